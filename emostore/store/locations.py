@@ -11,8 +11,10 @@ Form = Literal["folder", "zip", "hdf5"]
 Location = str | os.PathLike[str]
 
 _ENDINGS: dict[str, Form] = {".zip": "zip", ".h5": "hdf5", ".hdf5": "hdf5"}
-# A password may hold "/" or "?" unescaped, so it runs to the last "@" before the host. Digits alone are a port.
-_USER = re.compile(r"(?<=://)(?:[^/:?\s\[]*:(?!\d+(?:[/?#\s]|$))[^@]*@(?:[^?\s]*(?<!/)@)?|[^/?\s]*@)")
+# Digits are a port, unless an "@" follows inside a name: then they may as well begin a password.
+_PORT = r"\d+(?=[/?#\s]|$)(?![^?\s]*(?<!/)@)"
+# A password may hold "/" or "?" unescaped, so it runs to the last "@" before the host.
+_USER = re.compile(rf"(?<=://)(?:[^/:?\s\[]*:(?!{_PORT})[^@]*@(?:[^?\s]*(?<!/)@)?|[^/?\s]*@)")
 _QUERY = re.compile(r"(://[^?\s]*)\?\S*")
 
 
