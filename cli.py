@@ -1,5 +1,7 @@
 """The `emostore` command. Each function parses, calls and renders; imports wait, so that `--help` is instant."""
 
+import os
+import shlex
 import sys
 from collections.abc import Sequence
 from typing import Literal, Unpack
@@ -548,7 +550,8 @@ def finetune(
             **scope,
         )
     terminal.show(getattr(result, table), format)
-    terminal.note(f'To label a new sentence: emostore predict {out}/{result.summary["features"].iloc[-1]} "TEXT"')
+    saved = os.path.expanduser(os.path.join(out, result.summary["features"].iloc[-1]))
+    terminal.note(f'To label a new sentence: emostore predict {shlex.quote(saved)} "TEXT"')
 
 
 def predict(

@@ -1,4 +1,5 @@
 import json
+import shlex
 import shutil
 from pathlib import Path
 
@@ -231,6 +232,13 @@ def test_a_file_that_was_cut_short_is_an_error(trained, tmp_path, name):
     (own / name).write_bytes((own / name).read_bytes()[:-9])
     with pytest.raises(InputError, match=r"damaged|Cannot load"):
         load(own)
+
+
+def test_the_suggested_command_can_be_pasted(rare, trained, tiny_model, tmp_path, run):
+    folder = shutil.copytree(trained[0], tmp_path / "last week's run; $2")
+    flags = ["--model", tiny_model(), "--out", folder, "--learning-rate", "5e-3", "--features", "none"]
+    suggested = shlex.split(run("finetune", rare.location, *flags).err.rpartition("emostore predict ")[2])
+    assert suggested == [str(folder / "none"), "TEXT"]
 
 
 def test_the_commands(rare, trained, tiny_model, tmp_path, run):
