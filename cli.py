@@ -10,7 +10,7 @@ import emostore
 from analysis.blocks.scope import Method, Scope, SpaceName, View
 from emostore import terminal
 from emostore.errors import InputError
-from emostore.terminal import FigureFile, File, Format, TableFile
+from emostore.terminal import File, Format, TableFile
 from emostore.terminal.dispatch import dispatch
 from emostore.terminal.study_flags import StudyFlags, study_from
 
@@ -231,8 +231,10 @@ def lexicon(
         models: The models whose ratings to average. Default: all.
     """
     from analysis.lexicon import lexicon
-    from emostore.inputs.lexicon import write_lexicon
+    from emostore.inputs.lexicon import lexicon_separator, write_lexicon
 
+    if out:
+        lexicon_separator(out)
     with terminal.progress() as progress:
         result = lexicon(emostore.open(store), rating=rating, split=split, words=words, progress=progress, **method)
     if out:
@@ -389,7 +391,7 @@ def refit(
 def similarity(
     *vectors: str,
     pairs: list[str] | None = None,
-    figure: FigureFile | None = None,
+    figure: File | None = None,
     language: str = "en",
     encoding: str = "utf-8",
     table_encoding: str = "utf-8",
@@ -411,10 +413,12 @@ def similarity(
         out: Save the table to this file.
     """
     import analysis.similarity
-    from analysis.blocks.style import save_figure
+    from analysis.blocks.style import figure_format, save_figure
     from emostore.inputs.similarity import read_word_pairs, table_encoding_flag
     from emostore.vectors import read_vectors, short_names
 
+    if figure:
+        figure_format(figure)
     with table_encoding_flag():
         rated = {
             name: read_word_pairs(path, encoding=table_encoding) for name, path in short_names(pairs or []).items()

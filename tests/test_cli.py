@@ -64,7 +64,7 @@ def test_every_table_prints(run, planted, command):
         (["cluster", "STORE", "--out", "scores.xlsx"], "End the name in .csv"),
         (["cluster", "STORE", "--out", "."], "is a folder"),
         (["cluster", "STORE", "--out", "new/"], "is a folder"),
-        (["lexicon", "STORE", "--out", "lexicon.json"], "NRC's layout"),
+        (["lexicon", "nowhere.zarr", "--out", "lexicon.json"], "NRC's layout"),
         (["similarity", "nowhere.txt", "--figure", "change.jpg"], ".png"),
         (["similarity", "nowhere.txt", "--encoding", "hex"], "--encoding"),
         (["similarity", "~draft.txt"], "~draft.txt"),

@@ -51,12 +51,18 @@ def new_figure(width: float, height: float) -> "Figure":
     return Figure(figsize=(width, height), layout="constrained")
 
 
+def figure_format(path: str | os.PathLike[str]) -> str:
+    """Return the format that a figure's name asks for, or refuse the name."""
+    ending = Path(path).suffix.lower()
+    if ending not in (".png", ".pdf", ".svg"):
+        raise InputError(f"Cannot tell the figure's format from {Path(path).name!r}. End it in .png, .pdf or .svg.")
+    return ending[1:]
+
+
 def save_figure(figure: "Figure", path: str | os.PathLike[str]) -> None:
     """Write a PNG, PDF or SVG file. A PDF embeds TrueType fonts, since publishers refuse Type 3."""
     import matplotlib
 
-    ending = Path(path).suffix.lower()
-    if ending not in (".png", ".pdf", ".svg"):
-        raise InputError(f"Cannot tell the figure's format from {Path(path).name!r}. End it in .png, .pdf or .svg.")
+    metadata = {"CreationDate": None} if figure_format(path) == "pdf" else None
     with replacing(path) as temporary, matplotlib.rc_context({"pdf.fonttype": 42}):
-        figure.savefig(temporary, dpi=200, metadata={"CreationDate": None} if ending == ".pdf" else None)
+        figure.savefig(temporary, dpi=200, metadata=metadata)

@@ -43,22 +43,27 @@ def read_lexicon(source: str | os.PathLike[str], *, encoding: str = "utf-8") -> 
     return Lexicon(pd.DataFrame(entries, columns=["word", "emotion", "score"]), origin)
 
 
+def lexicon_separator(path: str | os.PathLike[str]) -> str:
+    """Return the separator for a lexicon to be written under this name, or refuse the name."""
+    ending = Path(path).suffix.lower()
+    if ending == ".json":
+        raise InputError("A lexicon is written in NRC's layout, not as JSON. End its name in .txt, .tsv or .csv.")
+    return "," if ending == ".csv" else "\t"
+
+
 def write_lexicon(entries: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     """Write `word`, `emotion` and `score` in the layout of NRC's intensity lexicon v1: with tabs or, in a .csv, commas.
 
     A cell that a spreadsheet would run as a formula gets an apostrophe before it, which `read_lexicon` removes.
     """
-    ending = Path(path).suffix.lower()
-    if ending == ".json":
-        raise InputError("A lexicon is written in NRC's layout, not as JSON. End its name in .txt, .tsv or .csv.")
-    rows = [NRC_HEADER]
+    separator, rows = lexicon_separator(path), [NRC_HEADER]
     for word, emotion, score in entries[["word", "emotion", "score"]].itertuples(index=False):
         if not (math.isfinite(score) and score >= 0):
             raise InputError(f"Cannot write the score {score} of {word!r} for {emotion}: scores are 0 or more.")
         rows.append((_guarded(normalise(word)), _guarded(label_name(emotion)), repr(float(score))))
     try:
         with replacing(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
-            csv.writer(file, delimiter="," if ending == ".csv" else "\t", lineterminator="\n").writerows(rows)
+            csv.writer(file, delimiter=separator, lineterminator="\n").writerows(rows)
     except OSError as error:
         raise InputError(f"Cannot write {os.fspath(path)!r}: {error.strerror}. Choose another with --out.") from None
 

@@ -26,16 +26,6 @@ class TableFile(File):
             raise InputError(f"{flag} cannot write {ending} files. End the name in .csv, which spreadsheets open.")
 
 
-class FigureFile(File):
-    """A picture."""
-
-    def check(self, flag: str) -> None:
-        """Also refuse a format that figures are not drawn in."""
-        super().check(flag)
-        if Path(self).suffix.lower() not in (".png", ".pdf", ".svg"):
-            raise InputError(f"{flag} needs a name that ends in .png, .pdf or .svg, not {self}.")
-
-
 def spare_inputs(out: str, inputs: Iterable[str]) -> None:
     """Refuse an `--out` that would replace an input or a file of an input folder, or write into a store."""
     target = _real(out)
