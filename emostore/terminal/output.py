@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from rich.console import Console
 
 from emostore.progress import Progress
-from emostore.terminal.streams import Format, streaming
+from emostore.terminal.streams import Format, printing, saving
 from emostore.terminal.tables import draw
 from emostore.text_safety import printable
 
@@ -39,9 +39,9 @@ def note(text: str, style: str = "") -> None:
 
 def show(table: "pd.DataFrame", format: Format = "table", out: str | None = None) -> None:
     """Print a table, and save it as `out`. It is saved first, so that `| head` cannot cut the file short."""
-    with streaming(format, out, printing=False) as save:
+    with saving(format, out) as save:
         save(table)
-    with streaming(format, None) as add:
+    with printing(format) as add:
         add(table)
     if format == "table":
         draw(console(), table)

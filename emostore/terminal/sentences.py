@@ -9,7 +9,7 @@ from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
 from emostore.terminal.output import console, note
-from emostore.terminal.streams import Format, streaming
+from emostore.terminal.streams import Format, printing, saving
 from emostore.text_safety import printable
 
 if TYPE_CHECKING:
@@ -37,8 +37,9 @@ def show_annotated(
     The format `table` prints each text, and below it a line for each of its words.
     """
     done, noted = 0, time.monotonic()
-    with streaming(format, out) as add:
+    with saving(format, out) as save, printing(format) as add:
         for texts, table in batches:
+            save(table)
             add(table)
             if format == "table":
                 _draw_annotated(texts, table, colours)
@@ -67,7 +68,9 @@ def show_uses(
     table: "pd.DataFrame", colours: Mapping[str, str], format: Format = "table", out: str | None = None
 ) -> None:
     """Print and save a table of `neighbours`. The format `table` lists sentences under a heading for each cluster."""
-    with streaming(format, out) as add:
+    with saving(format, out) as save:
+        save(table)
+    with printing(format) as add:
         add(table)
     if format == "table":
         _draw_uses(table, colours)

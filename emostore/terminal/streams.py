@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -13,28 +13,33 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Format = Literal["table", "csv", "json"]
+Add = Callable[["pd.DataFrame"], None]
 
 
 @contextmanager
-def streaming(format: Format, out: str | None, *, printing: bool = True) -> Iterator[Callable[["pd.DataFrame"], None]]:
-    """Yield a function that takes each piece. With the format `table` it only saves, and the caller draws.
+def saving(format: Format, out: str | None) -> Iterator[Add]:
+    """Yield a function that saves each piece, if there is an `out`. The file appears only once the last piece is in.
 
-    `out` appears only once the last piece is in. It is JSON, CSV or TSV by its ending, else by `format`, else CSV.
+    It is JSON, CSV or TSV by its ending, else by `format`, else CSV.
     """
-    with ExitStack() as stack:
-        sinks = [_Sink(_print, format)] if printing and format != "table" else []
-        if out:
-            saved = {".json": "json", ".csv": "csv", ".tsv": "tsv"}.get(Path(out).suffix.lower(), format)
-            file = stack.enter_context(stack.enter_context(replacing(out)).open("w", encoding="utf-8", newline=""))
-            sinks.append(_Sink(file.write, saved))
+    if not out:
+        yield lambda _: None
+        return
+    with replacing(out) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
+        sink = _Sink(file.write, {".json": "json", ".csv": "csv", ".tsv": "tsv"}.get(Path(out).suffix.lower(), format))
+        yield sink.add
+        sink.close()
 
-        def add(table: "pd.DataFrame") -> None:
-            for sink in sinks:
-                sink.add(table)
 
-        yield add
-        for sink in sinks:
-            sink.close()
+@contextmanager
+def printing(format: Format) -> Iterator[Add]:
+    """Yield a function that prints each piece. With the format `table` it does nothing, and the caller draws."""
+    if format == "table":
+        yield lambda _: None
+        return
+    sink = _Sink(_print, format)
+    yield sink.add
+    sink.close()
 
 
 class _Sink:

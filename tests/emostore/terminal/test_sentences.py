@@ -5,7 +5,7 @@ import pytest
 from rich.console import Console
 
 from emostore.terminal.sentences import coloured, show_uses
-from emostore.terminal.streams import streaming
+from emostore.terminal.streams import saving
 
 
 def test_only_the_marked_characters_get_the_colour():
@@ -24,7 +24,7 @@ def test_unlabelled_uses_are_shown_as_written(capsys):
 def test_a_stream_that_fails_leaves_the_old_file(tmp_path):
     path = tmp_path / "out.csv"
     path.write_text("old")
-    with pytest.raises(KeyboardInterrupt), streaming("table", str(path)) as add:
+    with pytest.raises(KeyboardInterrupt), saving("table", str(path)) as add:
         add(pd.DataFrame({"a": [1]}))
         raise KeyboardInterrupt
     assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
