@@ -25,6 +25,7 @@ CHECKPOINT_SECONDS = 300.0
 _WARMUP = 0.1
 _MAX_NORM = 1.0
 _SORTED_BATCHES = 50
+_PASS_TOKENS = 128  # padded tokens in one pass, for each sentence of a full batch
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _ADAM_STATE = ("step", "exp_avg", "exp_avg_sq")
 
@@ -66,7 +67,7 @@ def train(
     device, per_epoch = network.head.weight.device, math.ceil(len(examples.ids) / recipe.batch_size)
     steps = math.ceil(recipe.epochs * per_epoch)
     loss_of = nn.functional.binary_cross_entropy_with_logits if multi else nn.functional.cross_entropy
-    targets = torch.from_numpy(gold).float()
+    targets, lengths = torch.from_numpy(gold).float(), examples.lengths
     with _only_seen_tokens(network, examples), _keeping_memory():
         optimizer = torch.optim.Adam(network.train().parameters(), fused=True)
         done = _restore(network, optimizer, checkpoint) if checkpoint.exists() else 0
@@ -74,19 +75,22 @@ def train(
             progress.note(f"{title}: resuming after step {done:,} of {steps:,}.")
         progress.start(title, steps - done)
         saved, losses = time.monotonic(), []
-        for step, batch in islice(enumerate(batches(examples.lengths, recipe)), done, steps):
+        for step, batch in islice(enumerate(batches(lengths, recipe)), done, steps):
             torch.manual_seed(int(np.random.default_rng([recipe.seed % 2**64, 1, step]).integers(2**63)))
-            with torch.autocast(device.type, torch.bfloat16, enabled=precision == "bfloat16"):
-                logits = network(examples, batch)
-            loss = loss_of(logits, targets[examples.owners[batch]].to(device))
-            loss.backward()
+            total = torch.zeros((), device=device)
+            for part in passes(batch, lengths, _PASS_TOKENS * recipe.batch_size):
+                with torch.autocast(device.type, torch.bfloat16, enabled=precision == "bfloat16"):
+                    logits = network(examples, part)
+                loss = loss_of(logits, targets[examples.owners[part]].to(device)) * (len(part) / len(batch))
+                loss.backward()
+                total += loss.detach()
             if not nn.utils.clip_grad_norm_(network.parameters(), _MAX_NORM).isfinite():
                 raise InputError(f"Training diverged at step {step + 1:,}. Use a lower --learning-rate.")
             optimizer.param_groups[0]["lr"] = recipe.learning_rate * rate(step, steps)
             optimizer.step()
             optimizer.zero_grad()
 
-            losses.append(loss.item())
+            losses.append(total.item())
             if (step + 1) % per_epoch == 0:
                 progress.note(f"{title}: epoch {(step + 1) // per_epoch}, training loss {np.mean(losses):.3f}.")
                 losses = []
@@ -104,7 +108,7 @@ def rate(step: int, steps: int) -> float:
 
 
 def batches(lengths: np.ndarray, recipe: Recipe) -> Iterator[np.ndarray]:
-    """Yield epoch after epoch of random batches whose members are of similar length, so that little is padding."""
+    """Yield epoch after epoch of random batches, shortest member first. Similar lengths keep the padding small."""
     size, pool = recipe.batch_size, recipe.batch_size * _SORTED_BATCHES
     for epoch in count():
         rng = np.random.default_rng([recipe.seed % 2**64, 0, epoch])
@@ -112,6 +116,13 @@ def batches(lengths: np.ndarray, recipe: Recipe) -> Iterator[np.ndarray]:
         order = order[np.lexsort((lengths[order], np.arange(len(order)) // pool))]
         for start in rng.permutation(np.arange(0, len(order), size)):
             yield order[start : start + size]
+
+
+def passes(batch: np.ndarray, lengths: np.ndarray, budget: int) -> Iterator[np.ndarray]:
+    """Cut a batch into parts of at most `budget` padded tokens, or one long text would multiply the run's memory."""
+    while len(batch):
+        batch, part = np.split(batch, [-max(1, budget // lengths[batch[-1]])])
+        yield part
 
 
 class _SomeRows(nn.Module):
@@ -126,7 +137,7 @@ class _SomeRows(nn.Module):
 
     def forward(self, ids: torch.Tensor) -> torch.Tensor:
         # On a CPU, adding a batch's rows to one kept buffer is cheaper than a new dense gradient for each step.
-        if sparse := self.weight.is_cpu:
+        if (sparse := self.weight.is_cpu) and self.weight.grad is None:
             self.weight.grad = self._gradient.zero_()
         return nn.functional.embedding(self._places[ids], self.weight, sparse=sparse)
 

@@ -1,3 +1,4 @@
+import math
 from contextlib import nullcontext
 from itertools import islice
 
@@ -9,7 +10,7 @@ from transformers import AutoModel, AutoTokenizer
 from analysis.finetune import training
 from analysis.finetune.classifier import Classifier
 from analysis.finetune.network import Network, new_head
-from analysis.finetune.training import Recipe, batches, rate, train
+from analysis.finetune.training import Recipe, batches, passes, rate, train
 from emostore.progress import SILENT
 
 TEXTS = ["so mad", "what a long and happy day it has been for all of us", "I am sad today", "no"]
@@ -19,6 +20,13 @@ def network_of(folder, features=0):
     return Network(
         AutoModel.from_pretrained(folder), AutoTokenizer.from_pretrained(folder), new_head(32, features, 3, 0)
     )
+
+
+def trained_embeddings(network, batch_size, folder, multi=False):
+    examples, gold = network.examples(TEXTS, np.zeros((4, 0), np.float32)), np.eye(3, dtype=bool)[[0, 1, 2, 0]]
+    options = {"precision": "float32", "checkpoint": folder / "c", "progress": SILENT, "title": ""}
+    train(network, examples, gold, Recipe(3, batch_size, 1e-3, 0), multi=multi, **options)
+    return network.encoder.get_input_embeddings().weight
 
 
 @pytest.mark.parametrize(("family", "token"), [("bert", 0), ("roberta", 0), ("xlnet", -1), ("gpt2", -1)])
@@ -59,20 +67,32 @@ def test_the_rate_rises_for_a_tenth_of_the_steps_and_then_falls():
 
 
 def test_training_only_the_embeddings_that_occur_changes_nothing(tiny_model, tmp_path, monkeypatch):
-    def trained():
-        network = network_of(tiny_model("roberta"))
-        examples = network.examples(TEXTS, np.zeros((4, 0), np.float32))
-        options = {
-            "multi": False,
-            "precision": "float32",
-            "checkpoint": tmp_path / "c",
-            "progress": SILENT,
-            "title": "",
-        }
-        train(network, examples, np.eye(3, dtype=bool)[[0, 1, 2, 0]], Recipe(3, 2, 1e-3, 0), **options)
-        return network.encoder.get_input_embeddings().weight
-
-    quick = trained()
+    quick = trained_embeddings(network_of(tiny_model("roberta")), 2, tmp_path)
     monkeypatch.setattr(training, "_only_seen_tokens", lambda *_: nullcontext())
-    torch.testing.assert_close(quick, trained(), atol=1e-5, rtol=0)
+    whole = trained_embeddings(network_of(tiny_model("roberta")), 2, tmp_path)
+    torch.testing.assert_close(quick, whole, atol=1e-5, rtol=0)
     assert (quick - network_of(tiny_model("roberta")).encoder.get_input_embeddings().weight).abs().max() > 1e-3
+
+
+def test_a_long_text_does_not_pad_its_whole_batch():
+    lengths = np.array([20] * 14 + [128, 512])
+    assert [part.tolist() for part in passes(np.arange(16), lengths, 2048)] == [[12, 13, 14, 15], list(range(12))]
+    assert [part.tolist() for part in passes(np.arange(15), lengths, 2048)] == [list(range(15))]
+    assert [part.tolist() for part in passes(np.array([0, 15]), lengths, 256)] == [[15], [0]]
+
+
+@pytest.mark.parametrize("multi", [False, True])
+def test_a_batch_in_several_passes_learns_the_same(tiny_model, tmp_path, monkeypatch, multi):
+    def trained():
+        network, sizes = network_of(tiny_model("roberta")), []
+        network.train = lambda mode=True: torch.nn.Module.train(network, False)  # no dropout
+        network.register_forward_pre_hook(lambda _, arguments: sizes.append(len(arguments[1])))
+        return trained_embeddings(network, 4, tmp_path, multi), sizes
+
+    whole, sizes = trained()
+    assert sizes == [4] * 3
+    longest = network_of(tiny_model("roberta")).examples(TEXTS, np.zeros((4, 0))).lengths.max()
+    monkeypatch.setattr(training, "_PASS_TOKENS", math.ceil(longest * 3 / 4))
+    in_parts, sizes = trained()
+    assert sizes == [3, 1] * 3
+    torch.testing.assert_close(in_parts, whole, atol=1e-5, rtol=0)
