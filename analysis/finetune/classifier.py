@@ -18,7 +18,7 @@ from torch import nn
 from analysis.blocks.scoring import decide, named
 from analysis.finetune import folder
 from analysis.finetune.features import Features, values_of
-from analysis.finetune.network import Network
+from analysis.finetune.network import Network, passes
 from emostore.errors import InputError
 from emostore.extraction import devices
 from emostore.extraction.network import load_network
@@ -64,10 +64,8 @@ class Classifier:
             return out
         examples = self.network.examples(texts, values_of(self.features, texts))
         lengths, budget = examples.lengths, devices.token_budget(self.network.head.weight.device)
-        waiting = np.argsort(-lengths, kind="stable")
         progress.start("Labelling", int(lengths.sum()))
-        while len(waiting):
-            batch, waiting = np.split(waiting, [max(1, budget // lengths[waiting[0]])])
+        for batch in passes(np.argsort(lengths, kind="stable"), lengths, budget):
             logits = self.network(examples, batch).cpu().numpy()
             np.add.at(out, examples.owners[batch], logits * examples.shares[batch, None])
             progress.advance(int(lengths[batch].sum()))

@@ -16,7 +16,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import nn
 
-from analysis.finetune.network import Examples, Network
+from analysis.finetune.network import Examples, Network, passes
 from emostore.atomic import replacing
 from emostore.errors import InputError
 from emostore.progress import Progress
@@ -116,13 +116,6 @@ def batches(lengths: np.ndarray, recipe: Recipe) -> Iterator[np.ndarray]:
         order = order[np.lexsort((lengths[order], np.arange(len(order)) // pool))]
         for start in rng.permutation(np.arange(0, len(order), size)):
             yield order[start : start + size]
-
-
-def passes(batch: np.ndarray, lengths: np.ndarray, budget: int) -> Iterator[np.ndarray]:
-    """Cut a batch into parts of at most `budget` padded tokens, or one long text would multiply the run's memory."""
-    while len(batch):
-        batch, part = np.split(batch, [-max(1, budget // lengths[batch[-1]])])
-        yield part
 
 
 class _SomeRows(nn.Module):

@@ -9,8 +9,8 @@ from transformers import AutoModel, AutoTokenizer
 
 from analysis.finetune import training
 from analysis.finetune.classifier import Classifier
-from analysis.finetune.network import Network, new_head
-from analysis.finetune.training import Recipe, batches, passes, rate, train
+from analysis.finetune.network import Network, new_head, passes
+from analysis.finetune.training import Recipe, batches, rate, train
 from emostore.progress import SILENT
 
 TEXTS = ["so mad", "what a long and happy day it has been for all of us", "I am sad today", "no"]
