@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from rich.console import Console
 
 from emostore.progress import Progress
-from emostore.terminal.streams import Format, printing, saving
+from emostore.terminal.streams import Format, save_and_print
 from emostore.terminal.tables import draw
 from emostore.text_safety import printable
 
@@ -38,11 +38,8 @@ def note(text: str, style: str = "") -> None:
 
 
 def show(table: "pd.DataFrame", format: Format = "table", out: str | None = None) -> None:
-    """Print a table, and save it as `out`. It is saved first, so that `| head` cannot cut the file short."""
-    with saving(format, out) as save:
-        save(table)
-    with printing(format) as add:
-        add(table)
+    """Print a table, and save it as `out`."""
+    save_and_print(table, format, out)
     if format == "table":
         draw(console(), table)
 

@@ -9,7 +9,7 @@ from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
 from emostore.terminal.output import console, note
-from emostore.terminal.streams import Format, printing, saving
+from emostore.terminal.streams import Format, printing, save_and_print, saving
 from emostore.text_safety import printable
 
 if TYPE_CHECKING:
@@ -68,10 +68,7 @@ def show_uses(
     table: "pd.DataFrame", colours: Mapping[str, str], format: Format = "table", out: str | None = None
 ) -> None:
     """Print and save a table of `neighbours`. The format `table` lists sentences under a heading for each cluster."""
-    with saving(format, out) as save:
-        save(table)
-    with printing(format) as add:
-        add(table)
+    save_and_print(table, format, out)
     if format == "table":
         _draw_uses(table, colours)
 

@@ -42,6 +42,14 @@ def printing(format: Format) -> Iterator[Add]:
     sink.close()
 
 
+def save_and_print(table: "pd.DataFrame", format: Format, out: str | None) -> None:
+    """Do both for a whole table. It is saved first, so that `| head` cannot cut the file short."""
+    with saving(format, out) as save:
+        save(table)
+    with printing(format) as add:
+        add(table)
+
+
 class _Sink:
     def __init__(self, write: Callable[[str], object], format: str) -> None:
         self._write, self._is_json, self._begun = write, format == "json", False
