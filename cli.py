@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Literal, Unpack
 
 import emostore
-from analysis.blocks.scope import Method, Scope, SpaceName, View
+from analysis.clustering.scope import Method, Scope, SpaceName, View
 from emostore import terminal
 from emostore.errors import InputError
 from emostore.terminal import File, Format, TableFile
@@ -349,7 +349,7 @@ def refit(
         format: table, csv or json.
     """
     import analysis.refit
-    from analysis.blocks import shaver
+    from analysis import shaver
     from emostore.inputs.lexicon import read_lexicon
     from emostore.inputs.similarity import read_opposites, table_encoding_flag
     from emostore.vectors import check_destination, read_vectors, write_vectors
@@ -413,7 +413,7 @@ def similarity(
         out: Save the table to this file.
     """
     import analysis.similarity
-    from analysis.blocks.style import figure_format, save_figure
+    from analysis.figures import figure_format, save_figure
     from emostore.inputs.similarity import read_word_pairs, table_encoding_flag
     from emostore.vectors import read_vectors, short_names
 
@@ -618,7 +618,7 @@ def neighbours(
         k: Make this many groups without using labels. Default: one for each of the word's emotions, or 2.
         layer: Default: the layer that `cluster` chooses; with --k, --sentence or no labels, two thirds of the way up.
     """
-    from analysis.blocks.style import emotion_colours
+    from analysis.figures import emotion_colours
     from analysis.neighbours import neighbours
     from emostore.terminal.sentences import show_uses
 
@@ -678,7 +678,7 @@ def annotate(
     """
     from analysis import annotate
     from analysis.annotate import request
-    from analysis.blocks.style import emotion_colours
+    from analysis.figures import emotion_colours
     from emostore.terminal.sentences import show_annotated
 
     if evaluate:

@@ -7,13 +7,13 @@ from typing import Unpack
 import numpy as np
 import pandas as pd
 
-from analysis.blocks import metrics
-from analysis.blocks.choice import choose
-from analysis.blocks.fitting import Projected, Space, each_word, shares
-from analysis.blocks.mixture import Points
-from analysis.blocks.scope import Method, checked
-from analysis.blocks.words import Word, load_words, require_targets, scored
-from analysis.blocks.workers import Workers, working
+from analysis.clustering import metrics
+from analysis.clustering.choice import choose
+from analysis.clustering.fitting import Projected, Space, each_word, shares
+from analysis.clustering.mixture import Points
+from analysis.clustering.scope import Method, checked
+from analysis.clustering.words import Word, load_words, require_targets, scored
+from analysis.workers import Workers, working
 from emostore.errors import TooLittleDataError
 from emostore.progress import SILENT, Progress
 from emostore.store.reader import Names, Store

@@ -6,12 +6,12 @@ from typing import Unpack
 import numpy as np
 import pandas as pd
 
-from analysis.blocks import metrics
-from analysis.blocks.choice import choose
-from analysis.blocks.fitting import fit_words
-from analysis.blocks.scope import Method, checked
-from analysis.blocks.words import load_words, require_targets, scored
-from analysis.blocks.workers import working
+from analysis.clustering import metrics
+from analysis.clustering.choice import choose
+from analysis.clustering.fitting import fit_words
+from analysis.clustering.scope import Method, checked
+from analysis.clustering.words import load_words, require_targets, scored
+from analysis.workers import working
 from emostore.progress import SILENT, Progress
 from emostore.store.reader import Names, Store
 

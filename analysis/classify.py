@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 from sklearn.linear_model import LogisticRegression
 
-from analysis.blocks.features import LexiconUses
-from analysis.blocks.probe import probe, standardised
-from analysis.blocks.ratings import DEFAULT_RATING, Rating, modify, rate_words, within
-from analysis.blocks.scope import Method, Scope, checked
-from analysis.blocks.scoring import Scores, System, best_thresholds, decide, score
-from analysis.blocks.tasks import ScoreOn, Sentences, Split, Task, TaskName, load_task
-from analysis.blocks.workers import Workers, working
+from analysis.classifiers.ridge import probe, standardised
+from analysis.classifiers.scoring import Scores, System, best_thresholds, decide, score
+from analysis.classifiers.tasks import ScoreOn, Sentences, Split, Task, TaskName, load_task
+from analysis.clustering.ratings import DEFAULT_RATING, Rating, modify, rate_words, within
+from analysis.clustering.scope import Method, Scope, checked
+from analysis.lexicon_scores import LexiconUses
+from analysis.workers import Workers, working
 from emostore.errors import StoreError, TooLittleDataError, unknown
 from emostore.progress import SILENT, Progress
 from emostore.selection.matching import Matcher

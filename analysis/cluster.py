@@ -8,12 +8,12 @@ from typing import Unpack
 import numpy as np
 import pandas as pd
 
-from analysis.blocks import metrics
-from analysis.blocks.choice import Choice, choose
-from analysis.blocks.fitting import Projected, Stored, fit_words
-from analysis.blocks.scope import Method, checked
-from analysis.blocks.words import Word, in_split, load_words, require_targets, shown
-from analysis.blocks.workers import Workers, working
+from analysis.clustering import metrics
+from analysis.clustering.choice import Choice, choose
+from analysis.clustering.fitting import Projected, Stored, fit_words
+from analysis.clustering.scope import Method, checked
+from analysis.clustering.words import Word, in_split, load_words, require_targets, shown
+from analysis.workers import Workers, working
 from emostore.errors import InputError, TooLittleDataError
 from emostore.progress import SILENT, Progress
 from emostore.store.reader import Names, Store

@@ -6,11 +6,11 @@ from typing import Unpack, get_args
 import numpy as np
 import pandas as pd
 
-from analysis.blocks.features import Ratings
-from analysis.blocks.ratings import DEFAULT_RATING, Rating, modify, rate_words, within
-from analysis.blocks.scope import Method, checked
-from analysis.blocks.words import load_words, require_targets, shown
-from analysis.blocks.workers import working
+from analysis.clustering.ratings import DEFAULT_RATING, Rating, modify, rate_words, within
+from analysis.clustering.scope import Method, checked
+from analysis.clustering.words import load_words, require_targets, shown
+from analysis.lexicon_scores import Ratings
+from analysis.workers import working
 from emostore.errors import InputError, unknown
 from emostore.progress import SILENT, Progress
 from emostore.selection.matching import Matcher

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from analysis.blocks.choice import choose
-from analysis.blocks.fitting import Space, Stored, fit_each
-from analysis.blocks.scope import Method, SpaceName, View
-from analysis.blocks.words import load_words
-from analysis.blocks.workers import working
+from analysis.clustering.choice import choose
+from analysis.clustering.fitting import Space, Stored, fit_each
+from analysis.clustering.scope import Method, SpaceName, View
+from analysis.clustering.words import load_words
+from analysis.workers import working
 from emostore.errors import InputError, NotFoundError, TooLittleDataError
 from emostore.progress import SILENT, Progress
 from emostore.store.reader import Store

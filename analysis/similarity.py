@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from analysis.blocks import shaver
+from analysis import shaver
 from emostore.errors import InputError, TooLittleDataError
 from emostore.progress import SILENT, Progress
 from emostore.vectors import WordVectors
@@ -94,7 +94,7 @@ def tested_part(vectors: WordVectors, pairs: Mapping[str, pd.DataFrame] | None =
 
 def similarity_figure(spaces: Mapping[str, WordVectors]) -> "Figure":
     """Draw each space in a column: Shaver's words on their first two principal components, and the mean cosines."""
-    from analysis.blocks.style import emotion_colours, new_figure
+    from analysis.figures import emotion_colours, new_figure
 
     figure = new_figure(max(3.6 * len(spaces), 6), 7.6)
     axes = figure.subplots(2, len(spaces), squeeze=False)

@@ -19,7 +19,7 @@ from dataclasses import asdict
 import numpy as np
 import pandas as pd
 
-from analysis.blocks import shaver
+from analysis import shaver
 from analysis.refit import PAPER, Settings, refit
 from analysis.similarity import category_similarity, separation
 from emostore.inputs.lexicon import read_lexicon

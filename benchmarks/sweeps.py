@@ -10,9 +10,9 @@ from joblib import Parallel, delayed
 from sklearn.mixture import GaussianMixture
 
 from analysis.abic import criteria
-from analysis.blocks.fitting import Stored, each_word, fit_each, shares
-from analysis.blocks.words import Word, load_words
-from analysis.blocks.workers import working
+from analysis.clustering.fitting import Stored, each_word, fit_each, shares
+from analysis.clustering.words import Word, load_words
+from analysis.workers import working
 from benchmarks.timing import race, require, row
 from emostore.progress import SILENT
 from emostore.store.reader import Store

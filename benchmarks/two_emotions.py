@@ -14,7 +14,7 @@ import pandas as pd
 
 import emostore
 from analysis.annotate import Annotator, annotate, fit
-from analysis.blocks.metrics import interval
+from analysis.clustering.metrics import interval
 from emostore import terminal
 from emostore.terminal import Format
 from emostore.terminal.dispatch import dispatch

@@ -11,7 +11,7 @@ from analysis.annotate.examples import Examples, Uses, load_examples
 from analysis.annotate.learning import Learnt, learn
 from analysis.annotate.scores import Answers, reliability, summary
 from analysis.annotate.training import Material, only_model, read_material, readers
-from analysis.blocks.features import Ratings
+from analysis.lexicon_scores import Ratings
 from emostore.errors import InputError, TooLittleDataError
 from emostore.progress import SILENT, Progress
 from emostore.selection.matching import Matcher

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from analysis.blocks.features import Ratings
+from analysis.lexicon_scores import Ratings
 from emostore.errors import TooLittleDataError
 from emostore.progress import Progress
 from emostore.selection.matching import Matcher

@@ -8,7 +8,7 @@ import pandas as pd
 
 from analysis.annotate.annotator import Annotator
 from analysis.annotate.training import fit
-from analysis.blocks.features import Ratings
+from analysis.lexicon_scores import Ratings
 from emostore.errors import InputError, missing_extra
 from emostore.inputs.corpus import MAX_CHARACTERS
 from emostore.inputs.labels import UNSTORABLE

@@ -15,7 +15,7 @@ from safetensors.torch import load_file, save_file
 from scipy.special import expit, softmax
 from torch import nn
 
-from analysis.blocks.scoring import decide, named
+from analysis.classifiers.scoring import decide, named
 from analysis.finetune import folder
 from analysis.finetune.features import Features, values_of
 from analysis.finetune.network import Network, passes

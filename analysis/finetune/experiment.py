@@ -14,17 +14,17 @@ import torch
 import xxhash
 from safetensors import SafetensorError
 
-from analysis.blocks.ratings import DEFAULT_RATING, Rating, modify, rate_words, within
-from analysis.blocks.scope import Method, Scope, checked
-from analysis.blocks.scoring import Scores, System, best_thresholds, decide, score
-from analysis.blocks.tasks import ScoreOn, Sentences, Task, TaskName, load_task
-from analysis.blocks.words import require_targets
-from analysis.blocks.workers import working
+from analysis.classifiers.scoring import Scores, System, best_thresholds, decide, score
+from analysis.classifiers.tasks import ScoreOn, Sentences, Task, TaskName, load_task
+from analysis.clustering.ratings import DEFAULT_RATING, Rating, modify, rate_words, within
+from analysis.clustering.scope import Method, Scope, checked
+from analysis.clustering.words import require_targets
 from analysis.finetune import classifier, folder
 from analysis.finetune.features import Features, values_of
 from analysis.finetune.folder import FeatureSet
 from analysis.finetune.network import Network, new_head
 from analysis.finetune.training import Recipe, train
+from analysis.workers import working
 from emostore.errors import EmostoreError, InputError, NotFoundError, unknown
 from emostore.extraction import devices
 from emostore.extraction.network import load_weights

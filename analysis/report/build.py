@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Unpack
 
-from analysis.blocks.scope import Scope, checked
+from analysis.clustering.scope import Scope, checked
 from analysis.report import folder
 from analysis.report.explorer import explorer
 from analysis.report.figures import FIGURES, draw_figures

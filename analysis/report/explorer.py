@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from analysis.blocks.fitting import Stored, each_word
-from analysis.blocks.style import emotion_colours, emotion_shapes
-from analysis.blocks.words import Word
+from analysis.clustering.fitting import Stored, each_word
+from analysis.clustering.words import Word
+from analysis.figures import emotion_colours, emotion_shapes
 from analysis.report.names import APPROACHES, counted
 from analysis.report.projection import MAX_POINTS, principal, thinned
 from analysis.report.results import Results

@@ -7,7 +7,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
 
-from analysis.blocks.style import save_figure
+from analysis.figures import save_figure
 from analysis.report import curves, grids
 from analysis.report.lettering import paper_style
 from analysis.report.names import SENTENCE_VIEW

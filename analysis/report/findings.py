@@ -8,10 +8,10 @@ import pandas as pd
 
 from analysis.abic import Abic
 from analysis.bias import Bias
-from analysis.blocks import metrics
-from analysis.blocks.scope import SpaceName
-from analysis.blocks.scoring import Scores
+from analysis.classifiers.scoring import Scores
 from analysis.cluster import Clustering
+from analysis.clustering import metrics
+from analysis.clustering.scope import SpaceName
 from analysis.report.names import APPROACHES, SENTENCE_VIEW, counted, listed
 from analysis.report.results import Results
 

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 
-from analysis.blocks.style import emotion_colours, emotion_shapes
+from analysis.figures import emotion_colours, emotion_shapes
 from analysis.report.lettering import drawable
 from analysis.report.names import counted
 from analysis.report.panels import CONTROL, key, legend, panels

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from analysis.blocks.scope import SpaceName, View
+from analysis.clustering.scope import SpaceName, View
 
 
 @dataclass(frozen=True)

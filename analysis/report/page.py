@@ -9,7 +9,7 @@ from importlib import resources
 import jinja2
 
 import emostore
-from analysis.blocks.style import emotion_colours
+from analysis.figures import emotion_colours
 from analysis.report.explorer import Explorer
 from analysis.report.figures import Drawing
 from analysis.report.findings import MIN_WORDS, findings

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from analysis.blocks.style import new_figure
+from analysis.figures import new_figure
 
 PAGE_INCHES = 7.0
 CONTROL = "#707070"

@@ -10,11 +10,11 @@ import pandas as pd
 
 from analysis.abic import Abic, abic
 from analysis.bias import Bias, bias
-from analysis.blocks.scope import Scope, SpaceName
-from analysis.blocks.scoring import Scores
-from analysis.blocks.words import Word, load_words, shown
+from analysis.classifiers.scoring import Scores
 from analysis.classify import classify
 from analysis.cluster import Clustering, Groups, cluster, group
+from analysis.clustering.scope import Scope, SpaceName
+from analysis.clustering.words import Word, load_words, shown
 from analysis.lexicon import ModifiedLexicon, lexicon
 from analysis.report.names import APPROACHES, listed, short_names
 from emostore.errors import DamagedStoreError, InputError, StoreError, TooLittleDataError

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from analysis.blocks import tasks
+from analysis.classifiers import tasks
 from benchmarks.generated import generated_store
 from emostore.inputs.records import Corpus, Lexicon, Origin
 from emostore.selection.settings import Settings

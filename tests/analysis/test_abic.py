@@ -6,8 +6,8 @@ from scipy.stats import spearmanr
 from sklearn.mixture import GaussianMixture
 
 from analysis.abic import abic, criteria, estimate, tune
-from analysis.blocks.fitting import Stored
-from analysis.blocks.words import load_words
+from analysis.clustering.fitting import Stored
+from analysis.clustering.words import load_words
 from benchmarks.generated import generated_store, generated_study
 from emostore.errors import TooLittleDataError
 from emostore.selection.study import select

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
-from analysis.blocks.ratings import modify
+from analysis.clustering.ratings import modify
 from analysis.lexicon import lexicon
 from benchmarks.generated import generated_store, generated_study
 from emostore.inputs.lexicon import read_lexicon

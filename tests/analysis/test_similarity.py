@@ -6,8 +6,7 @@ import pytest
 from scipy.spatial.distance import cosine
 from scipy.stats import spearmanr
 
-from analysis import similarity
-from analysis.blocks import shaver
+from analysis import shaver, similarity
 from emostore.errors import EmostoreError
 from emostore.vectors import WordVectors
 

@@ -5,7 +5,7 @@ import pytest
 from sklearn.cluster import KMeans
 from sklearn.mixture import GaussianMixture
 
-from analysis.blocks.mixture import Points
+from analysis.clustering.mixture import Points
 
 
 def blobs(n, dim, k, gap, seed=0):

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import f1_score
 
-from analysis.blocks.scoring import best_thresholds, decide, macro_f1, score
-from analysis.blocks.tasks import Split, Task
+from analysis.classifiers.scoring import best_thresholds, decide, macro_f1, score
+from analysis.classifiers.tasks import Split, Task
 
 A, B = ("m", "a"), ("m", "b")
 

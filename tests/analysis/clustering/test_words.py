@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from analysis.blocks.words import load_words
+from analysis.clustering.words import load_words
 from benchmarks.generated import generated_store
 from emostore.errors import StoreError
 from emostore.selection.study import select

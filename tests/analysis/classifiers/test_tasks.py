@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from analysis.blocks.tasks import folds, load_task
+from analysis.classifiers.tasks import folds, load_task
 from emostore.errors import InputError, NotFoundError, TooLittleDataError
 from emostore.progress import Progress
 

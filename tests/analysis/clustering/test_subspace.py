@@ -3,10 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from analysis.blocks import subspace
-from analysis.blocks.words import in_split, load_words
-from analysis.blocks.workers import Workers
 from analysis.cluster import cluster
+from analysis.clustering import subspace
+from analysis.clustering.words import in_split, load_words
+from analysis.workers import Workers
 from benchmarks.generated import generated_store, generated_study
 from emostore.errors import StoreError, TooLittleDataError
 from emostore.progress import SILENT

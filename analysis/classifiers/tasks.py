@@ -7,8 +7,8 @@ from typing import Literal, get_args
 import numpy as np
 import pandas as pd
 
-from analysis.blocks.scope import Scope
-from analysis.blocks.words import Word, load_words, require_targets, sentences_with
+from analysis.clustering.scope import Scope
+from analysis.clustering.words import Word, load_words, require_targets, sentences_with
 from emostore.errors import InputError, StoreError, TooLittleDataError, unknown
 from emostore.progress import SILENT, Progress
 from emostore.store.reader import Store

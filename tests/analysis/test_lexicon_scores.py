@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 
-from analysis.blocks.features import LexiconUses
+from analysis.lexicon_scores import LexiconUses
 from emostore.selection.matching import Matcher
 
 

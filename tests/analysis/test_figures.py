@@ -1,4 +1,4 @@
-from analysis.blocks.style import emotion_colours, emotion_shapes
+from analysis.figures import emotion_colours, emotion_shapes
 from emostore.inputs.goemotions import LABELS
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import xxhash
 
-from analysis.blocks.scope import Scope
+from analysis.clustering.scope import Scope
 from emostore.errors import InputError, StoreError, TooLittleDataError
 from emostore.progress import Progress
 from emostore.selection import explain, rule

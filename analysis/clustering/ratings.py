@@ -7,12 +7,12 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from analysis.blocks import metrics
-from analysis.blocks.choice import choose
-from analysis.blocks.fitting import fit_words
-from analysis.blocks.scope import Method
-from analysis.blocks.words import Word, in_split
-from analysis.blocks.workers import Workers
+from analysis.clustering import metrics
+from analysis.clustering.choice import choose
+from analysis.clustering.fitting import fit_words
+from analysis.clustering.scope import Method
+from analysis.clustering.words import Word, in_split
+from analysis.workers import Workers
 from emostore.errors import TooLittleDataError
 from emostore.selection.matching import Matcher
 from emostore.store.reader import Store

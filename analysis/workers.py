@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
-from analysis.blocks.scope import Scope
+from analysis.clustering.scope import Scope
 from emostore import distributed
 from emostore.errors import InputError
 from emostore.progress import Progress

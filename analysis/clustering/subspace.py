@@ -11,12 +11,12 @@ import numpy as np
 import scipy.linalg
 import scipy.special
 
-from analysis.blocks.features import LexiconUses
-from analysis.blocks.fitting import Projected, Stored, each_word
-from analysis.blocks.mixture import FLOOR
-from analysis.blocks.scope import Method
-from analysis.blocks.words import Word, in_split, load_words, require_targets, sentences_with
-from analysis.blocks.workers import Workers
+from analysis.clustering.fitting import Projected, Stored, each_word
+from analysis.clustering.mixture import FLOOR
+from analysis.clustering.scope import Method
+from analysis.clustering.words import Word, in_split, load_words, require_targets, sentences_with
+from analysis.lexicon_scores import LexiconUses
+from analysis.workers import Workers
 from emostore.errors import StoreError, TooLittleDataError
 from emostore.selection.matching import Matcher
 from emostore.store.reader import Store

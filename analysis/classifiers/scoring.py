@@ -7,7 +7,7 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
-from analysis.blocks.tasks import Task
+from analysis.classifiers.tasks import Task
 
 System = tuple[str | None, str]
 """A classifier's name in tables: its `model`, if it has one, and its `features`."""

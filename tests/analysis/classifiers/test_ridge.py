@@ -4,7 +4,7 @@ from sklearn import linear_model
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from analysis.blocks.probe import Moments, Ridge
+from analysis.classifiers.ridge import Moments, Ridge
 
 
 @pytest.mark.parametrize("dim", [12, 150])

@@ -4,7 +4,7 @@ import pytest
 from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import adjusted_rand_score, confusion_matrix
 
-from analysis.blocks import metrics
+from analysis.clustering import metrics
 
 
 def test_match_rate_maps_one_to_one():

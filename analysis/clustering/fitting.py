@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from analysis.blocks.mixture import FLOOR, Fit, Points
-from analysis.blocks.scope import View
-from analysis.blocks.words import Word
-from analysis.blocks.workers import Workers
+from analysis.clustering.mixture import FLOOR, Fit, Points
+from analysis.clustering.scope import View
+from analysis.clustering.words import Word
+from analysis.workers import Workers
 from emostore.store.reader import Store
 
 _BLOCK_ROWS = 8_192

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from analysis.blocks import metrics
-from analysis.blocks.fitting import Space, Stored, fit_each
-from analysis.blocks.scope import Method
-from analysis.blocks.words import Word, in_split
-from analysis.blocks.workers import Workers
+from analysis.clustering import metrics
+from analysis.clustering.fitting import Space, Stored, fit_each
+from analysis.clustering.scope import Method
+from analysis.clustering.words import Word, in_split
+from analysis.workers import Workers
 from emostore.errors import InputError
 from emostore.store.reader import Store
 
@@ -61,7 +61,7 @@ def choose(store: Store, model: str, words: Sequence[Word], method: Method, work
     if name == "raw":
         options = [(layer, None, Stored(store, model, layer, view)) for layer in layers]
     else:
-        from analysis.blocks.subspace import projections
+        from analysis.clustering.subspace import projections
 
         options = list(projections(store, model, layers, words, method, workers))
         if method.get("subspace_from"):

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from analysis.blocks.scoring import best_thresholds, decide, macro_f1
-from analysis.blocks.tasks import FOLDS, Split, Task
+from analysis.classifiers.scoring import best_thresholds, decide, macro_f1
+from analysis.classifiers.tasks import FOLDS, Split, Task
 from emostore.store.reader import Store
 
 PENALTIES = (2.0, 0.3, 0.05)  # for each training sentence, on standardised columns

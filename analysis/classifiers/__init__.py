@@ -1,0 +1,1 @@
+"""What `classify` and `finetune` share: the sentence classification tasks, and their scores."""
