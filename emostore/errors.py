@@ -1,11 +1,52 @@
 """The errors that a user can act on. The command line prints them without a traceback and exits with status 2."""
 
 import difflib
+import re
 from collections.abc import Iterable
+
+from emostore.masking import masked
+
+# Quoted text, which is a user's own or a whole command, stays as it is. A flag may be followed by its value.
+_FLAG = re.compile(
+    r"""`[^`]*`|(?<!\w)'[^'\n]*'(?!\w)|"[^"\n]*"|(?<![\w-])--(?P<name>[a-z]+(?:-[a-z]+)*)"""
+    r"(?: (?P<value>\d+(?:\.\d+)?(?![\w/-]|,\d)|(?:exact|lemma|stem|raw|supervised|single|multi|none|b?float\d+)\b))?"
+)
+
+
+def in_python(message: str) -> str:
+    """Reword a message for Python. Messages are written with flags, and `--min-count 5` becomes `min_count=5`."""
+
+    def keyword(found: re.Match[str]) -> str:
+        if not found["name"]:
+            return found[0]
+        name, value = found["name"].replace("-", "_"), found["value"]
+        if value:
+            return f"`{name}={value if value[0].isdigit() else repr(value)}`"
+        return f"`{name[3:]}=False`" if name.startswith("no_") else f"`{name}`"
+
+    return _FLAG.sub(keyword, message)
 
 
 class EmostoreError(Exception):
-    """A problem whose message names the cause and the remedy in a line or two."""
+    """A problem whose message names the cause and the remedy in a line or two.
+
+    Write the message with flags. `message` is for the terminal, and `str(error)` names Python's keywords instead.
+    """
+
+    @property
+    def message(self) -> str:
+        """The message as the terminal shows it, without the credentials of any URL."""
+        return masked(" ".join(map(str, self.args)))
+
+    def __str__(self) -> str:
+        return in_python(self.message)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({str(self)!r})"
+
+
+class EmostoreWarning(UserWarning):
+    """Something that changes how a result should be read. The terminal prints these as notes."""
 
 
 class InputError(EmostoreError, ValueError):
@@ -27,11 +68,13 @@ class DamagedStoreError(StoreError):
         super().__init__(store, fault, repairable)
         self.store, self.fault, self.repairable = store, fault, repairable
 
-    def __str__(self) -> str:
+    @property
+    def message(self) -> str:
+        """The fault, and how to get a sound store."""
         remedy = (
             "repeat its `emostore extract` to repair it" if self.repairable else "extract it anew under another name"
         )
-        return f"{self.store} is damaged: {self.fault}.\nCopy it again, or {remedy}."
+        return masked(f"{self.store} is damaged: {self.fault}.\nCopy it again, or {remedy}.")
 
 
 class TooLittleDataError(EmostoreError):

@@ -1,8 +1,14 @@
 """How long jobs tell their caller where they are. Library code never prints."""
 
+import inspect
+import warnings
+
+from emostore.errors import EmostoreWarning, in_python
+from emostore.masking import masked
+
 
 class Progress:
-    """Receives progress and notes, and ignores them. The command line passes a subclass that shows them."""
+    """Ignores progress, and turns notes into warnings. The command line passes a subclass that shows both."""
 
     def start(self, task: str, total: float | None = None) -> None:
         """Begin a step of `total` units, which ends the step before it."""
@@ -10,8 +16,20 @@ class Progress:
     def advance(self, amount: float = 1) -> None:
         """Count finished units of the current step. Any thread may call this."""
 
+    def status(self, message: str) -> None:
+        """Say what is going on, such as resuming or waiting. It does not bear on the result."""
+
     def note(self, message: str) -> None:
-        """Pass on something that the user should read."""
+        """Pass on something that changes how the result should be read. Write it with flags, like an error."""
+        warnings.warn(in_python(masked(message)), EmostoreWarning, stacklevel=_depth_of_user_code())
+
+
+def _depth_of_user_code() -> int:
+    """Count the frames up to the caller's own code, which is the line that a warning should point at."""
+    depth, frame = 0, inspect.currentframe()
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] in ("emostore", "analysis"):
+        depth, frame = depth + 1, frame.f_back
+    return depth
 
 
 SILENT = Progress()

@@ -1,1 +1,1 @@
-"""The one fitted clustering of a selection's words, which `cluster`, `bias`, `abic`, `lexicon` and `neighbours` share."""
+"""The one fitted clustering of the words, which `cluster`, `bias`, `abic`, `lexicon` and `neighbours` share."""

@@ -21,6 +21,8 @@ from emostore.store.manifest import ModelRecord
 if TYPE_CHECKING:
     import xarray
 
+    from emostore.uses import Uses
+
 View = Literal["word", "sentence"]
 Names = str | Iterable[str] | None
 Numbers = int | Iterable[int] | None
@@ -153,6 +155,12 @@ class Store:
                 raise unknown("word", word, self._word_rows)
             names.append(name)
         return list(dict.fromkeys(names))
+
+    def select(self, **filters: Any) -> "Uses":
+        """Return the uses whose columns have the given values, such as `word="god", Season=3`, with their vectors."""
+        from emostore.uses import Uses
+
+        return Uses(self).select(**filters)
 
     def rows(self, *, word: Names = None, emotion: Names = None, sentence: Numbers = None) -> np.ndarray:
         """Return the ascending positions in `occurrences` that pass the filters. Each takes one value or several."""

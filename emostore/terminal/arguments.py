@@ -64,7 +64,9 @@ def literals(command: Callable[..., None], arguments: Sequence[str]) -> list[str
         elif _FLAG.fullmatch(argument):
             flag, equals, text = argument.partition("=")
             if (parameter := named.get(flag[2:].replace("-", "_"))) is None:
-                raise InputError(unknown("flag", flag, [each.label for each in declared if each.kind == "flag"]))
+                raise InputError(
+                    unknown("flag", flag, [each.label for each in declared if each.kind == "flag"]).message
+                )
             if not equals and parameter.type is bool:
                 text = waiting.pop(0) if waiting and waiting[0].lower() in ("true", "false") else "true"
             elif not equals:

@@ -49,6 +49,8 @@ def dispatch(commands: Sequence[Callable[..., None]], arguments: Sequence[str]) 
 
 
 def _explain(error: Exception) -> str:
+    if isinstance(error, EmostoreError):
+        return error.message
     if not isinstance(error, OSError) or not error.strerror:
         return str(error)
     full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)

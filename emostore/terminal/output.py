@@ -82,6 +82,8 @@ class _Bar(Progress):
     def note(self, message: str) -> None:
         self.bar.console.print(printable(message), soft_wrap=True)
 
+    status = note
+
 
 @contextmanager
 def progress() -> Iterator[Progress]:

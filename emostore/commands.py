@@ -1,0 +1,88 @@
+"""Make a function a command. Its signature gives the flags, and its docstring the help, in Python and the terminal."""
+
+import functools
+import inspect
+import os
+import re
+import textwrap
+from collections.abc import Callable
+from typing import ParamSpec, TypeVar
+
+from emostore.masking import remember_secrets
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+# The parameters that several commands share, by topic. A command's own `Args:` entry overrides the text.
+SHARED = {
+    "Input": {
+        "store": "A store: a Zarr folder, a .zip or .h5 file, or its URL. In Python, also a store or selection.",
+        "encoding": "The encoding of text files, such as cp1252 or utf-16.",
+        "text_column": "The column that holds the sentences. Default: text.",
+    },
+    "What to analyse": {
+        "models": "The store's models to analyse. Default: all.",
+        "model": "The store's model to use. It may be left out if there is only one.",
+        "layers": "The layers to choose from, as 12,16 or 8-20. 0 is the embedding output. Default: all.",
+        "words": "Show only these words. The layer is still chosen on all dev words.",
+        "view": "Whose vectors to use: the word's, its sentence's, or both side by side.",
+        "space": "raw is the paper's method. lexicon projects on directions learnt from the lexicon, without gold "
+        "labels; supervised learns them from the dev words' labels; reader uses the model's ready reader.",
+        "subspace_from": "Learn the directions from this other store's target words instead.",
+        "min_count": "The sentences a word needs for each of its emotions. Default: the store's setting, or 25.",
+        "min_share": "The share of a word's labels that an emotion needs. Default: the store's setting, or 0.2.",
+        "max_count": "The most sentences to sample for a word and emotion. Default: the store's setting, or 100.",
+    },
+    "Running": {
+        "seed": "Decides everything random, such as samples, splits and resampling.",
+        "jobs": "How many cores to use. The results do not depend on it. Default: all.",
+        "scheduler": "Run on Dask distributed: a scheduler's address, or local to start a cluster here.",
+        "device": "auto, cpu, mps, cuda or cuda:N.",
+        "precision": "The precision of matrix products. auto is bfloat16 where the hardware has it.",
+        "model_path": "The model's folder, if the store's vectors came from one; stores keep no local paths.",
+        "progress": "Receives progress and notes. By default, notes become warnings.",
+    },
+}
+
+
+def command(function: Callable[P, R]) -> Callable[P, R]:
+    """Complete a command's docstring with the shared parameters, and keep its arguments' credentials out of messages.
+
+    The docstring has a one-line summary, an `Example:` line, and `Args:` with a line for each parameter of its own.
+    A line such as `Reading the corpus:` between entries starts a topic in the terminal's help.
+    """
+
+    @functools.wraps(function)
+    def called(*arguments: P.args, **keywords: P.kwargs) -> R:
+        for given in (*arguments, *keywords.values()):
+            for each in given[:100] if isinstance(given, list | tuple) else [given]:
+                if isinstance(each, str | os.PathLike) and not re.search(r"\s\w+://", text := os.fspath(each)):
+                    remember_secrets(text)
+        return function(*arguments, **keywords)
+
+    description, topics = documented(function)
+    lines = [description, "", "Args:"]
+    for topic, entries in topics.items():
+        lines += [f"  {topic}:"] if topic else []
+        for name, text in entries.items():
+            lines.append(textwrap.fill(f"{name}: {text}", 112, initial_indent=" " * 4, subsequent_indent=" " * 8))
+    called.__doc__ = "\n".join(lines)
+    return called
+
+
+def documented(function: Callable[..., object]) -> tuple[str, dict[str, dict[str, str]]]:
+    """Return a command's description, and the text of each parameter by topic. Its own come first, under ""."""
+    description, _, arguments = (inspect.getdoc(function) or "").partition("\nArgs:\n")
+    topics: dict[str, dict[str, str]] = {"": {}}
+    current = topics[""]
+    for topic, name, text in re.findall(r"^ {2,4}([A-Z].*):$|^ {4}(\w+): (.*(?:\n {8}.*)*)", arguments, re.MULTILINE):
+        if topic:
+            current = topics.setdefault(topic, {})
+        else:
+            current[name] = " ".join(text.split())
+    own = {name for entries in topics.values() for name in entries}
+    for name, parameter in inspect.signature(function).parameters.items():
+        for topic, shared in SHARED.items():
+            if name in shared and name not in own:
+                topics.setdefault(topic if parameter.kind is parameter.KEYWORD_ONLY else "", {})[name] = shared[name]
+    return description.strip(), topics

@@ -1,0 +1,37 @@
+"""Keep the credentials in a URL out of messages. Every error, warning and printed line passes through `masked`."""
+
+import re
+from urllib.parse import unquote
+
+# Digits are a port, unless an "@" follows inside a name: then they may as well begin a password.
+_PORT = r"\d+(?=[/?#\s]|$)(?![^?\s]*(?<!/)@)"
+# A password may hold "/" or "?" unescaped, so it runs to the last "@" before the host.
+_USER = rf"(?:[^/:?\s\[]*:(?!{_PORT})[^@\s]*@(?:[^?\s]*(?<!/)@)?|[^/?\s]*@)"
+# `Path` and `os.path` shorten "://" to ":/", so an address may reach a message in either spelling.
+_SCHEME = r"\b[A-Za-z][A-Za-z0-9+]{1,15}://?(?!/)"
+_CREDENTIALS = re.compile(rf"({_SCHEME})({_USER})")
+_GIVEN_CREDENTIALS = re.compile("://({})".format(_USER.replace(r"[^@\s]", "[^@]")))  # here a password may hold spaces
+_QUERY = re.compile(rf"({_SCHEME}[^?\s]*)\?\S*?(?=['\"`.,:;)]*(?:\s|$))")
+
+_given: set[str] = set()
+
+
+def masked(message: str) -> str:
+    """Return `message` without the user, password or query of any URL in it, nor any remembered secret."""
+    for secret in sorted(_given, key=len, reverse=True):
+        message = message.replace(secret, "..." if secret[-1] != "@" and secret[0] != "?" else "")
+    return _QUERY.sub(r"\1", _CREDENTIALS.sub(r"\1", message))
+
+
+def remember_secrets(argument: str) -> None:
+    """Note the credentials in an argument, so that they are masked even where a message quotes only part of it."""
+    if "://" not in argument:
+        return
+    if found := _GIVEN_CREDENTIALS.search(argument):
+        user = found[1]
+        _given.update([user, unquote(user)])
+        if len(password := user[:-1].split(":", 1)[-1]) > 5:  # a shorter one may be an ordinary word of a message
+            _given.update([password, unquote(password)])
+        argument = argument.replace(user, "")
+    if "=" in (query := argument.partition("://")[2].partition("?")[2]):
+        _given.update([f"?{query}", f"?{unquote(query)}"])

@@ -1,0 +1,106 @@
+"""What an analysis returns: tables, findings in words, and figures. The terminal, notebooks and the report show it."""
+
+import html
+import inspect
+import os
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from emostore.errors import InputError, unknown
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_ROWS_SHOWN = 30
+
+
+def table(caption: str, *, brief: str = "") -> Any:
+    """Declare a field of a result as one of its tables. The first is the default, and `--table` names the others.
+
+    `brief` lists, with spaces between, the columns to show where room is short: 80 characters in a terminal.
+    """
+    return field(metadata={"caption": caption, "brief": brief.split()})
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A conclusion in a sentence or two, with its figures. `clear` says whether a claimed lead beats its control.
+
+    It is None where the finding claims no lead, and False where the interval includes no difference.
+    """
+
+    text: str
+    clear: bool | None = None
+
+
+class Result:
+    """Subclass this as a frozen dataclass, whose docstring opens with the question that it answers.
+
+    Tables are the fields declared with `table`. Figures are the methods `plot_KIND`, whose docstrings are their
+    captions; the first is the default, and one with nothing to draw raises `TooLittleDataError`.
+    """
+
+    @classmethod
+    def title(cls) -> str:
+        """Return the question that this result answers."""
+        return (inspect.getdoc(cls) or "").splitlines()[0]
+
+    @classmethod
+    def captions(cls) -> dict[str, str]:
+        """Map each table's name to its caption."""
+        return {each.name: each.metadata["caption"] for each in fields(cls) if each.metadata}  # type: ignore[arg-type]
+
+    @classmethod
+    def plots(cls) -> dict[str, str]:
+        """Map each kind of figure to its caption."""
+        methods = {name: value for each in reversed(cls.__mro__) for name, value in vars(each).items()}
+        return {
+            name.removeprefix("plot_"): " ".join((inspect.getdoc(method) or "").partition("\n\n")[0].split())
+            for name, method in methods.items()
+            if name.startswith("plot_")
+        }
+
+    def findings(self) -> list[Finding]:
+        """Return what the tables show, in plain words."""
+        return []
+
+    def table(self, name: str | None = None, *, brief: bool = False) -> pd.DataFrame:
+        """Return a table by name, or else the first; with `brief`, only its main columns."""
+        names = list(self.captions())
+        if (name := name or names[0]) not in names:
+            raise unknown("table", name, names)
+        frame: pd.DataFrame = getattr(self, name)
+        main = next(each.metadata["brief"] for each in fields(self) if each.name == name)  # type: ignore[arg-type]
+        return frame[[column for column in main if column in frame]] if brief and main else frame
+
+    def plot(self, kind: str | None = None, **options: Any) -> "Figure":
+        """Draw one of `plots()`, by default the first, and return the matplotlib figure."""
+        kinds = list(self.plots())
+        if not kinds:
+            raise InputError("This result has no figure.")
+        if (kind := kind or kinds[0]) not in kinds:
+            raise unknown("plot", kind, kinds)
+        return getattr(self, f"plot_{kind}")(**options)
+
+    def save(self, path: str | os.PathLike[str], table: str | None = None) -> None:
+        """Write a table as `.csv`, `.tsv` or `.json`, with users' text kept as text for a spreadsheet."""
+        from emostore.outputs import check_output
+        from emostore.terminal.streams import saving
+
+        with saving("csv", str(check_output(path, flag="path"))) as save:
+            save(self.table(table))
+
+    def _repr_html_(self) -> str:
+        findings = "".join(f"<li>{html.escape(each.text)}</li>" for each in self.findings())
+        body = self.table(brief=True).to_html(index=False, max_rows=_ROWS_SHOWN, float_format="{:.3f}".format)
+        caption, others = next(iter(self.captions().values())), ", ".join(f".{name}" for name in self.captions())
+        return (
+            f"<h4>{html.escape(self.title())}</h4><ul>{findings}</ul><p>{html.escape(caption)}</p>{body}"
+            f"<p>Tables: {others}. Figures, by <code>.plot(KIND)</code>: {', '.join(self.plots()) or 'none'}.</p>"
+        )
+
+    def __str__(self) -> str:
+        body = self.table(brief=True).to_string(index=False, max_rows=_ROWS_SHOWN, float_format="{:.3f}".format)
+        return "\n".join([self.title(), *(each.text for each in self.findings()), body])
