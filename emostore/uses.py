@@ -105,9 +105,8 @@ class Uses:
             if wanted is None:
                 continue
             if name in ("word", "emotion", "sentence") and not callable(wanted):
-                if name != "emotion" or self.settings == self._store.settings:
-                    keep &= self._occurrences.index.isin(self._store.rows(**{name: wanted}))
-                    continue
+                keep &= self._occurrences.index.isin(self._store.rows(**{name: wanted}))
+                continue
             column = name if name in self._occurrences else self.column(name)
             keep &= _matches((self._occurrences if column in self._occurrences else self.table)[column], wanted)
         return self.take(keep)
@@ -128,7 +127,7 @@ class Uses:
         max_count: int | None = None,
         roles: Iterable[str] = ("target", "single", "other"),
     ) -> "Uses":
-        """Return the capped sample of the words that have these `roles`, under the store's settings or stricter ones."""
+        """Return the capped sample of the words with these `roles`, under the store's settings or stricter ones."""
         given = {"min_count": min_count, "min_share": min_share, "max_count": max_count}
         changes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
         settings, roles = replace(self.settings, **changes), list(roles)
