@@ -1,6 +1,7 @@
 """How well static word vectors keep emotions apart, and what that costs in general similarity."""
 
-from collections.abc import Iterable, Mapping
+import os
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import combinations_with_replacement
 from typing import TYPE_CHECKING
 
@@ -8,9 +9,12 @@ import numpy as np
 import pandas as pd
 
 from analysis import shaver
+from emostore.commands import command
 from emostore.errors import InputError, TooLittleDataError
+from emostore.inputs.similarity import read_word_pairs, table_encoding_flag
+from emostore.outputs import check_figure_output, save_figure
 from emostore.progress import SILENT, Progress
-from emostore.vectors import WordVectors
+from emostore.vectors import WordVectors, read_vectors, short_names
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -56,9 +60,47 @@ def pair_correlation(vectors: WordVectors, pairs: pd.DataFrame) -> tuple[float, 
     return float(both.corr("spearman", min_periods=3).iloc[0, 1]), len(both)
 
 
+@command
 def similarity(
-    spaces: Mapping[str, WordVectors], pairs: Mapping[str, pd.DataFrame] | None = None, *, progress: Progress = SILENT
+    *vectors: str | os.PathLike[str] | Mapping[str, WordVectors],
+    pairs: str | Sequence[str] | Mapping[str, pd.DataFrame] = (),
+    figure: str | os.PathLike[str] | None = None,
+    language: str = "en",
+    encoding: str = "utf-8",
+    table_encoding: str = "utf-8",
+    progress: Progress = SILENT,
 ) -> pd.DataFrame:
+    """Test how well word vectors keep emotions apart.
+
+    It uses Shaver's categories of emotion words, and any word pairs that people rated.
+
+    Example: emostore similarity glove/glove.6B.100d.txt fitted.txt --pairs SimLex-999.txt --figure change.png
+
+    Args:
+        vectors: Vector files, fetched names or ZIP/MEMBER paths; each becomes a row. In Python, also a dict of names
+            and vectors.
+        pairs: Tables of two words and a rating, such as SimLex-999 or WordSim-353.
+        figure: Draw the files side by side in this .png, .pdf or .svg file.
+        language: The language to look words up in, for keys such as /c/en/word.
+        encoding: The encoding of the vector files.
+        table_encoding: The encoding of the tables of pairs.
+    """
+    if figure:
+        check_figure_output(figure, [vectors, pairs])
+    if not isinstance(pairs, Mapping):
+        files = short_names([os.fspath(pairs)] if isinstance(pairs, str | os.PathLike) else list(map(os.fspath, pairs)))
+        with table_encoding_flag():
+            pairs = {name: read_word_pairs(path, encoding=table_encoding) for name, path in files.items()}
+    spaces = {name: space for each in vectors if isinstance(each, Mapping) for name, space in each.items()}
+    for name, source in short_names([os.fspath(each) for each in vectors if not isinstance(each, Mapping)]).items():
+        spaces[name] = tested_part(read_vectors(source, encoding=encoding, language=language, progress=progress), pairs)
+    table = _scores(spaces, pairs, progress)
+    if figure:
+        save_figure(similarity_figure(spaces), figure)
+    return table
+
+
+def _scores(spaces: Mapping[str, WordVectors], pairs: Mapping[str, pd.DataFrame], progress: Progress) -> pd.DataFrame:
     """Return table 2 of Seyeditabari et al. (2019) with its controls, one row for each named space.
 
     `words` of Shaver's words have a vector, which is the share `coverage`. Each named table of rated `pairs` adds a
@@ -79,7 +121,7 @@ def similarity(
         means = category_similarity(vectors)
         row = {"vectors": name, "words": words, "coverage": words / len(shaver.WORDS), **separation(means)}
         row |= {f"{first}_{second}": means.loc[first, second] for first, second in _CONTRASTS}
-        for test, rated in (pairs or {}).items():
+        for test, rated in pairs.items():
             row[test], row[f"{test}_pairs"] = pair_correlation(vectors, rated)
         rows.append(row)
     return pd.DataFrame(rows)

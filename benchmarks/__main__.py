@@ -15,7 +15,7 @@ from benchmarks.generated import generated_store, generated_study
 from emostore import terminal
 from emostore.errors import missing_extra
 from emostore.terminal import Format
-from emostore.terminal.dispatch import dispatch
+from emostore.terminal.dispatch import run
 from emostore.terminal.study_flags import StudyFlags, study_from
 
 Name = Literal["reading", "sweep", "abic", "command", "refit", "extraction"]
@@ -95,4 +95,4 @@ def _refit(vocabulary: int, rounds: int) -> Iterator[dict[str, object]]:
 
 
 if __name__ == "__main__":
-    dispatch([benchmarks], ["benchmarks", *sys.argv[1:]])
+    run(benchmarks, sys.argv[1:])

@@ -1,16 +1,96 @@
-"""Study how a word's emotion changes with its context, from a shared store of transformer vectors."""
+"""Find the emotion of words in their context, and how it differs between groups and over time."""
 
+import importlib
 import os
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from emostore.store.reader import Store
+from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
+
+# Each command's module, by job. They load on first use, so that `import emostore` needs neither NumPy nor pandas.
+COMMANDS = {
+    "Read emotion, with no labels": {
+        "annotate": "analysis.annotate",
+        "profile": "analysis.profile",
+        "compare": "analysis.compare",
+        "neighbours": "analysis.neighbours",
+        "teach": "analysis.teach",
+    },
+    "Make a store of vectors": {
+        "fetch": "emostore.inputs.fetch",
+        "targets": "emostore.selection.targets",
+        "extract": "emostore.extraction.extract",
+        "check": "emostore.extraction.check",
+    },
+    "Test models against your labels": {
+        "probe": "analysis.probe",
+        "cluster": "analysis.cluster",
+        "bias": "analysis.bias",
+        "abic": "analysis.abic",
+        "lexicon": "analysis.lexicon",
+        "classify": "analysis.classify",
+        "finetune": "analysis.finetune",
+        "predict": "analysis.finetune",
+    },
+    "Show and share": {
+        "demo": "analysis.report.demo",
+        "report": "analysis.report",
+        "info": "emostore.store.summary",
+        "verify": "emostore.store.verify",
+        "export": "emostore.sharing.export",
+        "merge": "emostore.sharing.merge",
+    },
+    "Static word vectors": {
+        "refit": "analysis.refit.files",
+        "similarity": "analysis.similarity",
+    },
+}
+_MODULES = {name: module for commands in COMMANDS.values() for name, module in commands.items()}
+__all__ = ["open", *_MODULES]
+
+if TYPE_CHECKING:  # the same names, for editors and type checkers
+    from analysis.compare import compare as compare
+    from analysis.probe import probe as probe
+    from analysis.profile import profile as profile
+    from analysis.teach import teach as teach
+
+    from analysis.abic import abic as abic
+    from analysis.annotate import annotate as annotate
+    from analysis.bias import bias as bias
+    from analysis.classify import classify as classify
+    from analysis.cluster import cluster as cluster
+    from analysis.finetune import finetune as finetune
+    from analysis.finetune import predict as predict
+    from analysis.lexicon import lexicon as lexicon
+    from analysis.neighbours import neighbours as neighbours
+    from analysis.refit.files import refit as refit
+    from analysis.report import report as report
+    from analysis.report.demo import demo as demo
+    from analysis.similarity import similarity as similarity
+    from emostore.extraction.check import check as check
+    from emostore.extraction.extract import extract as extract
+    from emostore.inputs.fetch import fetch as fetch
+    from emostore.selection.targets import targets as targets
+    from emostore.sharing.export import export as export
+    from emostore.sharing.merge import merge as merge
+    from emostore.store.reader import Store
+    from emostore.store.summary import info as info
+    from emostore.store.verify import verify as verify
 
 
 def open(location: str | os.PathLike[str]) -> "Store":
     """Open a store for reading: a Zarr folder, a `.zip` or `.h5` file, or the URL of one. Nothing is ever created."""
-    from emostore.store.reader import Store  # here, so that `emostore --help` loads neither NumPy nor pandas
+    from emostore.masking import remember_secrets
+    from emostore.store.reader import Store
 
+    remember_secrets(os.fspath(location))
     return Store(location)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'emostore' has no attribute {name!r}")
+    return getattr(importlib.import_module(_MODULES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

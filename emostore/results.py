@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from emostore.errors import InputError, unknown
+from emostore.outputs import check_table_output, save_figure
+from emostore.table_files import saving
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -86,11 +88,12 @@ class Result:
 
     def save(self, path: str | os.PathLike[str], table: str | None = None) -> None:
         """Write a table as `.csv`, `.tsv` or `.json`, with users' text kept as text for a spreadsheet."""
-        from emostore.outputs import check_output
-        from emostore.terminal.streams import saving
-
-        with saving("csv", str(check_output(path, flag="path"))) as save:
+        with saving("csv", check_table_output(path, flag="The path")) as save:
             save(self.table(table))
+
+    def save_plot(self, path: str | os.PathLike[str], kind: str | None = None) -> None:
+        """Write a figure as `.png`, `.pdf` or `.svg`, ready for print."""
+        save_figure(self.plot(kind), path)
 
     def _repr_html_(self) -> str:
         findings = "".join(f"<li>{html.escape(each.text)}</li>" for each in self.findings())

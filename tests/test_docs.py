@@ -1,4 +1,4 @@
-"""The manual's `sh` and `python` examples run, page by page, in a folder that holds the tutorial's store."""
+"""The `sh` and `python` examples of this manual, and of 0.1.0's, run page by page beside the sample's store."""
 
 import os
 import re
@@ -10,11 +10,13 @@ from pathlib import Path
 
 import pytest
 
-import cli
-from emostore.terminal.arguments import literals
+import emostore
+from emostore.terminal.arguments import parameters, parse
+from emostore.terminal.dispatch import output_flags
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+RELEASED = sorted((ROOT / "tests/frozen/examples").glob("*.md"))
 
 
 def blocks(page, kinds):
@@ -34,7 +36,9 @@ def store(sample_study, tmp_path_factory):
     return extract(sample_study, path, "distilbert/distilroberta-base", all_sentences=True).location
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh|python")], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES + RELEASED if blocks(page, "sh|python")], ids=lambda page: "/".join(page.parts[-2:])
+)
 def test_examples_run(page, store, run, tmp_path, monkeypatch):
     shutil.copytree(store, tmp_path / "store.zarr")
     monkeypatch.chdir(tmp_path)
@@ -53,12 +57,13 @@ def test_examples_run(page, store, run, tmp_path, monkeypatch):
 
 
 def test_commands_too_long_to_run_have_valid_flags():
-    known = {command.__name__: command for command in cli.COMMANDS}
-    lines = [line for page in PAGES for _, code in blocks(page, "text|console") for line in commands(code)[1::2]]
+    shown = [code for page in PAGES + RELEASED for _, code in blocks(page, "text|console")]
+    lines = [line for code in shown for line in commands(code)[1::2]]
     assert len(lines) > 20
     for line in lines:
         name, *arguments = shlex.split(re.sub(r" [&>|].*", "", re.sub(r"\$(seed|count)\b", "1", line)), comments=True)
-        literals(known[name], arguments)
+        command = getattr(emostore, name)
+        parse(name, parameters(command) + output_flags(command), arguments)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

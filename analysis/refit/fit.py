@@ -2,10 +2,12 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from analysis.figures import new_figure
 from analysis.refit.constraints import constraints
 from analysis.refit.neighbours import neighbour_pairs
 from analysis.refit.objective import ATTRACT, PRESERVE, REPEL, Terms, cosines, descend, list_terms
@@ -14,26 +16,38 @@ from analysis.refit.spread import spread
 from emostore.errors import InputError, NotFoundError, TooLittleDataError
 from emostore.inputs.records import Lexicon
 from emostore.progress import SILENT, Progress
+from emostore.results import Result, table
 from emostore.vectors import WordVectors
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 _BLOCK_ROWS = 8192
+_PARTS = ["attract", "repel", "preserve"]
 
 
 @dataclass(frozen=True)
-class Refit:
-    """The fitted vectors, and what the fit did.
+class Refit(Result):
+    """How far did the fit move the vectors toward the lexicon's emotions?
 
-    `losses` has a row per epoch, 0 being the start: `attract`, `repel`, `preserve` and `loss` are equations 1 to 4.
     Of the `lexicon_words`, `covered_words` have a vector, and `held_out_words` of those were kept out of the fit.
     """
 
     vectors: WordVectors
-    losses: pd.DataFrame
+    losses: pd.DataFrame = table(
+        "Equations 1 to 4 after each epoch. Epoch 0 is the start, and the last row is for the vectors as written."
+    )
     lexicon_words: int
     covered_words: int
     held_out_words: int
     neighbour_pairs: int
     moved_words: int
+
+    def plot_losses(self) -> "Figure":
+        """The parts of the loss after each epoch."""
+        figure = new_figure(5, 3.2)
+        self.losses.plot(x="epoch", ax=figure.subplots(), ylabel="loss").legend(frameon=False)
+        return figure
 
 
 def refit(
@@ -62,7 +76,7 @@ def refit(
             f"None of the lexicon's {lexicon_words:,} words has a vector. "
             "Check that both files are in one language; for multilingual Numberbatch, give --language."
         )
-    progress.note(
+    progress.status(
         f"The vectors cover {covered_words:,} of the lexicon's {lexicon_words:,} words "
         f"({covered_words / lexicon_words:.1%}){f', of which {held_out_words:,} are held out' if hold_out else ''}."
     )
@@ -84,7 +98,7 @@ def refit(
     position = (involved.cumsum() - 1).astype(np.int32)
     unit = unit[involved]
     terms = _terms(unit, position[pairs], attract, weight, position[near], settings)
-    unit, moved, losses = _train(unit, terms, settings, progress)
+    unit, moved, parts = _train(unit, terms, settings, progress)
 
     matrix = vectors.matrix.astype(np.float32)
     rows = np.flatnonzero(involved)
@@ -97,8 +111,12 @@ def refit(
         moved &= np.isin(rows, rated)
     for block in np.array_split(np.flatnonzero(moved), 1 + len(moved) // _BLOCK_ROWS):
         matrix[rows[block]] = unit[block] * lengths[rows[block]]
+    # Spreading moves neighbours once more, so the last loss is measured on the result itself.
+    np.divide(matrix[rows], lengths[rows], out=unit, casting="same_kind")
+    losses = pd.DataFrame([*parts, descend(unit, terms, 0.0, np.empty_like(unit))], columns=_PARTS)
+    losses = losses.assign(loss=losses.sum(axis=1)).reset_index(names="epoch")
     changed = int((matrix != vectors.matrix).any(axis=1).sum())
-    progress.note(f"{changed:,} of {len(matrix):,} words moved; equation 3 covered {len(near):,} pairs of neighbours.")
+    progress.status(f"{changed:,} of {len(matrix):,} words moved; equation 3 covered {len(near):,} pairs.")
     return Refit(
         replace(vectors, matrix=matrix), losses, lexicon_words, covered_words, held_out_words, len(near), changed
     )
@@ -154,8 +172,8 @@ def _terms(
 
 def _train(
     unit: np.ndarray, terms: Terms, settings: Settings, progress: Progress
-) -> tuple[np.ndarray, np.ndarray, pd.DataFrame]:
-    """Return the fitted vectors, which of them moved, and the losses. `unit` is overwritten."""
+) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
+    """Return the fitted vectors, which of them moved, and the losses before each epoch. `unit` is overwritten."""
     spare = np.empty_like(unit)
     moved = np.zeros(len(unit), bool)
     parts = []
@@ -165,6 +183,4 @@ def _train(
         moved |= (unit != spare).any(axis=1)
         unit, spare = spare, unit
         progress.advance()
-    parts.append(descend(unit, terms, 0.0, spare))
-    losses = pd.DataFrame(parts, columns=["attract", "repel", "preserve"])
-    return unit, moved, losses.assign(loss=losses.sum(axis=1)).reset_index(names="epoch")
+    return unit, moved, parts

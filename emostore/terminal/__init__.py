@@ -1,7 +1,6 @@
-"""The command line's plumbing: typed arguments, help, tables and progress."""
+"""The command line: flags and help derived from the commands' functions, and their results drawn as text."""
 
-from emostore.terminal.destinations import File, TableFile
+from emostore.table_files import Format
 from emostore.terminal.output import note, progress, say, show
-from emostore.terminal.streams import Format
 
-__all__ = ["File", "Format", "TableFile", "note", "progress", "say", "show"]
+__all__ = ["Format", "note", "progress", "say", "show"]

@@ -1,59 +1,69 @@
-"""Check and type a command's arguments before Fire sees them.
+"""Derive a command's flags from its signature, and type its arguments before Fire sees them.
 
-Left alone, Fire guesses types (`2024_01` becomes 202401, `so #angry` becomes `so`) and complains about a mistyped flag
-only after the command has run. So every value is parsed here by its declared type and handed over as a literal.
+Even with parse functions, Fire takes a text such as "-so mad" for a flag, lets a switch swallow the argument after it,
+drops the first of two `--words`, and notices a mistyped flag only after the command has run.
 """
 
 import inspect
 import math
 import re
 import typing
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from types import UnionType
 from typing import Any, Literal, Union
 
 from emostore.errors import InputError, unknown
-from emostore.terminal.destinations import File, spare_inputs
 
 REQUIRED = inspect.Parameter.empty
+_MOST_POSITIONAL = 2
 _FLAG = re.compile(r"--[A-Za-z][\w-]*(=.*)?", re.DOTALL)
-_INPUT_FLAGS = ("lexicon", "input", "pairs", "subspace_from")
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_WANTED = {bool: "true or false", int: "a whole number", float: "a number"}
 
 
 @dataclass(frozen=True)
 class Parameter:
-    """One argument of a command. `kind` is `positional`, `several` (the remaining positionals) or `flag`."""
+    """One argument of a command. `type` is str, int, float, bool or a Literal; with `several`, a list of those."""
 
     name: str
     type: Any
-    default: Any
-    kind: str
+    default: Any = None
+    is_flag: bool = True
+    several: bool = False
 
     @property
     def label(self) -> str:
-        """The name as users type or read it."""
-        return "--" + self.name.replace("_", "-") if self.kind == "flag" else self.name.upper()
+        """The name as users type or read it. A switch that is on by default is shown as `--no-NAME`."""
+        if not self.is_flag:
+            return self.name.upper()
+        return ("--no-" if self.default is True else "--") + self.name.replace("_", "-")
 
 
-def parameters(command: Callable[..., None]) -> list[Parameter]:
-    """List a command's parameters. `**flags: Unpack[Group]` stands for a flag for each key of that TypedDict."""
-    hints, found = typing.get_type_hints(command), []
-    for name, each in inspect.signature(command).parameters.items():
-        if each.kind is each.VAR_KEYWORD:
-            group = typing.get_type_hints(typing.get_args(hints[name])[0])
-            found += [Parameter(key, _plain(hint), None, "flag") for key, hint in group.items()]
-        else:
-            kind = "flag" if each.kind is each.KEYWORD_ONLY else "several" if each.kind is each.VAR_POSITIONAL else ""
-            found.append(Parameter(name, _plain(hints[name]), each.default, kind or "positional"))
+def parameters(command: Callable[..., object]) -> list[Parameter]:
+    """List the parameters that can be typed in a terminal, which leaves out such as `progress`."""
+    found = []
+    for position, (name, each) in enumerate(inspect.signature(command).parameters.items()):
+        is_flag = each.kind is each.KEYWORD_ONLY or position >= _MOST_POSITIONAL
+        members = alternatives(each.annotation)
+        lists = [typing.get_args(m)[0] for m in members if typing.get_origin(m) in (list, tuple, Sequence, Iterable)]
+        if not is_flag:
+            several = each.kind is each.VAR_POSITIONAL or len(lists) == len(members)
+            found.append(Parameter(name, str, each.default, False, several))
+        elif kind := _typable(item for each in lists for item in alternatives(each)) or _typable(members):
+            found.append(Parameter(name, kind, each.default, several=bool(lists)))
     return found
 
 
-def literals(command: Callable[..., None], arguments: Sequence[str]) -> list[str]:
-    """Return `arguments` as Fire should get them, or refuse them."""
-    declared = parameters(command)
-    named = {each.name: each for each in declared if each.kind != "several"}
+def alternatives(hint: Any) -> list[Any]:
+    """Return the members of a union other than None, or else the one type. One written in quotes counts as text."""
+    members = typing.get_args(hint) if typing.get_origin(hint) in (Union, UnionType) else [hint]
+    return [str if isinstance(each, str | typing.ForwardRef) else each for each in members if each is not type(None)]
+
+
+def parse(command: str, declared: Sequence[Parameter], arguments: Sequence[str]) -> dict[str, Any]:
+    """Return the typed value of each parameter that `arguments` give, or refuse them."""
+    named = {each.name: each for each in declared}
     values: dict[str, Any] = {}
     loose: list[str] = []
     waiting = list(arguments)
@@ -61,77 +71,68 @@ def literals(command: Callable[..., None], arguments: Sequence[str]) -> list[str
         argument = waiting.pop(0)
         if argument == "--":
             loose, waiting = loose + waiting, []
-        elif _FLAG.fullmatch(argument):
+        elif not _FLAG.fullmatch(argument):
+            loose.append(argument)
+        else:
             flag, equals, text = argument.partition("=")
-            if (parameter := named.get(flag[2:].replace("-", "_"))) is None:
-                raise InputError(
-                    unknown("flag", flag, [each.label for each in declared if each.kind == "flag"]).message
-                )
+            name = flag[2:].replace("-", "_")
+            parameter = named.get(name) or named.get(name.removeprefix("no_"))
+            if parameter is None or (parameter.name != name and parameter.type is not bool):
+                raise unknown("flag", flag, [each.label for each in declared if each.is_flag])
             if not equals and parameter.type is bool:
                 text = waiting.pop(0) if waiting and waiting[0].lower() in ("true", "false") else "true"
             elif not equals:
-                if not waiting or _FLAG.fullmatch(waiting[0]):
-                    raise InputError(f"{flag} needs a value.")
-                text = waiting.pop(0)
-            value = _parse(text, parameter.type, flag)
-            if parameter.name in values and not isinstance(value, list):
+                text = waiting.pop(0) if waiting and not _FLAG.fullmatch(waiting[0]) else _lacking(flag)
+            if parameter.several:
+                items = [_value(item, parameter.type, flag) for item in _items(text, parameter.type) or _lacking(flag)]
+                values[parameter.name] = values.get(parameter.name, []) + items
+            elif parameter.name in values:
                 raise InputError(f"{flag} is given twice. Keep one.")
-            values[parameter.name] = values.get(parameter.name, []) + value if isinstance(value, list) else value
-        else:
-            loose.append(argument)
-
-    positional = []
+            else:
+                value = _value(text, parameter.type, flag)
+                values[parameter.name] = value if parameter.name == name else not value
     for each in declared:
-        if each.kind == "several":
-            given, loose = [_parse(text, each.type, each.label) for text in loose], []
-        elif each.kind == "positional" and each.name in values:
-            given = [values.pop(each.name)]
-        elif each.kind == "positional" and loose:
-            given = [_parse(loose.pop(0), each.type, each.label)]
-        else:
-            given = []
-        if not given and each.name not in values and each.default is REQUIRED:
-            raise InputError(f"{each.label} is missing. See `emostore {command.__name__} --help`.")
-        positional += given
+        if not each.is_flag and each.name not in values and loose:
+            values[each.name], loose = (loose, []) if each.several else (loose[0], loose[1:])
+        if each.name not in values and each.default is REQUIRED:
+            raise InputError(f"{each.label} is missing. See `emostore {command} --help`.")
     if loose:
-        raise InputError(f"Unexpected argument {loose[0]!r}. Quote a text with spaces, and join a list with commas.")
-    if isinstance(out := values.get("out"), str):
-        given = [*positional, *(value for name, value in values.items() if name in _INPUT_FLAGS)]
-        spare_inputs(out, (str(each) for value in given for each in (value if isinstance(value, list) else [value])))
-    return [*map(repr, positional), *(f"--{name}={value!r}" for name, value in values.items())]
+        raise InputError(
+            f"Unexpected argument {loose[0]!r}. Quote a text or a pattern such as '*.csv', and join a list with commas."
+        )
+    return values
 
 
-def _plain(hint: Any) -> Any:
-    """Drop `| None`; of a union such as `str | list[str]`, keep the last member."""
-    if typing.get_origin(hint) in (Union, UnionType):
-        return [each for each in typing.get_args(hint) if each is not type(None)][-1]
-    return hint
+def _typable(members: Iterable[Any]) -> Any:
+    """Of a union's members, return the one that takes the most of what a user may type."""
+    members = list(members)
+    choices = [choice for each in members if typing.get_origin(each) is Literal for choice in typing.get_args(each)]
+    plain = next((kind for kind in (str, float, int, bool) if kind in members), None)
+    return plain or (Literal[tuple(choices)] if choices else None)
 
 
-def _parse(text: str, hint: Any, label: str) -> Any:
-    origin, options = typing.get_origin(hint), typing.get_args(hint)
-    if origin is Literal:
-        if text.lower() not in options:
-            raise InputError(f"{label} is one of {', '.join(options)}, not {text!r}.")
+def _lacking(flag: str) -> typing.NoReturn:
+    raise InputError(f"{flag} needs a value.")
+
+
+def _items(text: str, kind: Any) -> list[str]:
+    """Split a list at its commas, and spell out a range of whole numbers such as `8-12`."""
+    items = []
+    for item in filter(None, map(str.strip, text.split(","))):
+        ends = re.fullmatch(r"(\d{1,4})-(\d{1,4})", item) if kind is int else None
+        items += (ends and [str(number) for number in range(int(ends[1]), int(ends[2]) + 1)]) or [item]
+    return items
+
+
+def _value(text: str, kind: Any, flag: str) -> Any:
+    if choices := typing.get_args(kind):
+        if text.lower() not in choices:
+            raise InputError(f"{flag} is one of {', '.join(choices)}, not {text!r}.")
         return text.lower()
-    if origin in (list, Sequence):
-        items = [item.strip() for item in text.split(",") if item.strip()]
-        if not items:
-            raise InputError(f"{label} needs a value.")
-        return [_parse(each, options[0], label) for item in items for each in _expanded(item, options[0])]
     try:
-        value = _TRUTH[text.lower()] if hint is bool else hint(text)
-        if hint is float and not math.isfinite(value):
+        value = _TRUTH[text.lower()] if kind is bool else kind(text)
+        if kind is float and not math.isfinite(value):
             raise ValueError
     except (KeyError, ValueError):
-        wanted = {bool: "true or false", int: "a whole number", float: "a number"}[hint]
-        raise InputError(f"{label} takes {wanted}, not {text!r}.") from None
-    if isinstance(value, File):
-        value.check(label)
+        raise InputError(f"{flag} takes {_WANTED[kind]}, not {text!r}.") from None
     return value
-
-
-def _expanded(item: str, hint: Any) -> list[str]:
-    """Spell out a range of whole numbers such as `8-12`."""
-    ends = re.fullmatch(r"(\d{1,4})-(\d{1,4})", item) if hint is int else None
-    return [str(number) for number in range(int(ends[1]), int(ends[2]) + 1)] or [item] if ends else [item]

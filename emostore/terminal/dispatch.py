@@ -1,57 +1,155 @@
-"""Run one command through Fire, and turn a user's mistake into a short message and exit status 2."""
+"""Run one command, show what it returns, and turn a user's mistake into a short message and exit status 2."""
 
 import errno
+import inspect
 import io
 import os
 import sys
-from collections.abc import Callable, Sequence
-
-import fire
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any, Literal
 
 import emostore
-from emostore.errors import EmostoreError, unknown
-from emostore.terminal import help
-from emostore.terminal.arguments import literals
-from emostore.terminal.output import note, say
+from emostore.errors import EmostoreError, InputError, unknown
+from emostore.masking import remember_secrets
+from emostore.table_files import Format
+from emostore.terminal import help, output
+from emostore.terminal.arguments import Parameter, alternatives, parameters, parse
 
-_INTERRUPTED, _BROKEN_PIPE = 130, 141
+_BROKEN_PIPE = 141
+Command = Callable[..., Any]
 
 
-def dispatch(commands: Sequence[Callable[..., None]], arguments: Sequence[str]) -> None:
-    """Run the command that `arguments` name."""
-    by_name = {command.__name__: command for command in commands}
+def dispatch(arguments: Sequence[str]) -> None:
+    """Run the command of `emostore` that `arguments` name."""
+    names = [name for commands in emostore.COMMANDS.values() for name in commands]
     name, *rest = arguments or ["--help"]
+    with _reporting_errors(arguments):
+        if name in ("--help", "-h", "help") and not (rest and rest[0] in names):
+            output.say(help.overview())
+        elif name in ("--help", "-h", "help"):
+            run(getattr(emostore, rest[0]), ["--help"])
+        elif name == "--version":
+            output.say(f"emostore {emostore.__version__}")
+        elif name in names:
+            run(getattr(emostore, name), rest)
+        else:
+            raise unknown("command", name, names)
+
+
+def run(command: Command, arguments: Sequence[str]) -> None:
+    """Call any function as a command, with the flags of its signature and those that say how to show its result."""
+    import fire
+
+    own, showing = parameters(command), output_flags(command)
+    if {"--help", "-h"} & set(arguments):
+        tables = {name: text for kind in _result_types(command) for name, text in kind.captions().items()}
+        output.say(help.page(command, own + showing, tables))
+        return
+    with _reporting_errors(arguments):
+        values = parse(command.__name__, own + showing, arguments)
+        shown = {each.name: values.pop(each.name, each.default) for each in showing}
+        _check_outputs(shown, values)
+        fire.Fire(lambda **typed: _call(command, typed, shown), [f"--{name}={v!r}" for name, v in values.items()])
+
+
+def output_flags(command: Command) -> list[Parameter]:
+    """Return the flags that choose, print and save the tables and figures that a command returns."""
+    import pandas as pd
+
+    signature, results = inspect.signature(command), _result_types(command)
+    tables = tuple(dict.fromkeys(name for kind in results for name in kind.captions()))
+    plots = tuple(dict.fromkeys(name for kind in results for name in kind.plots()))
+    has_table = bool(tables) or pd.DataFrame in alternatives(signature.return_annotation)
+    offered = {
+        Parameter("table", Literal[tables or ""]): len(tables) > 1,
+        Parameter("format", Format, "table"): has_table,
+        Parameter("out", str): has_table,
+        Parameter("figure", str): bool(plots),
+        Parameter("plot", Literal[plots or ""]): len(plots) > 1,
+    }
+    return [flag for flag, applies in offered.items() if applies and flag.name not in signature.parameters]
+
+
+def _result_types(command: Command) -> list[Any]:
+    return [each for each in alternatives(inspect.signature(command).return_annotation) if hasattr(each, "captions")]
+
+
+def _check_outputs(shown: dict[str, Any], values: dict[str, Any]) -> None:
+    from emostore import outputs
+
+    if shown.get("plot") and not shown.get("figure"):
+        raise InputError("--plot chooses what --figure saves. Add --figure FILE.")
+    inputs = [value for name, value in values.items() if name not in ("text", "texts", "words")]
+    for name, check in (("out", outputs.check_table_output), ("figure", outputs.check_figure_output)):
+        if shown.get(name) is not None:
+            shown[name] = check(shown[name], inputs, flag=f"--{name}")
+
+
+def _call(command: Command, values: dict[str, Any], shown: dict[str, Any]) -> None:
+    declared = inspect.signature(command).parameters
+    format, out = shown.get("format", "table"), shown.get("out")
+    rest = next((values.pop(name, []) for name, each in declared.items() if each.kind is each.VAR_POSITIONAL), [])
+    first = [values.pop(name) for name, each in declared.items() if rest and each.kind is each.POSITIONAL_OR_KEYWORD]
+    with ExitStack() as stack:
+        if "on_batch" in declared:
+            from emostore.terminal.sentences import annotated
+
+            values["on_batch"] = stack.enter_context(annotated(format, out))
+        if "progress" in declared:
+            values["progress"] = stack.enter_context(output.progress())
+        result = command(*first, *rest, **values)
+    if command.__name__ == "neighbours":
+        from emostore.terminal.sentences import show_uses
+
+        show_uses(result, format, out)
+    elif result is not None:
+        _show(result, shown)
+
+
+def _show(result: Any, shown: dict[str, Any]) -> None:
+    import pandas as pd
+
+    from emostore.results import Result
+    from emostore.store.reader import Store
+
+    format, out = shown.get("format", "table"), shown.get("out")
+    if isinstance(result, Result):
+        name = shown.get("table")
+        if shown.get("figure"):
+            result.save_plot(shown["figure"], shown.get("plot"))
+        output.show(result.table(name), format, out, brief=result.table(name, brief=True))
+        if format == "table" and not name:
+            output.say_findings([each.text for each in result.findings()])
+    elif isinstance(result, pd.DataFrame):
+        output.show(result, format, out)
+    elif isinstance(result, Store):
+        from emostore.store.summary import headline
+
+        output.note(headline(result))
+    else:
+        output.say(str(result))
+
+
+@contextmanager
+def _reporting_errors(arguments: Sequence[str]) -> Iterator[None]:
+    for argument in arguments:
+        remember_secrets(argument)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe's own encoding, as on Windows, may have no emoji
         sys.stdout.reconfigure(encoding="utf-8")
     try:
-        if name in ("--help", "-h", "help"):
-            say(
-                help.page(by_name[rest[0]]) if rest and rest[0] in by_name else help.overview(by_name, emostore.__doc__)
-            )
-        elif name == "--version":
-            say(f"emostore {emostore.__version__}")
-        elif name not in by_name:
-            raise unknown("command", name, by_name)
-        elif {"--help", "-h"} & set(rest):
-            say(help.page(by_name[name]))
-        else:
-            fire.Fire(by_name[name], literals(by_name[name], rest), f"emostore {name}")
+        yield
         sys.stdout.flush()
     except BrokenPipeError:  # as under `| head`; Python would complain again when it flushes at exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(_BROKEN_PIPE)
     except (EmostoreError, OSError) as error:
-        note(_explain(error), "red")
+        output.note(error.message if isinstance(error, EmostoreError) else _explained(error), "red")
         sys.exit(2)
-    except KeyboardInterrupt:
-        note("Interrupted. Finished work is kept; run the same command to go on.")
-        sys.exit(_INTERRUPTED)
 
 
-def _explain(error: Exception) -> str:
-    if isinstance(error, EmostoreError):
-        return error.message
-    if not isinstance(error, OSError) or not error.strerror:
+def _explained(error: OSError) -> str:
+    if not error.strerror:
         return str(error)
     full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
     remedy = "Make room, then run the same command again." if full else "Check the path and its permissions."

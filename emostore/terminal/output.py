@@ -1,17 +1,21 @@
 """Results go to standard output; notes and progress go to standard error."""
 
 import os
+import shutil
 import sys
+import textwrap
 import threading
 import time
+import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING
 
 from rich.console import Console
 
+from emostore.masking import masked
 from emostore.progress import Progress
-from emostore.terminal.streams import Format, save_and_print
+from emostore.table_files import Format, Out, save_and_print
 from emostore.terminal.tables import draw
 from emostore.text_safety import printable
 
@@ -19,29 +23,41 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _LOG_SECONDS = 30
+_TERMINAL_ROWS = 300
 
 
 def console(*, stderr: bool = False) -> Console:
-    """Return a console that takes text literally. Output to a file or a pipe is never wrapped."""
-    terminal = (sys.stderr if stderr else sys.stdout).isatty()
+    """Return a console that takes text literally. Output to a file or a pipe has no width, unless COLUMNS is set."""
+    terminal = (sys.stderr if stderr else sys.stdout).isatty() or "COLUMNS" in os.environ
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False, width=None if terminal else 10_000)
 
 
 def say(text: str) -> None:
     """Print a result."""
-    console().print(printable(text), soft_wrap=True)
+    console().print(printable(masked(text)), soft_wrap=True)
 
 
 def note(text: str, style: str = "") -> None:
     """Print a remark."""
-    console(stderr=True).print(printable(text), style=style, soft_wrap=True)
+    console(stderr=True).print(printable(masked(text)), style=style, soft_wrap=True)
 
 
-def show(table: "pd.DataFrame", format: Format = "table", out: str | None = None) -> None:
-    """Print a table, and save it as `out`."""
+def say_findings(findings: list[str]) -> None:
+    """Print conclusions below a table, a paragraph each."""
+    width = min(shutil.get_terminal_size().columns, 110)
+    wrapper = textwrap.TextWrapper(width, break_long_words=False, break_on_hyphens=False)
+    for finding in findings:
+        say("\n" + "\n".join(map(wrapper.fill, finding.split("\n"))))
+
+
+def show(table: "pd.DataFrame", format: Format = "table", out: Out = None, brief: "pd.DataFrame | None" = None) -> None:
+    """Print a table, and save it as `out`. A person gets its `brief` form, and as much of that as fits."""
     save_and_print(table, format, out)
     if format == "table":
-        draw(console(), table)
+        rows = _TERMINAL_ROWS if sys.stdout.isatty() else len(table)
+        columns = draw(console(), (table if brief is None else brief).head(rows))
+        if rows < len(table) or columns < len(table.columns):
+            note(f"--format csv shows all {len(table):,} rows and {len(table.columns)} columns.", "dim")
 
 
 class _Bar(Progress):
@@ -68,7 +84,7 @@ class _Bar(Progress):
     def start(self, task: str, total: float | None = None) -> None:
         for earlier in self.bar.task_ids:
             self.bar.remove_task(earlier)
-        self.bar.add_task(printable(task), total=total)
+        self.bar.add_task(printable(masked(task)), total=total)
 
     def advance(self, amount: float = 1) -> None:
         with self._lock:
@@ -80,7 +96,7 @@ class _Bar(Progress):
                     self.note(f"{task.description}: {task.percentage:.0f}%, {minutes}:{seconds:02} left")
 
     def note(self, message: str) -> None:
-        self.bar.console.print(printable(message), soft_wrap=True)
+        self.bar.console.print(printable(masked(message)), soft_wrap=True)
 
     status = note
 
@@ -93,8 +109,7 @@ def progress() -> Iterator[Progress]:
     if not sys.stderr.isatty():
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     shown = _Bar()
-    if shown.bar.disable:
+    with nullcontext() if shown.bar.disable else shown.bar, warnings.catch_warnings():
+        # A note from code that was given no progress is a warning; show it like the others.
+        warnings.showwarning = lambda message, *_, **__: shown.note(str(message))
         yield shown
-    else:
-        with shown.bar:
-            yield shown

@@ -1,8 +1,9 @@
 """Lay a table out for a person to read, in as few columns of the terminal as it can."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.text import Text
 
@@ -11,33 +12,56 @@ from emostore.text_safety import printable
 if TYPE_CHECKING:
     import pandas as pd
 
+_NARROWEST_TEXT = 24
 
-def draw(console: Console, table: "pd.DataFrame") -> None:
-    """Print a table. Numbers are never cut or folded; a table too wide for the terminal is divided by model."""
+
+def draw(console: Console, table: "pd.DataFrame") -> int:
+    """Print as much of a table as fits, and return how many of its columns that is. Numbers are never cut or folded.
+
+    A table that is too wide is divided by model; then its longest text is shortened; then its last columns go.
+    """
     cells = {printable(str(name)): _cells(table[name]) for name in table.columns}
     textual = {label for label, name in zip(cells, table.columns, strict=True) if table[name].dtype.kind not in "iuf"}
     # A text column that never varies is said once, above the table, to leave the width to the numbers.
     constant = [name for name in cells if name in textual and len(table) > 1 and len(set(cells[name])) == 1]
-    heading = "; ".join(f"{name}: {cells.pop(name)[0]}" for name in constant)
+    heading = [f"{name}: {cells.pop(name)[0]}" for name in constant]
     widths = {name: max(map(cell_len, [name, *values])) for name, values in cells.items()}
-    fits = sum(widths.values()) + 2 * (len(widths) - 1) <= console.width
-    if not fits and "model" in cells and len(set(cells["model"])) < len(table):
-        for _, part in table.groupby("model", sort=False, dropna=False):
-            draw(console, part)
-            console.print()
-        return
 
-    def line(row: tuple[str, ...]) -> str:
-        pads = ((name, text, " " * (widths[name] - cell_len(text))) for name, text in zip(cells, row, strict=True))
-        return (
-            (" " * (1 + fits)).join(text + pad if name in textual else pad + text for name, text, pad in pads).rstrip()
-        )
+    def excess(gap: int) -> int:
+        return sum(widths.values()) + gap * (len(widths) - 1) - console.width
+
+    if excess(1) > 0 and "model" in cells and len(set(cells["model"])) < len(table):
+        drawn = []
+        for _, part in table.groupby("model", sort=False, dropna=False):
+            drawn.append(draw(console, part))
+            console.print()
+        return min(drawn)
+    if excess(1) > 0 and len(table) == 1:
+        constant = [name for name in cells if name in textual]
+        heading = [f"{name}: {cells.pop(name)[0]}" for name in constant]
+        widths = {name: widths[name] for name in cells}
+    for name in sorted(textual & set(widths), key=lambda name: (-widths[name], name)):
+        if excess(1) > 0 and widths[name] > (least := max(_NARROWEST_TEXT, cell_len(name))):
+            widths[name] = max(least, widths[name] - excess(1))
+    while excess(1) > 0 and len(widths) > 1:
+        del cells[widths.popitem()[0]]
+    gap = " " if excess(2) > 0 else "  "
+
+    def fitted(name: str, text: str) -> str:
+        room = widths[name] - cell_len(text)
+        if room < 0:
+            return set_cell_size(text, widths[name] - 1) + "…"
+        return text + " " * room if name in textual else " " * room + text
+
+    def line(row: Iterable[str]) -> str:
+        return gap.join(map(fitted, cells, row)).rstrip()
 
     if heading:
-        console.print(Text(heading), soft_wrap=True)
-    console.print(Text(line(tuple(cells)), style="bold"), soft_wrap=True)
+        console.print(Text("; ".join(heading)))
+    console.print(Text(line(cells), style="bold"), soft_wrap=True)
     # Written directly: rich needs a millisecond for each row.
     console.file.writelines(line(row) + "\n" for row in zip(*cells.values(), strict=True))
+    return len(constant) + len(cells)
 
 
 def _cells(column: "pd.Series") -> list[str]:

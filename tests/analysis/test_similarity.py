@@ -46,7 +46,7 @@ def test_the_table_equals_a_loop_over_pairs():
         "mine_pairs": 4,
     }
     spaces = {"all": VECTORS, "part": similarity.tested_part(VECTORS, {"mine": PAIRS})}
-    whole, part = similarity.similarity(spaces, {"mine": PAIRS}).to_dict("records")
+    whole, part = similarity.similarity(spaces, pairs={"mine": PAIRS}).to_dict("records")
     assert whole == pytest.approx(expected, abs=1e-6)
     assert part == whole | {"vectors": "part"}
 
@@ -57,9 +57,8 @@ def test_collapse_raises_in_category_similarity_but_not_the_margin():
 
 
 def test_what_cannot_be_measured_is_missing_and_not_zero():
-    row = similarity.similarity({"two": WordVectors(["joy", "glee"], np.float32([[1, 0], [1, 1]]))}, {"p": PAIRS}).iloc[
-        0
-    ]
+    two = WordVectors(["joy", "glee"], np.float32([[1, 0], [1, 1]]))
+    row = similarity.similarity({"two": two}, pairs={"p": PAIRS}).iloc[0]
     assert row["in_category"] == pytest.approx(0.5**0.5)
     assert row[["between", "margin", "anger_fear", "p"]].isna().all()
     assert row["p_pairs"] == 0

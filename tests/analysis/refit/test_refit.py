@@ -106,7 +106,7 @@ def test_the_outward_search_equals_brute_force(monkeypatch, hops, check_cost):
 
 def test_too_many_neighbours_are_refused(monkeypatch):
     monkeypatch.setattr(neighbours, "MAX_PAIRS", 100)
-    with pytest.raises(InputError, match="Lower --radius"):
+    with pytest.raises(InputError, match="Lower `radius`"):
         refit(*generate(200, 4))
 
 
@@ -182,7 +182,7 @@ def test_a_users_opposites_replace_plutchiks():
         (("glee", "joy", 1), None, "emotion 'sadness'"),
         (("glee", "awe", 1), None, "emotion 'awe'"),
         (("freude", "joy", 1), None, "None of the lexicon's 1 words"),
-        (("glee", "joy", 1), [("love", "hate")], "--opposites names none"),
+        (("glee", "joy", 1), [("love", "hate")], "`opposites` names none"),
     ],
 )
 def test_what_is_missing_is_named(entry, opposites, message):
@@ -195,5 +195,14 @@ def test_choosing_settings():
     assert choose_settings(epochs=None) == PAPER
     assert choose_settings("ours", spread=0, step=None) == replace(OURS, spread=0)
     for change in ({"epochs": -1}, {"radius": float("nan")}, {"repel_margin": 3}, {"conflicts": "skip"}):
-        with pytest.raises(EmostoreError, match="--" + next(iter(change)).replace("_", "-")):
+        with pytest.raises(EmostoreError, match=f"`{next(iter(change))}`"):
             choose_settings(**change)
+
+
+def test_the_last_loss_is_that_of_the_vectors_as_written():
+    vectors = circle(joy=0, sadness=180, glee=80, cheer=90, table=270)
+    result = refit(vectors, lexicon(("glee", "joy", 1.0)), choose_settings("ours", repel=0.0))
+    before, after = (each.unit(each.rows(["joy", "glee", "cheer"])) for each in (vectors, result.vectors))
+    attract = max(0, 1 - OURS.attract_margin - after[0] @ after[1])
+    preserve = 2 * abs(after[1] @ after[2] - before[1] @ before[2])
+    assert result.losses.iloc[-1][["attract", "preserve"]].tolist() == pytest.approx([attract, preserve], abs=1e-5)

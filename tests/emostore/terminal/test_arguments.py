@@ -2,7 +2,7 @@ from typing import Literal
 
 import pytest
 
-from emostore.terminal.dispatch import dispatch
+from emostore.terminal import dispatch
 
 
 @pytest.fixture
@@ -23,7 +23,7 @@ def call():
 
     def run(*arguments):
         try:
-            dispatch([command], ["command", *arguments])
+            dispatch.run(command, arguments)
         except SystemExit as stop:
             assert not seen
             return stop.code

@@ -13,11 +13,12 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Format = Literal["table", "csv", "json"]
+Out = str | Path | None
 Add = Callable[["pd.DataFrame"], None]
 
 
 @contextmanager
-def saving(format: Format, out: str | None) -> Iterator[Add]:
+def saving(format: Format, out: Out) -> Iterator[Add]:
     """Yield a function that saves each piece, if there is an `out`. The file appears only once the last piece is in.
 
     It is JSON, CSV or TSV by its ending, else by `format`, else CSV.
@@ -42,7 +43,7 @@ def printing(format: Format) -> Iterator[Add]:
     sink.close()
 
 
-def save_and_print(table: "pd.DataFrame", format: Format, out: str | None) -> None:
+def save_and_print(table: "pd.DataFrame", format: Format, out: Out) -> None:
     """Do both for a whole table. It is saved first, so that `| head` cannot cut the file short."""
     with saving(format, out) as save:
         save(table)
