@@ -1,8 +1,16 @@
 """Run transformer models over a study's sentences and add their vectors to a store. Needs the `extract` extra."""
 
+import os
 from importlib.util import find_spec
 
 from emostore.errors import missing_extra
 
-if not (find_spec("torch") and find_spec("transformers")):
-    raise missing_extra("Running a model", "extract")
+# OpenMP's threads spin while they wait for each other, which makes a pass six times slower beside one other busy
+# process. The setting is read when torch is first imported.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
+
+def require_torch(job: str = "Running a model") -> None:
+    """Name the extra to install, unless torch and transformers are there."""
+    if not (find_spec("torch") and find_spec("transformers")):
+        raise missing_extra(job, "extract")

@@ -1,7 +1,9 @@
 """From characters to tokens: the one place where a span is aligned with a tokenizer's pieces."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,9 @@ from emostore.errors import InputError
 
 Span = tuple[int, int, int]
 """A text's position in a list of texts, and the start and end of some characters in it."""
+
+_BLOCK_CHARACTERS = 250_000  # tokenised at once; a tokenizer needs about 100 bytes for each
+_WORD_MARKERS = ("▁", "Ġ")  # SentencePiece's and byte-level BPE's sign for the space before a word
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,7 @@ class Aligner:
     def __init__(self, tokenizer: Any) -> None:
         self._tokenizer = tokenizer
         self._special = set(tokenizer.all_special_ids) - {tokenizer.unk_token_id}
+        self._markers = set(tokenizer.convert_tokens_to_ids(list(_WORD_MARKERS))) - {tokenizer.unk_token_id}
         probe = tokenizer("a", return_special_tokens_mask=True)
         content = np.flatnonzero(np.array(probe["special_tokens_mask"]) == 0)
         self._before, self._after = probe["input_ids"][: content[0]], probe["input_ids"][content[-1] + 1 :]
@@ -39,13 +45,17 @@ class Aligner:
 
     def lengths(self, texts: Sequence[str]) -> np.ndarray:
         """Return the number of tokens in each text, special ones included."""
-        blocks = (self._pieces(texts[start : start + 4096]) for start in range(0, len(texts), 4096))
-        return np.array([len(ids) for block in blocks for ids, _ in block], int) + len(self._before + self._after)
+        return np.array([len(ids) for ids, _ in self._pieces(texts)], int) + len(self._before + self._after)
+
+    def has_bare_marker(self, text: str, start: int, end: int) -> bool:
+        """Tell whether a piece that is only a word marker overlaps a span. Such pieces are left out of its vector."""
+        [(ids, offsets)] = self._pieces([text])
+        return not self._markers.isdisjoint(ids[slice(*_overlap(offsets, text, start, end))])
 
     def windows(self, texts: Sequence[str], spans: Sequence[Span], limit: int) -> list[Window]:
         """Return inputs of at most `limit` tokens whose pools give a row for each span, then a row for each text."""
         room, offset = limit - len(self._before + self._after), len(self._before)
-        pieces = self._pieces(texts)
+        pieces = list(self._pieces(texts))
         windows: dict[tuple[int, int], Window] = {}
 
         def pool(text: int, origin: int, row: int, start: int, stop: int, weight: float) -> None:
@@ -71,20 +81,24 @@ class Aligner:
             # Windows start on a grid, so that the words of a long text share a few passes.
             centred = round((first + stop - room) / 2 / stride) * stride
             origin = max(0, min(max(centred, stop - room), first, len(ids) - room))
-            stop = min(stop, origin + room)
-            pool(text, origin, row, first, stop, 1 / (stop - first))
+            covering = range(first, min(stop, origin + room))
+            own = [piece for piece in covering if ids[piece] not in self._markers] or covering
+            for run in np.split(own, np.flatnonzero(np.diff(own) > 1) + 1):
+                pool(text, origin, row, int(run[0]), int(run[-1]) + 1, 1 / len(own))
         return list(windows.values())
 
-    def _pieces(self, texts: Sequence[str]) -> list[tuple[list[int], np.ndarray]]:
-        encoded = self._encode(list(texts))
-        pieces = []
-        for text, ids, offsets in zip(texts, encoded["input_ids"], encoded["offset_mapping"], strict=True):
-            if not ids:  # nothing but characters that the tokenizer discards
-                ids, offsets = [self._tokenizer.unk_token_id or self.pad_id], [(0, len(text))]
-            elif not self._special.isdisjoint(ids):
-                ids, offsets = self._spelled_out(text, ids, offsets)
-            pieces.append((ids, np.array(offsets)))
-        return pieces
+    def _pieces(self, texts: Sequence[str]) -> Iterator[tuple[list[int], np.ndarray]]:
+        """Yield each text's token ids, and their (tokens, 2) character offsets."""
+        characters = np.cumsum([len(text) for text in texts], dtype=int)
+        for _, members in groupby(zip(characters // _BLOCK_CHARACTERS, texts, strict=True), itemgetter(0)):
+            block = [text for _, text in members]
+            encoded = self._encode(block)
+            for text, ids, offsets in zip(block, encoded["input_ids"], encoded["offset_mapping"], strict=True):
+                if not ids:  # nothing but characters that the tokenizer discards
+                    ids, offsets = [self._tokenizer.unk_token_id or self.pad_id], [(0, len(text))]
+                elif not self._special.isdisjoint(ids):
+                    ids, offsets = self._spelled_out(text, ids, offsets)
+                yield ids, np.array(offsets)
 
     def _spelled_out(self, text: str, ids: list[int], offsets: list[tuple[int, int]]) -> tuple[list[int], list[Any]]:
         """SentencePiece vocabularies list `</s>` as an ordinary piece, so split it by hand where a text holds it."""

@@ -1,6 +1,8 @@
-"""Texts and spans in, every layer's vectors out. Extraction and `annotate` both embed through this."""
+"""Texts and spans in, their vectors out. Extraction and `annotate` both embed through this."""
 
-from collections.abc import Iterator, Sequence
+import threading
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -8,16 +10,30 @@ import torch
 from emostore.errors import EmostoreError, InputError
 from emostore.extraction import devices
 from emostore.extraction.alignment import Aligner, Span, Window
-from emostore.extraction.network import load_network, position_limit
-from emostore.extraction.sources import Source, load_tokenizer
+from emostore.extraction.layers import Inputs, Layers
+from emostore.extraction.network import explained, load_network, padding_leaks, position_limit
+from emostore.extraction.sources import Source, chosen_layers, load_tokenizer
 from emostore.progress import SILENT, Progress
+
+_PROBE = "That was close."
 
 
 class Encoder:
-    """A loaded model. `budget` is the number of padded tokens in a batch; it halves whenever memory runs out."""
+    """A loaded model that gives the vectors of `layers`, by default of all, and runs no further than the last of them.
 
-    def __init__(self, source: Source, device: str = "auto", precision: str = "auto", budget: int | None = None):
+    `budget` is the number of padded tokens in a batch; it halves whenever memory runs out.
+    """
+
+    def __init__(
+        self,
+        source: Source,
+        device: str = "auto",
+        precision: str = "auto",
+        budget: int | None = None,
+        layers: int | Iterable[int] | None = None,
+    ) -> None:
         self.source = source
+        self.layers = chosen_layers(source.name, source.layers, layers)
         self.device = devices.choose_device(device)
         self.precision = devices.choose_precision(precision, self.device)
         self.budget = budget or devices.token_budget(self.device)
@@ -25,32 +41,46 @@ class Encoder:
         self._aligner = Aligner(tokenizer)
         self._network = load_network(source, self.device, self.precision)
         self._limit = position_limit(self._network, tokenizer)
+        self._probe = self._aligner.windows([_PROBE], [], self._limit)[0]
+        self._running = threading.Lock()  # a pass puts hooks on the model
+        with explained(source, "run"), torch.inference_mode():
+            self._states = Layers(self._network, source.layers, source.dim, self._inputs([self._probe]))
+
+    @cached_property
+    def pads(self) -> bool:
+        """Whether inputs of different lengths may share a batch. They may not if padding changes the vectors."""
+        with explained(self.source, "run"):
+            return not padding_leaks(self._network, self._probe.ids, self._aligner.pad_id, self.precision)
 
     @torch.inference_mode()
     def embed(
         self, texts: Sequence[str], spans: Sequence[Span], *, storage: str = "float16", progress: Progress = SILENT
     ) -> np.ndarray:
-        """Return (layers, len(spans) + len(texts), dim): the mean of each span's pieces, then of each text's.
+        """Return (len(layers), len(spans) + len(texts), dim): the mean of each span's pieces, then of each text's.
 
         The dtype is `storage`, or float32 if a value would not fit that. `progress` advances by tokens.
         """
-        out = torch.zeros(self.source.layers, len(spans) + len(texts), self.source.dim, device=self.device)
-        waiting = sorted(self._aligner.windows(texts, spans, self._limit), key=lambda window: -len(window.ids))
-        while waiting:
-            batch = waiting[: max(1, self.budget // len(waiting[0].ids))]
-            try:
-                rows, sums = self._pooled(batch)
-            except RuntimeError as error:
-                if not devices.is_out_of_memory(error):
-                    raise
-                if len(batch) == 1:
-                    raise self._too_large() from None
-                self.budget = len(batch) * len(batch[0].ids) // 2
-                progress.note(f"Out of memory on {self.device}; going on with batches of {self.budget} tokens.")
-                continue
-            out[:, rows] += sums
-            del waiting[: len(batch)]
-            progress.advance(sum(len(window.ids) for window in batch))
+        out = torch.zeros(len(self.layers), len(spans) + len(texts), self.source.dim, device=self.device)
+        with self._running:
+            waiting = sorted(self._aligner.windows(texts, spans, self._limit), key=lambda window: -len(window.ids))
+            while waiting:
+                length = len(waiting[0].ids)
+                batch = waiting[: max(1, self.budget // length)]
+                if len(batch[-1].ids) < length and not self.pads:
+                    batch = [window for window in batch if len(window.ids) == length]
+                try:
+                    rows, sums = self._pooled(batch)
+                except (RuntimeError, MemoryError) as error:
+                    if not devices.is_out_of_memory(error):
+                        raise
+                    if len(batch) == 1:
+                        raise self._too_large() from None
+                    self.budget = len(batch) * length // 2
+                    progress.status(f"Out of memory on {self.device}; going on with batches of {self.budget} tokens.")
+                    continue
+                out[:, rows] += sums
+                del waiting[: len(batch)]
+                progress.advance(sum(len(window.ids) for window in batch))
 
         low, high = (float(value) for value in torch.aminmax(out))
         if not np.isfinite([low, high]).all():
@@ -69,7 +99,11 @@ class Encoder:
                 slots.append(index * most + slot)
                 rows.append(row)
         pooling, used = torch.from_numpy(weights).to(self.device), torch.tensor(slots, device=self.device)
-        sums = torch.stack([torch.bmm(pooling, state).flatten(0, 1)[used] for state in self._states(batch)])
+
+        def pool(state: torch.Tensor) -> torch.Tensor:  # a large model's later layers may be on another GPU
+            return torch.bmm(pooling.to(state.device), state.float()).flatten(0, 1).to(self.device)[used]
+
+        sums = torch.stack(self._states.pooled(self._inputs(batch), self.layers, pool))
         distinct, which = np.unique(rows, return_inverse=True)
         if len(distinct) == len(rows):
             return torch.tensor(rows, device=self.device), sums
@@ -77,7 +111,7 @@ class Encoder:
         merge = torch.from_numpy(which == np.arange(len(distinct))[:, None]).to(sums)
         return torch.from_numpy(distinct).to(self.device), merge @ sums
 
-    def _states(self, batch: list[Window]) -> Iterator[torch.Tensor]:
+    def _inputs(self, batch: list[Window]) -> Inputs:
         # Always pad on the right: it leaves absolute positions alone, and XLNet's relative ones do not mind.
         length, closing = len(batch[0].ids), self._aligner.closing_types
         ids = np.full((len(batch), length), self._aligner.pad_id)
@@ -90,11 +124,7 @@ class Encoder:
             inputs["attention_mask"][index, :size] = 1
             if any(closing):
                 inputs["token_type_ids"][index, size - len(closing) : size] = closing
-        tensors = {name: torch.from_numpy(values).to(self.device) for name, values in inputs.items()}
-        states = self._network(**tensors, output_hidden_states=True).hidden_states
-        if [state.shape for state in states] != [(len(batch), length, self.source.dim)] * self.source.layers:
-            raise InputError(f"{self.source.name} does not give one vector of one size for each token in every layer.")
-        return iter(states)
+        return {name: torch.from_numpy(values).to(self.device) for name, values in inputs.items()}
 
     def _too_large(self) -> EmostoreError:
         return EmostoreError(f"{self.source.name} runs out of memory on {self.device} with a single sentence.")

@@ -58,7 +58,7 @@ def extract(
         building.require_same_study(before, encode_study(study)[0])
 
     progress.start("Checking models")
-    sources = resolve_all(models)
+    sources = resolve_all(models, lambda _: None)
     with ExitStack() as stack:
         root = stack.enter_context(unpacked(target, progress)) if packed else target
         before = building.existing(root)

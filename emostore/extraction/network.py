@@ -1,19 +1,23 @@
 """Load a model for inference, with its linear layers swapped for the fastest equivalent on the device."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
 from torch import nn
-from transformers import AutoModel
+from transformers import MODEL_FOR_TEXT_ENCODING_MAPPING, AutoConfig, AutoModel, AutoModelForTextEncoding
 from transformers.activations import NewGELUActivation
 from transformers.pytorch_utils import Conv1D
 from transformers.utils import logging
 
-from emostore.errors import InputError
-from emostore.extraction.sources import Source
+from emostore.errors import EmostoreError, InputError
+from emostore.extraction import devices
+from emostore.extraction.sources import Source, first_line
 
 _MAX_TOKENS = 8_192
 _UNSTATED_LIMIT = 512
+_LARGE = 500_000_000  # parameters, above which a model is never held twice
 # These feed an activation and then another product, which would round the result again. Widening their output, the
 # model's largest, changes no value and costs up to a third of the time.
 _BEFORE_ACTIVATION = ("intermediate.dense", "mlp.c_fc", "ffn.lin1", "ff.layer_1")
@@ -23,64 +27,86 @@ class _Linear(nn.Module):
     """A linear layer that multiplies in `dtype`, and returns `result`.
 
     Only the products are in bfloat16. Attention, normalisation and the residual stream stay in float32, which costs
-    little and keeps rounding from piling up. With AVX-512 the weights are laid out for oneDNN once, not on every call;
-    with only AVX2, torch's own product is the faster.
+    little and keeps rounding from piling up. Weights that are narrower than `dtype` stay so, and are widened for each
+    product. With AVX-512 they are laid out for oneDNN once; with only AVX2, torch's own product is the faster.
     """
 
     def __init__(
         self, weight: torch.Tensor, bias: torch.Tensor | None, dtype: torch.dtype, packed: bool, result: torch.dtype
     ) -> None:
         super().__init__()
-        self.weight = weight.detach().to(dtype).contiguous()
-        self.bias = None if bias is None else bias.detach().to(dtype, copy=True)
-        self._packed, self._result = packed, result
-        if packed:
-            self.weight = torch.ops.mkldnn._reorder_linear_weight(self.weight, 1024)
+        self._weight = (weight if weight.itemsize < dtype.itemsize else weight.to(dtype)).detach()
+        self._bias = None if bias is None else bias.detach().to(dtype, copy=True)
+        self._dtype, self._result = dtype, result
+        if packed and self._weight.dtype == dtype:
+            self._weight = torch.ops.mkldnn._reorder_linear_weight(self._weight.contiguous(), 1024)
+
+    @property
+    def weight(self) -> torch.Tensor:
+        """The float32 matrix, for models such as Mamba that use it without calling the layer."""
+        return self._weight.to_dense().float()
+
+    @property
+    def bias(self) -> torch.Tensor | None:
+        """The float32 bias."""
+        return None if self._bias is None else self._bias.float()
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        inputs = inputs.to(self.weight.dtype)
-        if self._packed:
-            return torch.ops.mkldnn._linear_pointwise(inputs, self.weight, self.bias, "none", [], "").to(self._result)
-        return nn.functional.linear(inputs, self.weight, self.bias).to(self._result)
+        inputs = inputs.to(self._weight.device, self._dtype)
+        if self._weight.is_mkldnn:
+            return torch.ops.mkldnn._linear_pointwise(inputs, self._weight, self._bias, "none", [], "").to(self._result)
+        return nn.functional.linear(inputs, self._weight.to(self._dtype), self._bias).to(self._result)
 
 
-def load_weights(source: Source) -> Any:
-    """Return the model as transformers builds it, in float32 on the CPU."""
+def load_weights(source: Source, auto: Any = None, dtype: torch.dtype = torch.float32, **placement: Any) -> Any:
+    """Return the model as transformers builds it, by default on the CPU. `auto` names a class that adds a head."""
+    where = {"revision": source.revision, "trust_remote_code": False}
     verbosity = logging.get_verbosity()
     logging.set_verbosity_error()  # its report on unused heads alarms; what matters in it is checked below
     try:
-        network, report = AutoModel.from_pretrained(
-            source.location,
-            revision=source.revision,
-            dtype=torch.float32,
-            trust_remote_code=False,
-            output_loading_info=True,
-        )
-    except Exception as error:  # safetensors, pickle and transformers each have their own types
-        raise InputError(f"Cannot load the weights of {source.name}: {str(error).splitlines()[0][:200]}") from None
+        with explained(source, "loaded"):
+            config = AutoConfig.from_pretrained(source.location, **where)
+            # The first class leaves out T5's decoder, which some checkpoints lack.
+            auto = auto or (AutoModelForTextEncoding if type(config) in MODEL_FOR_TEXT_ENCODING_MAPPING else AutoModel)
+            network, report = auto.from_pretrained(
+                source.location, dtype=dtype, output_loading_info=True, **where, **placement
+            )
     finally:
         logging.set_verbosity(verbosity)
     # transformers fills missing weights with random numbers, which would give plausible, meaningless vectors.
-    if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key and "decoder." not in key):
+    unused = ("pooler.", "decoder.") if network.config.is_encoder_decoder else ("pooler.",)
+    if missing := sorted(key for key in report["missing_keys"] if not key.startswith(unused)):
         raise InputError(f"The files of {source.name} lack {len(missing)} of its weights, such as {missing[0]}.")
     return network
 
 
-def load_network(source: Source, device: torch.device, precision: str) -> Any:
-    """Return the model (the encoder, if it also has a decoder) on `device`, for inference only."""
-    network = load_weights(source)
+def load_network(source: Source, device: torch.device, precision: str, auto: Any = None) -> Any:
+    """Return the model (the encoder, if it also has a decoder) on `device`, for inference only.
+
+    The weights go there in their files' own type. A large model that will multiply in bfloat16 goes there in that.
+    """
+    dtype, large = getattr(torch, precision), source.parameters > _LARGE
+    held = dtype if large and precision == "bfloat16" else getattr(torch, source.dtype)
+    placement = devices.placement(device, source.name, source.parameters * held.itemsize)
+    network = load_weights(source, auto, held, **placement)
+    if any(weight.is_meta for weight in network.parameters()):  # whole layers did not fit, and were left on the disk
+        raise _out_of_memory(source, "loaded")
     if network.config.is_encoder_decoder:
         network = network.get_encoder()
     network.config.use_cache = False
-    network = network.eval().requires_grad_(False).to(device)
-
-    dtype = getattr(torch, precision)
     packed = (
         device.type == "cpu"
+        and not large
         and torch.backends.cpu.get_cpu_capability() == "AVX512"
         and torch.backends.mkldnn.is_available()
         and (dtype == torch.float32 or torch.ops.mkldnn._is_mkldnn_bf16_supported())
     )
+    with explained(source, "loaded"):
+        _swap_layers(network.eval().requires_grad_(False), dtype, packed)
+        return _widened(network)
+
+
+def _swap_layers(network: Any, dtype: torch.dtype, packed: bool) -> None:
     for name in [name for name, _ in network.named_modules()]:
         module = network.get_submodule(name)
         result = dtype if name.endswith(_BEFORE_ACTIVATION) else torch.float32
@@ -90,7 +116,47 @@ def load_network(source: Source, device: torch.device, precision: str) -> Any:
             network.set_submodule(name, _Linear(module.weight.T, module.bias, dtype, packed, result))
         elif type(module) is NewGELUActivation:  # the same formula, in one kernel instead of eight
             network.set_submodule(name, nn.GELU(approximate="tanh"))
-    return network
+
+
+def _widened(network: Any) -> Any:
+    """Put all but the linear layers in float32. Of the table of tokens, only the rows that are looked up are."""
+    table = network.get_input_embeddings()
+    if isinstance(table, nn.Embedding) and table.weight.dtype != torch.float32:
+        weight = table.weight.detach()
+        del table.weight
+        table.weight = weight  # no longer a parameter, so that `float` leaves it alone
+        table.register_forward_hook(lambda _, __, rows: rows.float())
+    return network.float()
+
+
+@contextmanager
+def explained(source: Source, action: str) -> Iterator[None]:
+    """Turn a failure inside a model's code into an error that names the model."""
+    try:
+        yield
+    except EmostoreError:
+        raise
+    except Exception as error:  # safetensors, pickle, torch and transformers each have their own types
+        if devices.is_out_of_memory(error):
+            raise _out_of_memory(source, action) from None
+        raise InputError(f"{source.name} cannot be {action} as a text model: {first_line(error)}") from None
+
+
+def _out_of_memory(source: Source, action: str) -> EmostoreError:
+    return EmostoreError(
+        f"Memory ran out while {source.name}, with {source.parameters / 1e6:,.0f} million parameters, was {action}. "
+        "Free some, or use a smaller model or a larger machine."
+    )
+
+
+@torch.inference_mode()
+def padding_leaks(network: Any, ids: list[int], pad_id: int, precision: str = "float32") -> bool:
+    """Tell whether masked padding after an input changes its vectors, as in ConvBERT and FNet, beyond rounding."""
+    padded = torch.tensor([ids + [pad_id] * 9], device=network.device)
+    mask = (torch.arange(padded.shape[1], device=network.device) < len(ids)).long()[None]
+    alone = network(input_ids=padded[:, : len(ids)], attention_mask=mask[:, : len(ids)])[0][0]
+    beside = network(input_ids=padded, attention_mask=mask)[0][0, : len(ids)]
+    return bool(((alone - beside).norm(dim=1) > (1e-4 if precision == "float32" else 3e-2) * alone.norm(dim=1)).any())
 
 
 def position_limit(network: Any, tokenizer: Any) -> int:

@@ -1,18 +1,18 @@
-"""Turn a model's name into checked files and a fingerprint, before any long work."""
+"""Turn a model's name into checked files and a fingerprint, before any long work. Importing this needs no torch."""
 
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import xxhash
-from transformers import AutoConfig, AutoTokenizer
-from transformers.utils import cached_file
 
 from emostore.errors import InputError, StoreError
-from emostore.store.manifest import ModelRecord
+from emostore.extraction import require_torch
+from emostore.store.manifest import ModelRecord, Provenance
 
 PRESETS = {
     "paper": (
@@ -27,7 +27,10 @@ _WEIGHTS = ("model.safetensors", "model.safetensors.index.json", "pytorch_model.
 
 @dataclass(frozen=True)
 class Source:
-    """A model that can be loaded. `name` goes into the store; `location` may be a local path, and does not."""
+    """A model that can be loaded. `name` goes into the store; `location` may be a local path, and does not.
+
+    `layers` counts the embedding output too. `dtype` is the narrowest type that holds its files' matrices exactly.
+    """
 
     name: str
     location: str
@@ -36,41 +39,56 @@ class Source:
     fingerprint: str
     layers: int
     dim: int
+    parameters: int
+    dtype: str
 
 
-def resolve_all(models: str | Iterable[str]) -> list[Source]:
-    """Resolve hub names, folders, `alias=path` pairs and presets, downloading what is not cached."""
-    given = [models] if isinstance(models, str) else list(models)
-    sources = [resolve(each) for each in dict.fromkeys(m for name in given for m in PRESETS.get(name, (str(name),)))]
+def resolve_all(models: str | Iterable[str], earlier: Callable[[str], Provenance | None]) -> list[Source]:
+    """Resolve hub names, folders, `alias=path` pairs and presets, downloading what is not cached.
+
+    `earlier(name)` gives the origin of a store's vectors of that name. Its revision holds, even if `main` has moved.
+    """
+    sources = []
+    for model in _expanded(models):
+        name, location, named_revision = _parsed(model)
+        made = earlier(name)
+        pinned = made and made.hub_name == location and (not named_revision or name.endswith(f"@{named_revision}"))
+        sources.append(resolve(model, made.revision if made and pinned else None))
     names = [source.name for source in sources]
-    if not names:
-        raise InputError("Name at least one model, as in --models FacebookAI/roberta-base.")
     if repeated := next((name for name in names if names.count(name) > 1), None):
         raise InputError(f"Two models would both be called {repeated!r}. Tell them apart with alias=path.")
     return sources
 
 
 def resolve(model: str, revision: str | None = None) -> Source:
-    """Resolve one hub name, folder or `alias=path`."""
-    alias, _, location = ("", "", model) if Path(model).is_dir() or "=" not in model else model.partition("=")
-    folder = Path(os.path.expanduser(location))
-    if local := folder.is_dir():
-        location = str(folder.resolve())
-    try:
-        config = AutoConfig.from_pretrained(location, revision=revision, trust_remote_code=False).get_text_config()
+    """Resolve one hub name, `name@revision`, folder or `alias=path`."""
+    name, location, named_revision = _parsed(model)
+    local, revision = Path(location).is_dir(), revision or named_revision
+    with _explained(model):
+        layers, dim = _shape(location, revision)
         files = _weight_files(location, revision)
         revision = None if local else files[0].parent.name  # the hub's cache names a snapshot after its commit
-        tokenizer = load_tokenizer(location, revision)
-        fingerprint = _fingerprint(files, tokenizer)
-        layers, dim = config.num_hidden_layers + 1, config.hidden_size
-    except (OSError, ValueError, AttributeError, KeyError, TypeError) as error:
-        reason = (str(error).strip().splitlines() or [type(error).__name__])[0][:200]
-        raise InputError(
-            f"Cannot load the model {model!r}: {reason}\n"
-            "Give a text model's Hugging Face name, such as FacebookAI/roberta-base, or a folder that holds one."
-        ) from None
-    name = alias or (Path(location).absolute().name if local else location)
-    return Source(name, location, None if local else location, revision, fingerprint, layers, dim)
+        fingerprint = _fingerprint(files, load_tokenizer(location, revision))
+        return Source(name, location, None if local else location, revision, fingerprint, layers, dim, *_size(files))
+
+
+def shapes(models: str | Iterable[str]) -> list[tuple[str, int, int]]:
+    """Return each model's name, its layers with the embedding output, and its hidden size. No weights are fetched."""
+    found = []
+    for model in _expanded(models):
+        name, location, revision = _parsed(model)
+        with _explained(model):
+            found.append((name, *_shape(location, revision)))
+    return found
+
+
+def chosen_layers(name: str, count: int, layers: int | Iterable[int] | None) -> list[int]:
+    """Return the ascending numbers of some of a model's `count` layers, by default of all. -1 is the last."""
+    wanted = list(layers) if isinstance(layers, Iterable) else [] if layers is None else [layers]
+    for layer in wanted:
+        if not -count <= layer < count:
+            raise InputError(f"{name} has layers 0 to {count - 1}, so --layers cannot include {layer}.")
+    return sorted({int(layer) % count for layer in wanted or range(count)})
 
 
 def resolve_stored(record: ModelRecord, path: str | None = None) -> Source:
@@ -97,6 +115,8 @@ def require_same_model(source: Source, fingerprint: str) -> None:
 
 def load_tokenizer(location: str, revision: str | None) -> Any:
     """Load a tokenizer that gives character offsets."""
+    from transformers import AutoTokenizer
+
     tokenizer = AutoTokenizer.from_pretrained(location, revision=revision, trust_remote_code=False)
     if not tokenizer.is_fast:
         raise ValueError("its tokenizer gives no character offsets")
@@ -106,7 +126,64 @@ def load_tokenizer(location: str, revision: str | None) -> Any:
     return tokenizer
 
 
+def first_line(error: BaseException) -> str:
+    """Return the gist of another library's error."""
+    return (str(error).strip().splitlines() or [type(error).__name__])[0][:200]
+
+
+def _expanded(models: str | Iterable[str]) -> list[str]:
+    given = [models] if isinstance(models, str | os.PathLike) else models
+    return list(dict.fromkeys(model for name in given for model in PRESETS.get(name, (str(name),))))
+
+
+def _parsed(model: str) -> tuple[str, str, str | None]:
+    """Return a model's name in a store, its hub name or absolute folder, and the revision that follows an `@`."""
+    alias, _, given = ("", "", model) if Path(model).is_dir() or "=" not in model else model.partition("=")
+    if (folder := Path(os.path.expanduser(given))).is_dir():
+        return alias or folder.resolve().name, str(folder.resolve()), None
+    location, _, revision = given.partition("@")
+    return alias or given, location, revision or None
+
+
+@contextmanager
+def _explained(model: str) -> Iterator[None]:
+    require_torch()
+    from huggingface_hub.errors import GatedRepoError, RevisionNotFoundError
+
+    try:
+        yield
+    except Exception as error:  # the hub, transformers, safetensors and pickle each have their own types
+        if isinstance(error.__cause__, GatedRepoError):
+            remedy = "Accept its terms on its Hugging Face page, and set HF_TOKEN to a token of that account."
+        elif isinstance(error.__cause__, RevisionNotFoundError):
+            remedy = "After the @, give a branch, tag or commit from the model's Hugging Face page."
+        else:
+            remedy = (
+                "Give a text model's Hugging Face name, such as FacebookAI/roberta-base, or a folder that holds one. "
+                "A private model needs HF_TOKEN."
+            )
+        raise InputError(f"Cannot load the model {model!r}: {first_line(error)}\n{remedy}") from None
+
+
+def _shape(location: str, revision: str | None) -> tuple[int, int]:
+    from transformers import AutoConfig
+
+    config = AutoConfig.from_pretrained(location, revision=revision, trust_remote_code=False).get_text_config()
+    return config.num_hidden_layers + 1, config.hidden_size
+
+
+def _size(files: list[Path]) -> tuple[int, str]:
+    """Count the parameters and find their type in the files themselves, since a configuration may state another."""
+    from transformers.modeling_utils import load_state_dict
+
+    tensors = [tensor for path in files for tensor in load_state_dict(str(path), map_location="meta").values()]
+    types = {str(each.dtype).removeprefix("torch.") for each in tensors if each.ndim == 2 and each.is_floating_point()}
+    return sum(each.numel() for each in tensors), types.pop() if types in ({"bfloat16"}, {"float16"}) else "float32"
+
+
 def _weight_files(location: str, revision: str | None) -> list[Path]:
+    from transformers.utils import cached_file
+
     def fetched(name: str) -> Path | None:
         path = cached_file(location, name, revision=revision, _raise_exceptions_for_missing_entries=False)
         return Path(path) if path else None

@@ -110,14 +110,14 @@ def test_special_tokens_in_a_text_are_ordinary_text(name, tiny_model):
 
 def test_running_out_of_memory_shrinks_the_batch(tiny_model):
     encoder = Encoder(resolve(tiny_model()), precision="float32")
-    expected, network, room = encoder.embed(TEXTS, SPANS, storage="float32"), encoder._network, 64
+    expected, network, room = encoder.embed(TEXTS, SPANS, storage="float32"), encoder._states._network, 64
 
     def cramped(**inputs):
         if inputs["input_ids"].numel() > room:
             raise torch.OutOfMemoryError("CUDA out of memory")
         return network(**inputs)
 
-    encoder._network = cramped
+    encoder._states._network = cramped
     np.testing.assert_allclose(encoder.embed(TEXTS, SPANS, storage="float32"), expected, atol=1e-4)
     room = 0
     with pytest.raises(EmostoreError, match="single sentence"):
