@@ -1,21 +1,19 @@
 """Sentences with their words in colour. Users' text is never read as markup or as control codes."""
 
-import sys
-import time
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 
+import pandas as pd
 from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
-from emostore.terminal.output import console, note
-from emostore.terminal.streams import Format, printing, save_and_print, saving
+from emostore.colours import emotion_colours
+from emostore.table_files import Format, Out, printing, save_and_print, saving
+from emostore.terminal.output import console
 from emostore.text_safety import printable
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-_NOTE_SECONDS = 30
+Batch = tuple[Mapping[int, str], pd.DataFrame]
 
 
 def coloured(text: str, marks: Iterable[tuple[int, int, str | None]]) -> Text:
@@ -26,30 +24,31 @@ def coloured(text: str, marks: Iterable[tuple[int, int, str | None]]) -> Text:
     return line
 
 
-def show_annotated(
-    batches: Iterable[tuple[Mapping[int, str], "pd.DataFrame"]],
-    colours: Mapping[str, str],
-    format: Format = "table",
-    out: str | None = None,
-) -> None:
-    """Print and save the batches of `annotate` as they come. `colours` has a colour for each `p_` column.
+@contextmanager
+def annotated(format: Format = "table", out: Out = None) -> Iterator[Callable[[Batch], None]]:
+    """Yield a function that prints and saves each batch of `annotate`. With no batch, nothing is printed or saved.
 
     The format `table` prints each text, and below it a line for each of its words.
     """
-    done, noted = 0, time.monotonic()
-    with saving(format, out) as save, printing(format) as add:
-        for texts, table in batches:
-            save(table)
-            add(table)
+    sinks: list[Callable[[pd.DataFrame], None]] = []
+    with ExitStack() as stack:
+
+        def show(batch: Batch) -> None:
+            texts, table = batch
+            if not sinks:
+                sinks.extend([stack.enter_context(saving(format, out)), stack.enter_context(printing(format))])
+            for add in sinks:
+                add(table)
             if format == "table":
-                _draw_annotated(texts, table, colours)
-            done += len(texts)
-            if not sys.stdout.isatty() and time.monotonic() - noted > _NOTE_SECONDS:
-                note(f"Annotated {done:,} texts.")
-                noted = time.monotonic()
+                _draw_annotated(texts, table)
+
+        yield show
 
 
-def _draw_annotated(texts: Mapping[int, str], table: "pd.DataFrame", colours: Mapping[str, str]) -> None:
+def _draw_annotated(texts: Mapping[int, str], table: pd.DataFrame) -> None:
+    columns = list(table.columns)
+    own = columns[columns.index("probability") + 1 : columns.index("valence")]  # a kept column may begin with p_ too
+    colours = emotion_colours(name.removeprefix("p_") for name in own)
     target, rows = console(), table.to_dict("records")
     by_text: dict[int, list[dict]] = {}
     for row in rows:
@@ -58,25 +57,24 @@ def _draw_annotated(texts: Mapping[int, str], table: "pd.DataFrame", colours: Ma
         words = by_text.get(number, [])
         if not text.strip():
             continue
-        lines = [coloured(text, [(row["start"], row["end"], colours[row["emotion"]]) for row in words])]
+        lines = [coloured(text, [(row["start"], row["end"], colours.get(row["emotion"])) for row in words])]
         width = max((cell_len(row["form"]) for row in words), default=0)
-        lines += [_answer(row, width, colours) for row in words] or [Text("  no word to annotate", "dim")]
+        lines += [_answer(row, width, colours) for row in words] or [Text("  no emotional word", "dim")]
         target.print(Text("\n").join(lines), soft_wrap=True)
 
 
-def show_uses(
-    table: "pd.DataFrame", colours: Mapping[str, str], format: Format = "table", out: str | None = None
-) -> None:
+def show_uses(table: pd.DataFrame, format: Format = "table", out: Out = None) -> None:
     """Print and save a table of `neighbours`. The format `table` lists sentences under a heading for each cluster."""
     save_and_print(table, format, out)
     if format == "table":
-        _draw_uses(table, colours)
+        _draw_uses(table)
 
 
-def _draw_uses(table: "pd.DataFrame", colours: Mapping[str, str]) -> None:
+def _draw_uses(table: pd.DataFrame) -> None:
     target, rows = console(), table.to_dict("records")
     target.print(_line("; ".join(f"{name}: {rows[0][name]}" for name in ("model", "view", "space", "layer", "word"))))
     emotions = [row["emotion"] if isinstance(row["emotion"], str) else "" for row in rows]
+    colours = emotion_colours(filter(None, emotions))
     width, digits = max(map(cell_len, emotions)), len(str(table["sentence"].max()))
     for row, emotion in zip(rows, emotions, strict=True):
         if "cluster" in row and row["rank"] == 1:
@@ -93,16 +91,23 @@ def _draw_uses(table: "pd.DataFrame", colours: Mapping[str, str]) -> None:
 
 
 def _answer(row: dict, width: int, colours: Mapping[str, str]) -> Text:
-    ranked: Sequence[str] = sorted(colours, key=lambda name: -row[f"p_{name}"])
-    others = ", ".join(f"{name} {row[f'p_{name}']:.2f}" for name in ranked[1:5])
-    lexicon = f"; lexicon: {row['lexicon']}" if isinstance(row["lexicon"], str) else ""
-    return Text.assemble(
-        "  ",
-        _line(set_cell_size(printable(row["form"]), width)),
-        "  ",
-        _line(f"{row['emotion']} {row['probability']:.2f}", f"bold {colours[row['emotion']]}"),
-        _line(f"  ({others}){lexicon}", "dim"),
-    )
+    details = []
+    if not isinstance(row["emotion"], str):
+        answer = _line("no answer")
+        details.append("the annotator has not seen this word")
+    elif row["negated"] is True:
+        denied = row["negated_emotion"]
+        answer = _line(f"negated {denied}" if isinstance(denied, str) else "negated", "bold italic")
+    else:
+        answer = _line(f"{row['emotion']} {row['probability']:.2f}", f"bold {colours[row['emotion']]}")
+        others = [name for name in sorted(colours, key=lambda name: -row[f"p_{name}"])[1:4] if row[f"p_{name}"] >= 0.05]
+        details += [", ".join(f"{name} {row[f'p_{name}']:.2f}" for name in others)] if others else []
+    if not math.isnan(row["valence"]):
+        details.append(f"valence {row['valence']:+.2f}, arousal {row['arousal']:+.2f}")
+    if isinstance(row["lexicon"], str):
+        details.append(f"lexicon: {row['lexicon']}")
+    form = _line(set_cell_size(printable(row["form"]), width))
+    return Text("  ").join([Text(), form, answer, _line("; ".join(details), "dim")])
 
 
 def _line(text: str, style: str = "") -> Text:

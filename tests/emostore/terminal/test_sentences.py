@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 from rich.console import Console
 
+from emostore.table_files import saving
 from emostore.terminal.sentences import coloured, show_uses
-from emostore.terminal.streams import saving
 
 
 def test_only_the_marked_characters_get_the_colour():
@@ -17,7 +17,7 @@ def test_only_the_marked_characters_get_the_colour():
 def test_unlabelled_uses_are_shown_as_written(capsys):
     row = {"model": "m", "view": "word", "space": "raw", "layer": 1, "word": "mad", "rank": 0, "distance": 0.0}
     row |= {"sentence": 4, "start": 7, "end": 10, "emotion": None, "text": "[NAME] mad [/x]"}
-    show_uses(pd.DataFrame([row]), {})
+    show_uses(pd.DataFrame([row]))
     assert capsys.readouterr().out.endswith("Chosen\n  sentence 4  distance  0.00  [NAME] mad [/x]\n")
 
 
