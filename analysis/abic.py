@@ -1,22 +1,27 @@
-"""Can the clusters tell how many emotions a word has? (Hosseini and Staab 2024, section 4.4)"""
+"""Can the adjusted Bayesian information criterion count a word's emotions? (Hosseini and Staab 2024, section 4.4)"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Unpack
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from analysis.clustering import metrics
-from analysis.clustering.choice import choose
-from analysis.clustering.fitting import Projected, Space, each_word, shares
+from analysis.clustering import metrics, plots
+from analysis.clustering.fitted import FittedClustering, fit_models
 from analysis.clustering.mixture import Points
-from analysis.clustering.scope import Method, checked
-from analysis.clustering.words import Word, load_words, require_targets, scored
+from analysis.clustering.spaces import Method, Projected, Space, SpaceName, each_word, shares
+from analysis.clustering.words import Word, load_words, note_sampling, require_targets, to_score
+from analysis.wording import leads, relation, short_names, verdict
 from analysis.workers import Workers, working
+from emostore.commands import command
 from emostore.errors import TooLittleDataError
 from emostore.progress import SILENT, Progress
-from emostore.store.reader import Names, Store
+from emostore.results import Finding, Result, table
+from emostore.uses import Names, Numbers, Source, Uses, View, uses_of
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _SIZE_NEIGHBOURS = 5
 # A mixture's likelihood ignores scale, yet in a subspace a word with one emotion is simply one that spreads little.
@@ -25,18 +30,151 @@ _SUBSPACE_FLOOR = 1.0
 
 
 @dataclass(frozen=True)
-class Abic:
-    """The tables of `abic`, on the test words.
+class Abic(Result):
+    """Can the clusters tell how many emotions a word has?
 
-    `summary` has four rows for each model (the paper's table 5 is the first): ABIC and a guess from the sample size
-    alone, on the samples as they are; then ABIC and the best constant guess, on samples cut to one size. `words` has
-    each word's estimates, `confusion` counts true against estimated numbers, and `compare` pairs the models.
+    ABIC, the adjusted Bayesian information criterion, picks each word's number of clusters. Words with more emotions
+    have larger samples, which gives them away. So ABIC stands beside a guess from the sample size alone and, on samples
+    cut to one size, beside the best constant guess.
     """
 
-    summary: pd.DataFrame
-    words: pd.DataFrame
-    confusion: pd.DataFrame
-    compare: pd.DataFrame
+    summary: pd.DataFrame = table(
+        "Estimating a word's number of emotions. The dev words tune c. The row after each ABIC row is its control, "
+        "which sees no vectors. Rho is Spearman's.",
+        brief="model samples guess rho accuracy low high rmse",
+    )
+    words: pd.DataFrame = table(
+        "Number of emotions by word. ABIC's estimates, and the guess from the sample size.",
+        brief="model word n true estimate from_size at_equal_size",
+    )
+    confusion: pd.DataFrame = table(
+        "True against estimated number of emotions. Counts of words.", brief="model true estimate words"
+    )
+    compare: pd.DataFrame = table(
+        "ABIC's accuracy between models. Model minus other, paired over words.",
+        brief="model other words difference low high clear",
+    )
+    seed: int = field(repr=False)
+
+    def findings(self) -> list[Finding]:
+        """Say whether ABIC is right more often than both of its controls."""
+        names, answers, evidence = short_names(self.words["model"].unique()), {}, []
+        for model, rows in self.words.groupby("model", sort=False):
+            guesses = rows[["estimate", "from_size", "at_equal_size"]].assign(constant=rows["true"].mode().iloc[0])
+            right = guesses.eq(rows["true"], axis=0).astype(float)
+            natural = metrics.interval(right["estimate"] - right["from_size"], self.seed)
+            equal, rate = metrics.interval(right["at_equal_size"] - right["constant"], self.seed), right.mean()
+            answers[name := names[str(model)]] = leads(natural[0], equal[0])
+            evidence.append(
+                f"{name}: accuracy {rate['estimate']:.2f}, {relation(*natural)} a guess from the sample size "
+                f"({rate['from_size']:.2f}). At equal sizes {rate['at_equal_size']:.2f}, {relation(*equal)} the best "
+                f"constant guess ({rate['constant']:.2f})."
+            )
+        no = "ABIC does not count a word's emotions clearly better than both controls"
+        return [verdict(answers, "ABIC counts a word's emotions better than both controls", no, evidence)]
+
+    def plot_confusion(self) -> "Figure":
+        """True against estimated number of emotions. Outlined cells are right. The last panel is the control."""
+        return plots.confusion_matrices(self.words)
+
+
+@command
+def abic(
+    store: Source,
+    *,
+    words: Names = None,
+    models: Names = None,
+    layers: Numbers = None,
+    view: View = "word",
+    space: SpaceName = "raw",
+    subspace_from: Source | None = None,
+    reader: str | None = None,
+    min_count: int | None = None,
+    min_share: float | None = None,
+    max_count: int | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress = SILENT,
+) -> Abic:
+    """Estimate how many emotions each word has.
+
+    ABIC is the adjusted Bayesian information criterion. Words with more emotions have larger samples, so read each
+    abic row against the control below it.
+
+    Example: emostore abic go.zarr --table confusion
+
+    Args:
+        words: Score these words, in place of the test words.
+        reader: The reader for --space reader: a file that `teach` wrote. Default: the model's ready reader.
+    """
+    uses, method = uses_of(store), Method(view, space, layers, seed, subspace_from, reader)
+    roles = ("target", "single")
+    everyone = load_words(
+        uses, roles, seed=seed, min_count=min_count, min_share=min_share, max_count=max_count, progress=progress
+    )
+    require_singles(uses, everyone)
+    scored, targets = to_score(uses, everyone, words, progress), [word for word in everyone if word.role == "target"]
+    note_sampling(uses, scored, progress)
+    with working(jobs, scheduler, progress) as workers:
+        fitted = fit_models(uses, uses.model_names(models), targets, method, workers)
+        return count_emotions(fitted, everyone, scored, workers)
+
+
+def require_singles(uses: Uses, words: Sequence[Word]) -> None:
+    """Explain why ABIC cannot run, unless there are dev and test words with one emotion and with several."""
+    require_targets(uses, words, "ABIC", test=True)
+    if (singles := sum(word.role == "single" for word in words)) < 2:
+        raise TooLittleDataError(
+            f"ABIC needs two or more words with a single emotion to set beside the targets, and this selection has "
+            f"{singles}. Extract again with a lexicon, or add such words to --words."
+        )
+
+
+def count_emotions(
+    fitted: Sequence[FittedClustering], everyone: Sequence[Word], scored: Sequence[Word], workers: Workers
+) -> Abic:
+    """Tune c on the dev words of `everyone`, at each model's chosen layer, and return the tables of `scored`."""
+    seed, most = fitted[0].method.seed, len(fitted[0].uses.emotions) + 1
+    base = pd.DataFrame(
+        [(word.name, word.split, len(word), len(word.emotions)) for word in everyone],
+        columns=["word", "split", "n", "true"],
+    )
+    dev, truth = (base["split"] == "dev").to_numpy(), base["true"].to_numpy()
+    base["from_size"] = _from_size(base["n"].to_numpy(), truth, dev)
+    size = int(base["n"].min())
+    equal = [word.only(np.sort(word.rng(seed, "equal").permutation(len(word))[:size])) for word in everyone]
+
+    def estimates(space: Space, samples: Sequence[Word]) -> tuple[np.ndarray, float]:
+        # The paper starts c at 1. A subspace has so few parameters that 1 can already be too strict.
+        space, lowest = (replace(space, floor=_SUBSPACE_FLOOR), 0.1) if isinstance(space, Projected) else (space, 1.0)
+        calls = [(space, share, most, seed) for share in shares(workers, samples)]
+        terms = np.concatenate(workers.map("Fitting each k", criteria, calls))
+        c = tune(terms[dev], truth[dev], lowest)
+        return estimate(terms, c), c
+
+    summary, tables, confusion = [], [], []
+    for each in fitted:
+        space, about = each.space_of(everyone, workers), each.describe()
+        (whole, c), (cut, c_cut) = estimates(space, everyone), estimates(space, equal)
+        rows = base.assign(estimate=whole, at_equal_size=cut)[base["word"].isin([word.name for word in scored])]
+        true = rows["true"].to_numpy()
+        constant = _scores(true, np.full(len(true), np.bincount(true).argmax()), seed)
+        constant["rmse"] = float(np.sqrt(np.mean((true - true.mean().round()) ** 2)))
+        natural, equalised = about | {"samples": "as selected"}, about | {"samples": f"{size} each"}
+        summary += [
+            natural | {"guess": "abic", "c": c} | _scores(true, rows["estimate"].to_numpy(), seed),
+            natural | {"guess": "sample size"} | _scores(true, rows["from_size"].to_numpy(), seed),
+            equalised | {"guess": "abic", "c": c_cut} | _scores(true, rows["at_equal_size"].to_numpy(), seed),
+            equalised | {"guess": "best constant"} | constant,
+        ]
+        tables.append(rows.assign(**about)[[*about, *rows.columns]])
+        counts = rows.groupby(["true", "estimate"]).size().reset_index(name="words")
+        confusion.append(counts.assign(**about)[[*about, *counts.columns]])
+
+    rows = pd.concat(tables, ignore_index=True)
+    compare = metrics.compare_models(rows.assign(accuracy=rows["estimate"] == rows["true"]), "accuracy", seed)
+    return Abic(pd.DataFrame(summary), rows, pd.concat(confusion, ignore_index=True), compare, seed)
 
 
 def penalty(k: int, dim: int, n: int) -> float:
@@ -70,62 +208,6 @@ def tune(terms: np.ndarray, truth: np.ndarray, lowest: float = 1.0) -> float:
         if gap <= 0:
             return best_step / 10
         step += 1
-
-
-def abic(store: Store, *, words: Names = None, progress: Progress = SILENT, **method: Unpack[Method]) -> Abic:
-    """Tune c on the dev words, and score the estimates on the test words, or on the named `words`."""
-    everyone, seed = load_words(store, checked(method, Method), ("target", "single")), method.get("seed", 0)
-    require_targets(store, everyone, "ABIC", test=True)
-    if (singles := sum(word.role == "single" for word in everyone)) < 2:
-        raise TooLittleDataError(
-            f"ABIC needs two or more words with a single emotion to set beside the targets, and this selection has "
-            f"{singles}. Extract again with a lexicon, or add such words to --words."
-        )
-    names = [word.name for word in scored(store, everyone, words, progress)]
-    base = pd.DataFrame(
-        [(word.name, word.split, len(word), len(word.emotions)) for word in everyone],
-        columns=["word", "split", "n", "true"],
-    )
-    dev, truth = (base["split"] == "dev").to_numpy(), base["true"].to_numpy()
-    base["from_size"] = _from_size(base["n"].to_numpy(), truth, dev)
-    size = int(base["n"].min())
-    equal = [word.only(np.sort(word.rng(seed, "equal").permutation(len(word))[:size])) for word in everyone]
-    # The paper starts c at 1. A subspace has so few parameters that 1 can already be too strict.
-    lowest = 1.0 if method.get("space", "raw") == "raw" else 0.1
-
-    def estimates(workers: Workers, space: Space, samples: list[Word]) -> tuple[np.ndarray, float]:
-        space = replace(space, floor=_SUBSPACE_FLOOR) if isinstance(space, Projected) else space
-        calls = [(space, share, len(store.emotions) + 1, seed) for share in shares(workers, samples)]
-        terms = np.concatenate(workers.map("Fitting each k", criteria, calls))
-        c = tune(terms[dev], truth[dev], lowest)
-        return estimate(terms, c), c
-
-    summary, tables, confusion = [], [], []
-    with working(method, progress) as workers:
-        for model in store.model_names(method.get("models")):
-            choice = choose(store, model, everyone, method, workers)
-            (whole, c), (cut, c_cut) = (estimates(workers, choice.best.space, each) for each in (everyone, equal))
-            table = base.assign(estimate=whole, at_equal_size=cut)[base["word"].isin(names)]
-            true, about = table["true"].to_numpy(), choice.describe()
-            constant = np.full(len(true), np.bincount(true).argmax())
-            scores = _scores(true, constant, seed) | {
-                "rmse": float(np.sqrt(np.mean((true - true.mean().round()) ** 2)))
-            }
-            natural, equalised = about | {"samples": "as selected"}, about | {"samples": f"{size} each"}
-            summary += [
-                natural | {"guess": "abic", "c": c} | _scores(true, table["estimate"].to_numpy(), seed),
-                natural | {"guess": "sample size"} | _scores(true, table["from_size"].to_numpy(), seed),
-                equalised | {"guess": "abic", "c": c_cut} | _scores(true, table["at_equal_size"].to_numpy(), seed),
-                equalised | {"guess": "best constant"} | scores,
-            ]
-            tables.append(table.assign(**about)[[*about, *table.columns]])
-            counts = table.groupby(["true", "estimate"]).size().reset_index(name="words")
-            confusion.append(counts.assign(**about)[[*about, *counts.columns]])
-
-    table = pd.concat(tables, ignore_index=True)
-    correct = table.assign(accuracy=table["estimate"] == table["true"])
-    compare = metrics.compare_models(correct, "accuracy", choice.columns, seed)
-    return Abic(pd.DataFrame(summary), table, pd.concat(confusion, ignore_index=True), compare)
 
 
 def _from_size(sizes: np.ndarray, truth: np.ndarray, dev: np.ndarray) -> list[int]:

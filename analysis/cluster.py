@@ -1,125 +1,238 @@
 """Do a word's vectors fall into clusters that follow its emotions? (Hosseini and Staab 2024, section 4.2)"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import combinations
-from typing import Unpack
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from analysis.clustering import metrics
-from analysis.clustering.choice import Choice, choose
-from analysis.clustering.fitting import Projected, Stored, fit_words
-from analysis.clustering.scope import Method, checked
-from analysis.clustering.words import Word, in_split, load_words, require_targets, shown
+from analysis.clustering import metrics, plots
+from analysis.clustering.fitted import FittedClustering, fit_models, spaces_without_labels
+from analysis.clustering.spaces import SPACES, Method, Projected, Space, SpaceName, fit_words
+from analysis.clustering.words import ROLES, Word, in_split, largest, load_words, named, note_sampling, require_targets
+from analysis.wording import counted, leads, relation, short_names, verdict, with_interval
 from analysis.workers import Workers, working
+from emostore.commands import command
 from emostore.errors import InputError, TooLittleDataError
 from emostore.progress import SILENT, Progress
-from emostore.store.reader import Names, Store
+from emostore.results import Finding, Result, table
+from emostore.uses import Names, Numbers, Source, Uses, View, uses_of
 
-_SCORES = ["match_rate", "majority", "chance", "ari", "spelling"]
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_CONTROLS = {"majority": "the majority guess", "chance": "chance", "bag_of_words": "a bag of words"}
+_VIEWS = {"word": "the word view", "sentence": "the sentence view", "both": "both views"}
 
 
 @dataclass(frozen=True)
-class Clustering:
-    """The tables of `cluster`. All but `layers` are at each model's best layer; `docs/analyses.md` lists the columns.
+class Clustering(Result):
+    """Do a word's uses cluster by emotion?
 
-    `layers` has every layer's scores on the dev words and the best layer's on the test words. `best` has that layer's
-    rows, with intervals for the lead over each control. `words` has a row for each word, `pairs` for each pair of
-    emotions, `compare` for each pair of models, and `assignments` for each occurrence.
+    The match rate is the share of a word's uses whose cluster has their emotion. The majority guess is always the
+    word's commonest emotion, and chance is the same clusters with shuffled labels. Labels belong to sentences, so a
+    score in the sentence view partly measures the sentence's emotion and not the word's.
     """
 
-    layers: pd.DataFrame
-    best: pd.DataFrame
-    words: pd.DataFrame
-    pairs: pd.DataFrame
-    compare: pd.DataFrame
-    assignments: pd.DataFrame
+    layers: pd.DataFrame = table(
+        "Match rate by layer. Every layer on the dev words, and the chosen one on the test words.",
+        brief="model layer split best match_rate low high majority chance",
+    )
+    best: pd.DataFrame = table(
+        "Match rate at the chosen layer. The dev words choose it, so only the test rows are a fair estimate. ARI and "
+        "spelling are the clusters' adjusted Rand index with the emotions and with the word's written forms.",
+        brief="model layer split match_rate low high majority chance bag_of_words",
+    )
+    words: pd.DataFrame = table(
+        "Match rate by word. At the chosen layer; n counts the word's uses.",
+        brief="model word split n match_rate majority chance bag_of_words",
+    )
+    pairs: pd.DataFrame = table(
+        "Match rate by pair of emotions. Two clusters, fitted to just those two emotions' uses.",
+        brief="model emotions words match_rate low high majority chance",
+    )
+    compare: pd.DataFrame = table(
+        "Match rate between models. Model minus other, paired over the test words.",
+        brief="model other words difference low high clear",
+    )
+    assignments: pd.DataFrame = table(
+        "Each use's cluster. In a subspace, also its coordinates.",
+        brief="model word sentence emotion cluster cluster_emotion",
+    )
+    fitted: Sequence[FittedClustering] = field(repr=False)
+
+    def findings(self) -> list[Finding]:
+        """Say for each method whether it beats its controls on the test words, and what else the clusters follow."""
+        names, test = short_names(self.best["model"].unique()), self.best[self.best["split"] == "test"]
+        found = [_against_controls(rows, names) for _, rows in test.groupby(["space", "view"], sort=False)]
+        raw = self.words[(self.words["space"] == "raw") & (self.words["split"] == "test")]
+        return found + _follows_spelling(raw, names, self.fitted[0].method.seed) + _model_gaps(self.compare, names)
+
+    def plot_layers(self) -> "Figure":
+        """Match rate by layer. On the dev words, with 95% intervals over words. A star marks the chosen layer."""
+        return plots.layer_curves(self.layers[self.layers["split"] == "dev"])
+
+    def plot_match_rates(self) -> "Figure":
+        """Match rate on the test words. At the chosen layer, with 95% intervals over words, beside the controls."""
+        return plots.match_rates(self.best[self.best["split"] == "test"])
+
+    def plot_tsne(self, words: Names = None) -> "Figure":
+        """A word's uses under t-SNE. Each point is one use. Distances between far groups mean little.
+
+        By default the word is the test word with the most emotions and uses.
+        """
+        own = [each for each in self.fitted if each.method == self.fitted[0].method]
+        shown = [word for word in own[0].words if word.name in set(self.words["word"])]
+        chosen = named(own[0].uses, own[0].words, words) if words else largest(shown)[:1]
+        cases = [(each.model, each.space, word, word.labels) for word in chosen for each in own]
+        return plots.tsne_maps(cases, own[0].uses.emotions, own[0].method.seed)
 
 
 @dataclass(frozen=True)
-class Groups:
-    """The tables of `group`: `words` has a row for each word and cluster, `assignments` for each occurrence."""
+class GroupedWords:
+    """One model's clusters of each word in one space, found without labels."""
 
-    words: pd.DataFrame
-    assignments: pd.DataFrame
+    model: str
+    space: Space
+    words: Sequence[Word]
+    clusters: Sequence[np.ndarray]
 
 
-def cluster(store: Store, *, words: Names = None, progress: Progress = SILENT, **method: Unpack[Method]) -> Clustering:
-    """Sweep the layers on the dev words, then score the best one on the test words (equation 2)."""
-    targets, seed = load_words(store, checked(method, Method)), method.get("seed", 0)
-    require_targets(store, targets, "Scoring clusters")
-    visible = shown(store, targets, words)
-    if not in_split(targets, "test"):
-        progress.note("With one target word there is no test word, so the best layer's score is optimistic.")
-    shuffles = {word.name: metrics.shuffled(word.labels, word.rng(seed, "chance")).astype(np.int16) for word in visible}
+@dataclass(frozen=True)
+class Groups(Result):
+    """Into which clusters do a word's uses fall, without labels?
 
-    def scored(word: Word, clusters: np.ndarray) -> dict[str, object]:
-        return _scores(word, clusters, shuffles[word.name])
+    With no labels there is no score. Raw vectors often cluster by a word's spelling or sense, so read the sentences.
+    """
+
+    words: pd.DataFrame = table(
+        "The clusters of each word. Spelling is their adjusted Rand index with the word's written forms.",
+        brief="model layer word cluster size spelling",
+    )
+    assignments: pd.DataFrame = table("Each use's cluster.", brief="model layer word sentence emotion cluster")
+    grouped: Sequence[GroupedWords] = field(repr=False)
+    uses: Uses = field(repr=False)
+
+    def plot_tsne(self, words: Names = None) -> "Figure":
+        """A word's uses under t-SNE. Each point is one use. Distances between far groups mean little."""
+        everyone = self.grouped[0].words
+        chosen = named(self.uses, everyone, words) if words else largest(everyone)[:1]
+        places = [[word.name for word in everyone].index(word.name) for word in chosen]
+        return plots.tsne_maps([(g.model, g.space, g.words[n], g.clusters[n]) for n in places for g in self.grouped])
+
+
+@command
+def cluster(
+    store: Source,
+    *,
+    k: int | None = None,
+    words: Names = None,
+    models: Names = None,
+    layers: Numbers = None,
+    view: View = "word",
+    space: SpaceName = "raw",
+    subspace_from: Source | None = None,
+    reader: str | None = None,
+    min_count: int | None = None,
+    min_share: float | None = None,
+    max_count: int | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress = SILENT,
+) -> Clustering | Groups:
+    """Cluster each word's uses, and score them against its labels.
+
+    The dev words choose the layer, and the test words are scored there. A match rate means something only above
+    majority and chance.
+
+    Example: emostore cluster go.zarr --view sentence --space supervised --table best
+
+    Args:
+        k: Make this many clusters of each word without using labels, at --layers or two thirds of the way up.
+        reader: The reader for --space reader: a file that `teach` wrote. Default: the model's ready reader.
+    """
+    uses, method = uses_of(store), Method(view, space, layers, seed, subspace_from, reader)
+    roles, names = ("target",) if k is None else ROLES, uses.model_names(models)
+    everyone = load_words(
+        uses, roles, seed=seed, min_count=min_count, min_share=min_share, max_count=max_count, progress=progress
+    )
+    if k is None:
+        require_targets(uses, everyone, "Scoring clusters")
+    shown = named(uses, everyone, words)
+    note_sampling(uses, shown, progress)
+    with working(jobs, scheduler, progress) as workers:
+        if k is not None:
+            return group_words(uses, dict.fromkeys(names, method), shown, k, workers)
+        return score_clusters(fit_models(uses, names, everyone, method, workers), shown, workers)
+
+
+def group(store: Source, k: int, **keywords: Any) -> Groups:
+    """Cluster each word into `k` clusters without using labels. The keywords are those of `cluster`."""
+    return cluster(store, k=k, **keywords)  # type: ignore[return-value]
+
+
+def score_clusters(fitted: Sequence[FittedClustering], words: Sequence[Word], workers: Workers) -> Clustering:
+    """Return the tables of `words` for one or more fitted clusterings (equation 2)."""
+    seed = fitted[0].method.seed
+    if not in_split(fitted[0].words, "test"):
+        workers.progress.note("With one target word there is no test word, so the best layer's score is optimistic.")
+    shuffles = {word.name: metrics.shuffled(word.labels, word.rng(seed, "chance")).astype(np.int16) for word in words}
 
     layers, best, per_word, pairs, assignments = [], [], [], [], []
-    with working(method, progress) as workers:
-        for model in store.model_names(method.get("models")):
-            choice = choose(store, model, targets, method, workers)
-            for candidate in choice.candidates:
-                dev = zip(in_split(targets, "dev"), candidate.clusters, strict=True)
-                if rows := [scored(word, clusters) for word, clusters in dev if word.name in shuffles]:
-                    marks = {"split": "dev", "best": candidate is choice.best}
-                    layers.append(choice.describe(candidate) | marks | _summary(pd.DataFrame(rows), seed))
+    for each in fitted:
+        about = each.describe()
+        for trial in each.trials if (dev := in_split(words, "dev")) else []:
+            rows = pd.DataFrame([_scores(word, trial.fits[word.name].labels, shuffles[word.name]) for word in dev])
+            marks = {"split": "dev", "best": trial.space is each.space}
+            layers.append(each.describe(trial.space) | marks | _means(rows, seed))
 
-            found = [fit.labels for fit in fit_words(workers, choice.best.space, visible, seed)]
-            table = pd.DataFrame([choice.describe() | scored(*each) for each in zip(visible, found, strict=True)])
-            per_word.append(table)
-            for split, part in table.groupby("split"):
-                if split == "test":
-                    layers.append(choice.describe() | {"split": split, "best": True} | _summary(part, seed))
-                best.append(choice.describe() | {"split": split} | _summary(part, seed) | _leads(part, seed))
-            pairs += _pairs(choice, in_split(visible, "test") or visible, seed, workers)
-            assignments.append(_assignments(store, choice.describe(), visible, found, mapped=True))
-            if isinstance(choice.best.space, Projected):
-                points = choice.best.space.read(assignments[-1]["row"].to_numpy())
-                assignments[-1] = assignments[-1].assign(**{f"direction_{n}": x for n, x in enumerate(points.T, 1)})
+        clusters = [each.fits[word.name].labels for word in words]
+        rows = pd.DataFrame([about | _scores(w, c, shuffles[w.name]) for w, c in zip(words, clusters, strict=True)])
+        if control := each.bag_of_words:
+            rates = [metrics.match_rate(word.labels, control[word.name].labels, len(word.emotions)) for word in words]
+            rows.insert(list(rows).index("ari"), "bag_of_words", rates)
+        per_word.append(rows)
+        for split, part in rows.groupby("split"):
+            best.append(about | {"split": split} | _means(part, seed))
+            if split == "test":
+                layers.append(about | {"split": split, "best": True} | best[-1])
+            for name in filter(part.__contains__, _CONTROLS):
+                best[-1] |= metrics.lead_over(part, "match_rate", name, seed)
+        pairs += _pairs(each, in_split(words, "test") or words, workers)
+        assignments.append(_assignments(each.uses, about, each.space, words, clusters, mapped=True))
 
-    table = pd.concat(per_word, ignore_index=True)
-    compare = metrics.compare_models(table[table["split"] == "test"], "match_rate", choice.columns, seed)
-    frames = map(pd.DataFrame, (layers, best, table, pairs, compare))
-    return Clustering(*frames, pd.concat(assignments, ignore_index=True))  # type: ignore[call-arg]
+    by_word = _stacked(per_word)
+    compare = metrics.compare_models(by_word[by_word["split"] == "test"], "match_rate", seed)
+    by_layer, by_split, by_pair = (_stacked([pd.DataFrame([row]) for row in rows]) for rows in (layers, best, pairs))
+    return Clustering(by_layer, by_split, by_word, by_pair, compare, _stacked(assignments), fitted)
 
 
-def group(
-    store: Store, k: int, *, words: Names = None, progress: Progress = SILENT, **method: Unpack[Method]
-) -> Groups:
-    """Cluster each word into `k` groups without using labels, at the given layers or else two thirds of the way up."""
+def group_words(uses: Uses, methods: dict[str, Method], words: Sequence[Word], k: int, workers: Workers) -> Groups:
+    """Fit `k` clusters to each of `words`, for each model by its method."""
     if not 1 <= k <= 100:
         raise InputError(f"--k must be from 1 to 100, not {k}.")
-    if method.get("space", "raw") != "raw" or method.get("subspace_from"):
-        raise InputError(
-            "--k clusters without labels, and a subspace's layer is chosen with them. Drop --k or the subspace."
-        )
-    chosen = shown(store, load_words(store, checked(method, Method), ("target", "single", "other")), words)
-    enough = [word for word in chosen if len(word) >= k]
-    if not enough:
-        raise TooLittleDataError(f"No word has {k} sampled occurrences. Lower --k.")
-    if skipped := [f"{word.name} ({len(word)})" for word in chosen if len(word) < k]:
-        progress.note(f"Skipped, with fewer than {k} occurrences: {', '.join(skipped)}.")
+    if not (enough := [word for word in words if len(word) >= k]):
+        raise TooLittleDataError(f"No word has {k} sampled uses. Lower --k.")
+    if skipped := [f"{word.name} ({len(word)})" for word in words if len(word) < k]:
+        workers.progress.note(f"Skipped, with fewer than {k} uses: {', '.join(skipped)}.")
 
-    rows, assignments, view = [], [], method.get("view", "word")
-    with working(method, progress) as workers:
-        for model in store.model_names(method.get("models")):
-            layers = store.layers(model, method.get("layers"))
-            for layer in layers if method.get("layers") is not None else [layers[len(layers) * 2 // 3]]:
-                fits = fit_words(workers, Stored(store, model, layer, view), enough, method.get("seed", 0), k)
-                found = [fit.labels for fit in fits]
-                columns = {"model": model, "view": view, "given": "vectors only", "layer": layer}
-                assignments.append(_assignments(store, columns, enough, found, mapped=False))
-                for word, clusters in zip(enough, found, strict=True):
-                    spelling = metrics.adjusted_rand(word.forms, clusters)
-                    rows += [
-                        columns | {"word": word.name, "cluster": number, "size": size, "spelling": spelling}
-                        for number, size in enumerate(np.bincount(clusters, minlength=k))
-                    ]
-    return Groups(pd.DataFrame(rows), pd.concat(assignments, ignore_index=True))
+    rows, assignments, grouped = [], [], []
+    for model, method in methods.items():
+        for space in spaces_without_labels(uses, model, enough, method):
+            clusters = [fit.labels for fit in fit_words(workers, space, enough, method.seed, k)]
+            about = method.describe(model) | space.describe()
+            grouped.append(GroupedWords(model, space, enough, clusters))
+            assignments.append(_assignments(uses, about, space, enough, clusters, mapped=False))
+            for word, own in zip(enough, clusters, strict=True):
+                spelling = metrics.adjusted_rand(word.forms, own)
+                rows += [
+                    about | {"word": word.name, "cluster": number, "size": size, "spelling": spelling}
+                    for number, size in enumerate(np.bincount(own, minlength=k))
+                ]
+    return Groups(pd.DataFrame(rows), _stacked(assignments), grouped, uses)
 
 
 def _scores(word: Word, clusters: np.ndarray, shuffles: np.ndarray) -> dict[str, object]:
@@ -137,44 +250,86 @@ def _scores(word: Word, clusters: np.ndarray, shuffles: np.ndarray) -> dict[str,
     }
 
 
-def _summary(per_word: pd.DataFrame, seed: int) -> dict[str, object]:
-    low, high = metrics.interval(per_word["match_rate"], seed)
-    means = {name: per_word[name].to_numpy().mean() for name in _SCORES}
-    return {"words": len(per_word), "match_rate": means["match_rate"], "low": low, "high": high} | means
+def _means(rows: pd.DataFrame, seed: int) -> dict[str, object]:
+    others = {name: rows[name].to_numpy().mean() for name in (*_CONTROLS, "ari", "spelling") if name in rows}
+    return metrics.mean_over_words(rows, "match_rate", seed) | others
 
 
-def _leads(per_word: pd.DataFrame, seed: int) -> dict[str, object]:
-    leads: dict[str, object] = {}
-    for control in ("majority", "chance"):
-        lead = metrics.interval(per_word["match_rate"] - per_word[control], seed)
-        leads |= {f"over_{control}_low": lead[0], f"over_{control}_high": lead[1]}
-    return leads
-
-
-def _pairs(choice: Choice, words: Sequence[Word], seed: int, workers: Workers) -> list[dict[str, object]]:
-    """Score each pair of emotions on its own: two clusters, fitted to the rows of just those two."""
+def _pairs(fitted: FittedClustering, words: Sequence[Word], workers: Workers) -> list[dict[str, object]]:
+    """Score each pair of emotions on its own: two clusters, fitted to the uses of just those two."""
+    seed = fitted.method.seed
     parts = [w.only(np.isin(w.labels, pair)) for w in words for pair in combinations(range(len(w.emotions)), 2)]
-    table = pd.DataFrame(
+    scores = pd.DataFrame(
         _scores(part, fit.labels, metrics.shuffled(part.labels, part.rng(seed, "chance")))
-        for part, fit in zip(parts, fit_words(workers, choice.best.space, parts, seed), strict=True)
+        for part, fit in zip(parts, fit_words(workers, fitted.space, parts, seed), strict=True)
     )
     return [
-        choice.describe() | {"split": words[0].split, "emotions": pair} | _summary(rows, seed)
-        for pair, rows in table.groupby("emotions")
+        fitted.describe() | {"split": words[0].split, "emotions": pair} | _means(rows, seed)
+        for pair, rows in scores.groupby("emotions")
     ]
 
 
 def _assignments(
-    store: Store, columns: dict, words: Sequence[Word], found: Sequence[np.ndarray], *, mapped: bool
+    uses: Uses, about: dict, space: Space, words: Sequence[Word], clusters: Sequence[np.ndarray], *, mapped: bool
 ) -> pd.DataFrame:
     rows = np.concatenate([word.rows for word in words])
-    table = store.occurrences.loc[rows, ["word", "sentence", "start", "end", "emotion"]].reset_index(names="row")
-    table["cluster"] = np.concatenate(found)
+    frame = uses.occurrences.loc[rows, ["word", "sentence", "start", "end", "emotion"]].reset_index(names="row")
+    frame["cluster"] = np.concatenate(clusters)
     if mapped:
-        gold, predicted = [], []
-        for word, clusters in zip(words, found, strict=True):
-            mapping = metrics.best_mapping(metrics.contingency(word.labels, clusters, len(word.emotions)))
-            gold += [word.emotions[label] for label in word.labels]
-            predicted += [word.emotions[label] for label in mapping.argsort()[clusters]]
-        table = table.assign(emotion=gold, cluster_emotion=predicted)
-    return table.assign(**columns)[[*columns, *table.columns]]
+        frame["emotion"] = [word.emotions[label] for word in words for label in word.labels]
+        frame["cluster_emotion"] = [
+            word.emotions[label]
+            for word, own in zip(words, clusters, strict=True)
+            for label in metrics.best_mapping(metrics.contingency(word.labels, own, len(word.emotions))).argsort()[own]
+        ]
+    if isinstance(space, Projected):
+        frame = frame.assign(**{f"direction_{n}": x for n, x in enumerate(space.read(rows).T, 1)})
+    return frame.assign(**about)[[*about, *frame.columns]]
+
+
+def _stacked(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Join tables, in the column order of the widest: a subspace has columns that raw vectors lack."""
+    widest = max(frames, key=lambda frame: len(frame.columns))
+    joined = pd.concat([widest.iloc[:0], *frames], ignore_index=True)
+    return joined.astype({"directions": "Int64"}) if joined.get("directions", pd.Series()).hasnans else joined
+
+
+def _against_controls(rows: pd.DataFrame, names: dict[str, str]) -> Finding:
+    """The verdict rests on the majority and chance. A bag of words answers another question: does context help?"""
+    answers, evidence = {}, []
+    for row in rows.to_dict("records"):
+        answers[names[row["model"]]] = leads(row["over_majority_low"], row["over_chance_low"])
+        beside = "; ".join(
+            f"{relation(row[f'over_{name}_low'], row[f'over_{name}_high'])} {label} ({row[name]:.2f})"
+            for name, label in _CONTROLS.items()
+            if pd.notna(row.get(name))
+        )
+        layer = f"layers {row['pooled']}" if pd.notna(row.get("pooled")) else f"layer {row['layer']}"
+        score = with_interval(row["match_rate"], row["low"], row["high"])
+        evidence.append(f"{names[row['model']]}, {layer}, {counted(row['words'], 'test word')}: {score}, {beside}.")
+    subject = f"in the {SPACES[row['space']][0]} of {_VIEWS[row['view']]}, uses"
+    no = f"{subject} do not cluster by emotion clearly better than both the majority guess and chance"
+    return verdict(answers, f"{subject} cluster by emotion better than the majority guess and chance", no, evidence)
+
+
+def _follows_spelling(raw: pd.DataFrame, names: dict[str, str], seed: int) -> list[Finding]:
+    evidence = [
+        f"{names[str(model)]}: adjusted Rand index {rows['spelling'].mean():.2f} with spelling, and "
+        f"{rows['ari'].mean():.2f} with emotion."
+        for model, rows in raw.groupby("model", sort=False)
+        if metrics.interval(rows["spelling"] - rows["ari"], seed)[0] > 0
+    ]
+    headline = "Raw clusters follow how a word is written, with its inflection and capitals, more than its emotion."
+    return [Finding("\n".join([headline, *evidence]))] if evidence else []
+
+
+def _model_gaps(compare: pd.DataFrame, names: dict[str, str]) -> list[Finding]:
+    if not len(judged := compare.dropna(subset="low")):
+        return []
+    evidence = []
+    for row in judged[judged["clear"]].to_dict("records"):
+        first, second = (names[row[side]] for side in ("model", "other")[:: 1 if row["low"] > 0 else -1])
+        gap = with_interval(abs(row["difference"]), *sorted([abs(row["low"]), abs(row["high"])]))
+        evidence.append(f"{SPACES[row['space']][0].capitalize()}: {first} leads {second} by {gap}.")
+    headline = f"Models differ in match rate in {len(evidence)} of {counted(len(judged), 'comparison')}."
+    return [Finding("\n".join([headline, *evidence, "The intervals are not widened for the number of comparisons."]))]

@@ -1,17 +1,29 @@
 """The look that all figures share: one colour-blind-safe colour for each emotion, and print-ready files."""
 
+import io
 import os
-from collections.abc import Iterable
+import textwrap
+import unicodedata
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache, partial, wraps
 from itertools import cycle
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, ParamSpec
 
 from emostore.atomic import replacing
 from emostore.errors import InputError
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+    from matplotlib.lines import Line2D
 
+P = ParamSpec("P")
+
+PAGE_INCHES = 7.0
+INK, CONTROL = "#1A1A1A", "#707070"
+# For clusters and groups, which must not be taken for emotions.
+GROUP_COLOURS = ("#6A3FC8", "#A6B727", "#8C5A3C", "#C9B6F2", "#E0218A", "#3C5560", "#F2B8A0", "#7FE0D0")
 # Okabe and Ito's palette, then Paul Tol's muted one.
 _FIXED = {
     "anger": "#D55E00",
@@ -24,6 +36,16 @@ _FIXED = {
     "none": "#8A8A8A",
 }
 _SPARE = ("#332288", "#882255", "#44AA99", "#999933", "#AA4499", "#117733", "#CC6677", "#88CCEE", "#DDCC77")
+_LINE_CHARACTERS, _MAX_CHARACTERS = 22, 44
+_STYLE = {
+    "text.parse_math": False,  # users' words may hold dollar signs
+    "font.size": 8,
+    "axes.titlesize": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.linewidth": 0.6,
+    "legend.frameon": False,
+}
 
 
 def emotion_colours(emotions: Iterable[str]) -> dict[str, str]:
@@ -44,11 +66,82 @@ def emotion_shapes(emotions: Iterable[str], shapes: int = 6) -> list[int]:
     return chosen
 
 
+def styled(draw: Callable[P, "Figure"]) -> Callable[P, "Figure"]:
+    """Make a function draw in the shared style. Of the user's settings it keeps the fonts, for their script."""
+
+    @wraps(draw)
+    def drawn(*arguments: P.args, **keywords: P.kwargs) -> "Figure":
+        from matplotlib import rcParams, style
+
+        fonts = {name: rcParams[name] for name in ("font.family", "font.sans-serif", "font.serif")}
+        with style.context(["default", _STYLE | fonts]):
+            figure = draw(*arguments, **keywords)
+            for panel in figure.axes:  # ticks are made on demand, and later ones copy the style of the first
+                panel.xaxis.get_major_ticks(1)
+                panel.yaxis.get_major_ticks(1)
+        return figure
+
+    return drawn
+
+
 def new_figure(width: float, height: float) -> "Figure":
     """Return an empty figure of that size in inches. It needs no display and leaves pyplot's state alone."""
     from matplotlib.figure import Figure
 
-    return Figure(figsize=(width, height), layout="constrained")
+    figure = Figure(figsize=(width, height), layout="constrained")
+    figure._repr_png_ = partial(figure_bytes, figure, "png", 130)  # type: ignore[attr-defined]  # for notebooks
+    return figure
+
+
+def panels(count: int, columns: int, width: float, height: float, **axes: Any) -> tuple["Figure", list["Axes"]]:
+    """Return a figure of `count` panels, each `width` by `height` inches or narrower, at most a page wide in all."""
+    columns = min(columns, count)
+    rows = -(-count // columns)
+    figure = new_figure(min(PAGE_INCHES, max(3.4, columns * width)), rows * height)
+    return figure, [figure.add_subplot(rows, columns, number + 1, **axes) for number in range(count)]
+
+
+def key(**style: Any) -> "Line2D":
+    """Return a sample of a line or a marker, for a legend."""
+    from matplotlib.lines import Line2D
+
+    return Line2D([], [], **style)
+
+
+def legend(figure: "Figure", keys: Mapping[str, Any]) -> None:
+    """Add one legend under all the panels, in as many columns as fit."""
+    for rows in range(1, len(keys) + 1):
+        box = figure.legend(keys.values(), keys, loc="outside lower center", ncols=-(-len(keys) // rows))
+        size = box.get_window_extent()
+        if size.width <= 0.97 * figure.bbox.width or rows == len(keys):
+            figure.set_figheight(figure.get_figheight() + size.height / figure.dpi + 0.05)
+            return
+        box.remove()
+
+
+def drawable(text: str) -> str:
+    """Wrap a user's word or name, and spell out each character that the fonts lack: an emoji by name."""
+    from matplotlib import rcParams
+
+    known = _characters(tuple(rcParams["font.family"]))
+    spelt = "".join(each if ord(each) in known and each.isprintable() else _spelt(each) for each in text)
+    half = _MAX_CHARACTERS // 2
+    short = spelt if len(spelt) <= _MAX_CHARACTERS else f"{spelt[: half - 1]}…{spelt[-half:]}"
+    return textwrap.fill(short, _LINE_CHARACTERS)
+
+
+def _spelt(character: str) -> str:
+    if unicodedata.category(character) == "So":
+        return f"[{unicodedata.name(character).lower()}]"
+    return f"[U+{ord(character):04X}]"
+
+
+@cache
+def _characters(families: tuple[str, ...]) -> frozenset[int]:
+    from matplotlib import font_manager
+
+    paths = [font_manager.findfont(font_manager.FontProperties(family=[family])) for family in families]
+    return frozenset(code for path in paths for code in font_manager.get_font(path).get_charmap())
 
 
 def figure_format(path: str | os.PathLike[str]) -> str:
@@ -59,10 +152,17 @@ def figure_format(path: str | os.PathLike[str]) -> str:
     return ending[1:]
 
 
-def save_figure(figure: "Figure", path: str | os.PathLike[str]) -> None:
-    """Write a PNG, PDF or SVG file. A PDF embeds TrueType fonts, since publishers refuse Type 3."""
+def figure_bytes(figure: "Figure", kind: str, dpi: int = 200) -> bytes:
+    """Return a `png`, `pdf` or `svg` file. A PDF embeds TrueType fonts, since publishers refuse Type 3."""
     import matplotlib
 
-    metadata = {"CreationDate": None} if figure_format(path) == "pdf" else None
-    with replacing(path) as temporary, matplotlib.rc_context({"pdf.fonttype": 42}):
-        figure.savefig(temporary, dpi=200, metadata=metadata)
+    with io.BytesIO() as file, matplotlib.rc_context({"pdf.fonttype": 42}):
+        figure.savefig(file, format=kind, dpi=dpi, metadata={"CreationDate": None} if kind == "pdf" else None)
+        return file.getvalue()
+
+
+def save_figure(figure: "Figure", path: str | os.PathLike[str]) -> None:
+    """Write a figure in the format that the name's ending asks for."""
+    data = figure_bytes(figure, figure_format(path))
+    with replacing(path) as temporary:
+        temporary.write_bytes(data)

@@ -1,73 +1,134 @@
 """The modified lexicon, for use elsewhere (Hosseini and Staab 2024, section 5)."""
 
+import os
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Unpack, get_args
+from typing import TYPE_CHECKING, Literal, get_args
 
 import numpy as np
 import pandas as pd
 
-from analysis.clustering.ratings import DEFAULT_RATING, Rating, modify, rate_words, within
-from analysis.clustering.scope import Method, checked
-from analysis.clustering.words import load_words, require_targets, shown
+from analysis.clustering import plots
+from analysis.clustering.fitted import FittedClustering, fit_models
+from analysis.clustering.ratings import DEFAULT_RATING, Rating, modify, ratings, within
+from analysis.clustering.spaces import Method, SpaceName
+from analysis.clustering.words import Word, load_words, named, note_sampling, require_targets
 from analysis.lexicon_scores import Ratings
+from analysis.wording import counted
 from analysis.workers import working
+from emostore.commands import command
 from emostore.errors import InputError, unknown
+from emostore.inputs.lexicon import lexicon_separator, write_lexicon
+from emostore.outputs import check_output
 from emostore.progress import SILENT, Progress
+from emostore.results import Finding, Result, table
 from emostore.selection.matching import Matcher
-from emostore.store.reader import Names, Store
+from emostore.uses import Names, Numbers, Source, Uses, View, uses_of
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True)
-class ModifiedLexicon:
-    """`entries` is the whole lexicon (`word`, `emotion`, `score`), ready for `write_lexicon`.
+class ModifiedLexicon(Result):
+    """How do the clusters rate the words that have several emotions?
 
-    `changes` has a row for each target word and emotion: the `original` score, the new `score`, and as its control the
-    emotion's `label_share`.
+    Clusters are matched to emotions by the sentences' labels. So to test these ratings on the same corpus, build them
+    from training sentences alone, as the classifiers do.
     """
 
-    entries: pd.DataFrame
-    changes: pd.DataFrame
+    changes: pd.DataFrame = table(
+        "The modified lexicon's ratings. Score comes from the cluster matched to the emotion. Its control, label "
+        "share, is the emotion's share of the same uses, and needs no model.",
+        brief="model word emotion original score label_share",
+    )
+    entries: pd.DataFrame = table("The whole modified lexicon.")
+
+    def findings(self) -> list[Finding]:
+        """Say how far the new ratings lie from plain label shares."""
+        gap, words = (self.changes["score"] - self.changes["label_share"]).abs().mean(), self.changes["word"].nunique()
+        return [Finding(f"The new ratings of {counted(words, 'word')} lie {gap:.2f} from label shares, on average.")]
+
+    def plot_ratings(self) -> "Figure":
+        """New ratings against label shares. Each point is a word and emotion. On the line, clusters add nothing."""
+        return plots.ratings_against_shares(self.changes)
 
 
+@command
 def lexicon(
-    store: Store,
+    store: Source,
     *,
+    out: str | os.PathLike[str] | None = None,
     rating: Rating = DEFAULT_RATING,
-    split: str | None = None,
+    split: Literal["train", "dev", "test"] | None = None,
     words: Names = None,
+    models: Names = None,
+    layers: Numbers = None,
+    view: View = "word",
+    space: SpaceName = "raw",
+    subspace_from: Source | None = None,
+    reader: str | None = None,
+    min_count: int | None = None,
+    min_share: float | None = None,
+    max_count: int | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    scheduler: str | None = None,
     progress: Progress = SILENT,
-    **method: Unpack[Method],
 ) -> ModifiedLexicon:
-    """Rate the target words by their clusters. With several models, each rating is the mean of theirs.
+    """Rate words by their clusters, and write the modified lexicon.
 
-    It reads the labels of all sentences, or of those in `split`. To evaluate the result, build it from `train` only.
+    Example: emostore lexicon go.zarr --models roberta-large --out modified.txt
+
+    Args:
+        out: The file for the whole modified lexicon, in NRC's layout. The original's terms of use still apply.
+        rating: The mean posterior of an emotion's cluster: over all the word's uses, or the cluster's members.
+        split: Read only these sentences' labels. Use train if you will evaluate the lexicon on this corpus.
+        models: The models whose ratings to average. Default: all.
+        reader: The reader for --space reader: a file that `teach` wrote. Default: the model's ready reader.
     """
+    uses, method = uses_of(store), Method(view, space, layers, seed, subspace_from, reader)
     if rating not in get_args(Rating):
         raise unknown("rating", rating, get_args(Rating))
-    targets = load_words(store, checked(method, Method))
-    require_targets(store, targets, "The modified lexicon")
-    visible = [word.name for word in shown(store, targets, words)]
-    if store.manifest.lexicon:
-        original = store.require_lexicon("The modified lexicon").entries
-    else:
-        progress.note("The store has no lexicon to modify, so the result holds only the target words.")
-        original = pd.DataFrame({"word": [], "emotion": [], "score": []}).astype({"word": str, "emotion": str})
+    if out is not None:
+        lexicon_separator(out := check_output(out, [uses, subspace_from, reader]))
+    targets = load_words(
+        uses, seed=seed, min_count=min_count, min_share=min_share, max_count=max_count, progress=progress
+    )
+    require_targets(uses, targets, "The modified lexicon")
+    shown, original = named(uses, targets, words), original_entries(uses, progress)
+    note_sampling(uses, targets, progress)
     if split:
-        splits = store.sentences["split"]
-        if split not in set(splits):
-            raise InputError(f"No sentence of {store.name} is in the split {split!r}. Leave out --split to use all.")
-        targets = within(targets, np.flatnonzero(splits == split))
+        if not len(sentences := np.flatnonzero(uses.sentences["split"] == split)):
+            raise InputError(f"No sentence of {uses.name} is in the split {split!r}. Leave out --split to use all.")
+        targets = within(targets, sentences)
+    with working(jobs, scheduler, progress) as workers:
+        fitted = fit_models(uses, uses.model_names(models), targets, method, workers)
+    result = modify_lexicon(fitted, original, shown, rating)
+    if out is not None:
+        write_lexicon(result.entries, out)
+    return result
 
-    with working(method, progress) as workers:
-        models = store.model_names(method.get("models"))
-        rated = pd.concat([rate_words(store, model, targets, method, workers) for model in models], ignore_index=True)
-    entries = modify(original, rated.groupby(["word", "emotion"], as_index=False)[[rating]].mean(), rating, store)
 
-    before = Ratings(original, store.emotions, Matcher(store.settings.match, store.settings.language))
+def original_entries(uses: Uses, progress: Progress) -> pd.DataFrame:
+    """Return the entries of the store's lexicon: none if it never had one, and an error if an export left it out."""
+    if "lexicon" in uses.origins:
+        return uses.require_lexicon("The modified lexicon").entries
+    progress.note("The store has no lexicon to modify, so the modified lexicon holds only the target words.")
+    return pd.DataFrame({"word": [], "emotion": [], "score": []}).astype({"word": str, "emotion": str})
+
+
+def modify_lexicon(
+    fitted: Sequence[FittedClustering], original: pd.DataFrame, shown: Sequence[Word], rating: Rating = DEFAULT_RATING
+) -> ModifiedLexicon:
+    """Rate the fitted words, by the mean over the models, and list the changes to the `shown` ones."""
+    uses, rated = fitted[0].uses, pd.concat(map(ratings, fitted), ignore_index=True)
+    entries = modify(original, rated.groupby(["word", "emotion"], as_index=False)[[rating]].mean(), rating, uses)
+    before = Ratings(original, uses.emotions, Matcher(uses.settings.match, uses.settings.language))
     pairs = zip(rated["word"], rated["emotion"], strict=True)
     changes = rated.drop(columns=[*get_args(Rating), "label_share"]).assign(
-        original=[before.of(word)[store.emotions.index(emotion)] for word, emotion in pairs],
+        original=[before.of(word)[uses.emotions.index(emotion)] for word, emotion in pairs],
         score=rated[rating],
         label_share=rated["label_share"],
     )
-    return ModifiedLexicon(entries, changes[changes["word"].isin(visible)].reset_index(drop=True))
+    return ModifiedLexicon(changes[changes["word"].isin([word.name for word in shown])].reset_index(drop=True), entries)

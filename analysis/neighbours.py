@@ -3,108 +3,108 @@
 import numpy as np
 import pandas as pd
 
-from analysis.clustering.choice import choose
-from analysis.clustering.fitting import Space, Stored, fit_each
-from analysis.clustering.scope import Method, SpaceName, View
-from analysis.clustering.words import load_words
+from analysis.clustering.fitted import fit_models, spaces_without_labels
+from analysis.clustering.spaces import Method, Space, SpaceName, fit_each
+from analysis.clustering.words import ROLES, load_words, note_sampling
 from analysis.workers import working
+from emostore.commands import command
 from emostore.errors import InputError, NotFoundError, TooLittleDataError
 from emostore.progress import SILENT, Progress
-from emostore.store.reader import Store
+from emostore.uses import Source, Uses, View, uses_of
 
 
+@command
 def neighbours(
-    store: Store,
+    store: Source,
     word: str,
     *,
     sentence: int | None = None,
+    count: int = 5,
+    k: int | None = None,
     model: str | None = None,
     layer: int | None = None,
     view: View = "word",
     space: SpaceName = "raw",
-    k: int | None = None,
-    count: int = 5,
+    reader: str | None = None,
     seed: int = 0,
     progress: Progress = SILENT,
 ) -> pd.DataFrame:
-    """Return the `count` uses of `word` nearest to the centre of each cluster, or to its use in `sentence`.
+    """Show each cluster's typical sentences, or a use's nearest.
 
-    The clusters are those that `analysis.cluster` finds with the same arguments. Distances are Euclidean, as the
-    mixture's are. Equal texts are listed once.
+    The clusters are those that `cluster` finds with the same flags. Distances are Euclidean, as the mixture's are.
+    Equal texts are listed once.
+
+    Example: emostore neighbours go.zarr damn --view sentence --count 3
+
+    Args:
+        word: One of the store's words.
+        sentence: Show the uses nearest to the one in the sentence with this id, in place of clusters.
+        count: How many sentences to show, for each cluster or near the chosen one.
+        k: Make this many clusters without using labels. Default: one for each of the word's emotions, or 2.
+        layer: Default: the layer that `cluster` chooses; with --k, --sentence or no labels, two thirds of the way up.
+        reader: The reader for --space reader: a file that `teach` wrote. Default: the model's ready reader.
     """
-    store.require_text("Showing neighbours")
+    uses, method = uses_of(store), Method(view, space, layer, seed, reader=reader)
+    uses.require_text("Showing neighbours")
     if count < 1:
         raise InputError(f"--count must be at least 1, not {count}.")
     if k is not None and not 1 <= k <= 100:
         raise InputError(f"--k must be from 1 to 100, not {k}.")
-    if view not in ("word", "sentence", "both"):
-        raise InputError(f"--view is word, sentence or both, not {view!r}.")
     if sentence is not None and (k is not None or space != "raw"):
         raise InputError("--k and --space shape clusters, and --sentence shows none. Drop one or the other.")
-    models = store.model_names(model)
-    if len(models) > 1:
-        raise InputError(f"{store.name} holds several models. Choose one with --model: {', '.join(models)}.")
-    (name,), layers = store.word_names(word), store.layers(models[0], layer)
-    stored = Stored(store, models[0], layers[len(layers) * 2 // 3], view)
+    model, (name,) = uses.model(model).name, uses.word_names(word)
     if sentence is None:
-        method = Method(layers=layer, view=view, space=space, seed=seed)
-        columns, table = _typical(stored, name, k, count, method, progress)
+        used, table = _typical(uses, model, name, k, count, method, progress)
     else:
-        columns, table = {"layer": stored.layer}, _nearest(stored, name, sentence, count)
-    leading = {"model": stored.model, "view": view, "space": space, **columns, "word": name}
+        (used,) = spaces_without_labels(uses, model, [], method)
+        table = _nearest(uses.select(word=name), used, name, sentence, count)
+    leading = {"model": model, "view": view, "space": space, "layer": used.layer, "word": name}
     return table.assign(**leading)[[*leading, *table.columns]].reset_index(drop=True)
 
 
-def _nearest(stored: Stored, word: str, sentence: int, count: int) -> pd.DataFrame:
-    store = stored.store
-    rows, chosen = store.rows(word=word), store.rows(word=word, sentence=sentence)
-    occurrences = store.occurrences
-    if not len(chosen):
-        some = ", ".join(map(str, np.unique(occurrences["sentence"][rows])[:5]))
-        raise NotFoundError(f"{store.name} holds no use of {word!r} in sentence {sentence}. It has some in {some}.")
-    first = occurrences["start"][chosen].idxmin()
-    rows = np.concatenate([[first], rows[rows != first]])
-    vectors = stored.read(rows)
-    return _ranked(store, rows, vectors - vectors[0], count + 1, first_rank=0)
+def _nearest(uses: Uses, space: Space, word: str, sentence: int, count: int) -> pd.DataFrame:
+    if not len(chosen := uses.select(sentence=sentence).occurrences):
+        some = ", ".join(map(str, np.unique(uses.occurrences["sentence"])[:5]))
+        raise NotFoundError(f"{uses.name} holds no use of {word!r} in sentence {sentence}. It has some in {some}.")
+    first = chosen["start"].idxmin()
+    rows = np.array([first, *uses.occurrences.index.drop(first)])
+    vectors = space.read(rows)
+    return _ranked(uses, rows, vectors - vectors[0], count + 1, first_rank=0)
 
 
 def _typical(
-    stored: Stored, name: str, k: int | None, count: int, method: Method, progress: Progress
-) -> tuple[dict[str, object], pd.DataFrame]:
-    store = stored.store
-    words = load_words(store, method, ("target", "single", "other"))
-    word = next((each for each in words if each.name == name), None)
-    if word is None:
+    uses: Uses, model: str, name: str, k: int | None, count: int, method: Method, progress: Progress
+) -> tuple[Space, pd.DataFrame]:
+    words = load_words(uses, ROLES, seed=method.seed)
+    if (word := next((each for each in words if each.name == name), None)) is None:
         raise TooLittleDataError(f"{name!r} has too few labelled uses to be sampled for clustering. Use --sentence.")
-    space: Space = stored
-    columns: dict[str, object] = {"layer": stored.layer}
+    note_sampling(uses, [word], progress)
     if k is None and word.role == "target":
-        with working(method, progress) as workers:
-            best = choose(store, stored.model, [each for each in words if each.role == "target"], method, workers).best
-        space, columns, k = best.space, {"layer": best.layer}, len(word.emotions)
-    elif method["space"] != "raw":
-        raise InputError("--space needs a word with two or more emotions, and no --k. Drop --space.")
-    k = k or min(2, len(word))
-    if len(word) < k:
-        raise TooLittleDataError(f"{name!r} has {len(word)} sampled uses, too few for {k} clusters. Lower --k.")
+        with working(None, None, progress) as workers:
+            (fitted,) = fit_models(uses, [model], [each for each in words if each.role == "target"], method, workers)
+        space, clusters = fitted.space, fitted.fits[name].labels
+    else:
+        if len(word) < (k := k or min(2, len(word))):
+            raise TooLittleDataError(f"{name!r} has {len(word)} sampled uses, too few for {k} clusters. Lower --k.")
+        (space,) = spaces_without_labels(uses, model, [word], method)
+        clusters = fit_each(space, [word], method.seed, k)[0].labels
 
-    vectors, clusters = space.read(word.rows), fit_each(space, [word], method["seed"], k)[0].labels
-    tables = []
+    vectors, tables = space.read(word.rows), []
     for number in np.unique(clusters):
         inside = clusters == number
-        shares = pd.Series([word.emotions[n] for n in word.labels[inside] if word.emotions]).value_counts(True)
+        shares = pd.Series([word.emotions[n] for n in word.labels[inside] if n >= 0]).value_counts(True)
         mix = ", ".join(f"{emotion} {share:.0%}" for emotion, share in shares.items())
         about = {"cluster": number, "size": inside.sum(), "emotions": mix or None}
-        table = _ranked(store, word.rows[inside], vectors[inside] - vectors[inside].mean(axis=0), count, first_rank=1)
+        table = _ranked(uses, word.rows[inside], vectors[inside] - vectors[inside].mean(axis=0), count, first_rank=1)
         tables.append(table.assign(**about)[[*about, *table.columns]])
-    return columns, pd.concat(tables)
+    return space, pd.concat(tables)
 
 
-def _ranked(store: Store, rows: np.ndarray, offsets: np.ndarray, count: int, first_rank: int) -> pd.DataFrame:
+def _ranked(uses: Uses, rows: np.ndarray, offsets: np.ndarray, count: int, first_rank: int) -> pd.DataFrame:
     """List the `count` rows with the shortest `offsets`."""
-    table = store.occurrences.loc[rows, ["sentence", "start", "end", "emotion"]]
+    table = uses.occurrences.loc[rows, ["sentence", "start", "end", "emotion"]]
     table.insert(0, "distance", np.linalg.norm(offsets.astype(np.float64), axis=1))
-    table["text"] = store.sentences["text"][table["sentence"]].to_numpy()
+    table["text"] = uses.sentences["text"][table["sentence"]].to_numpy()
     table = table.sort_values("distance", kind="stable").drop_duplicates("text").head(count)
     table.insert(0, "rank", np.arange(len(table)) + first_rank)
     return table

@@ -9,7 +9,6 @@ from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
-from analysis.clustering.scope import Scope
 from emostore import distributed
 from emostore.errors import InputError
 from emostore.progress import Progress
@@ -42,15 +41,14 @@ class Workers:
 
 
 @contextmanager
-def working(scope: Scope, progress: Progress) -> Iterator[Workers]:
-    """Yield the workers that a scope asks for."""
-    jobs = scope.get("jobs")
+def working(jobs: int | None, scheduler: str | None, progress: Progress) -> Iterator[Workers]:
+    """Yield `jobs` threads, by default one for each core, or the workers of a Dask `scheduler`."""
     if jobs is None or jobs == -1:
         jobs = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     if jobs < 1:
         raise InputError(f"--jobs must be at least 1, not {jobs}.")
     with threadpool_limits(1):
-        if scheduler := scope.get("scheduler"):
+        if scheduler:
             with distributed.connect(scheduler, jobs, progress) as client:
                 yield Workers(jobs, progress, client)
         else:

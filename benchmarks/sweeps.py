@@ -10,7 +10,7 @@ from joblib import Parallel, delayed
 from sklearn.mixture import GaussianMixture
 
 from analysis.abic import criteria
-from analysis.clustering.fitting import Stored, each_word, fit_each, shares
+from analysis.clustering.spaces import Stored, each_word, fit_each, shares
 from analysis.clustering.words import Word, load_words
 from analysis.workers import working
 from benchmarks.timing import race, require, row
@@ -25,13 +25,13 @@ def layer_sweep(store: Store, rounds: int) -> list[dict[str, object]]:
     """Fit every target word with five starts, in four layers spread over the model's depth."""
     layers = store.layers(store.models[0])
     spread = sorted({layers[len(layers) * fifth // 5] for fifth in (1, 2, 3, 4)})
-    return _compare("layer sweep", store, spread, load_words(store, {}), _ours_sweep, _peer_sweep, rounds)
+    return _compare("layer sweep", store, spread, load_words(store.select()), _ours_sweep, _peer_sweep, rounds)
 
 
 def abic_sweep(store: Store, rounds: int) -> list[dict[str, object]]:
     """Fit every word with every k, in one layer."""
     layers, most = store.layers(store.models[0]), len(store.emotions) + 1
-    words = load_words(store, {}, ("target", "single"))
+    words = load_words(store.select(), ("target", "single"))
     ours, peer = partial(_ours_abic, most), partial(_peer_abic, most)
     return _compare("ABIC sweep", store, [layers[len(layers) * 2 // 3]], words, ours, peer, rounds)
 
@@ -59,9 +59,9 @@ def whole_command(store: Store, rounds: int) -> list[dict[str, object]]:
 def _compare(
     path: str, store: Store, layers: list[int], words: list[Word], ours: Callable, peer: Callable, rounds: int
 ) -> list[dict[str, object]]:
-    model = store.models[0]
-    with working({}, SILENT) as workers, Parallel(workers.jobs) as processes:
-        calls = [(Stored(store, model, layer), share) for layer in layers for share in shares(workers, words)]
+    model, uses = store.models[0], store.select()
+    with working(None, None, SILENT) as workers, Parallel(workers.jobs) as processes:
+        calls = [(Stored(uses, model, layer), share) for layer in layers for share in shares(workers, words)]
 
         def run_ours(calls: Sequence[tuple] = calls) -> np.ndarray:
             return np.concatenate(workers.map(path, ours, calls))

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 
 SHUFFLES = 200
+# Five words all fall on one side of their control by luck once in 16, so no 95% interval over them can be trusted.
+MIN_WORDS = 6
 _RESAMPLES = 2_000
 _ENUMERATED = 5  # up to this many clusters, trying every mapping at once beats a call for each table
 
@@ -56,9 +58,9 @@ def adjusted_rand(first: np.ndarray, second: np.ndarray) -> float:
 
 
 def interval(values: Sequence[float] | np.ndarray | pd.Series, seed: int = 0) -> tuple[float, float]:
-    """Return the 95% bootstrap interval of a mean; NaN for a single value, which says nothing about spread."""
+    """Return the 95% bootstrap interval of a mean; NaN for too few words."""
     values = np.asarray(values, float)
-    if len(values) < 2:
+    if len(values) < MIN_WORDS:
         return np.nan, np.nan
     rng = np.random.default_rng(seed % 2**64)
     means = [values[rng.integers(len(values), size=(100, len(values)))].mean(axis=1) for _ in range(_RESAMPLES // 100)]
@@ -66,13 +68,26 @@ def interval(values: Sequence[float] | np.ndarray | pd.Series, seed: int = 0) ->
     return float(low), float(high)
 
 
-def compare_models(per_word: pd.DataFrame, measure: str, method: dict[str, str], seed: int = 0) -> pd.DataFrame:
+def mean_over_words(rows: pd.DataFrame, measure: str, seed: int) -> dict[str, object]:
+    """Return the number of `words`, the mean of `measure`, and its interval from `low` to `high`."""
+    low, high = interval(rows[measure], seed)
+    return {"words": len(rows), measure: rows[measure].mean(), "low": low, "high": high}
+
+
+def lead_over(rows: pd.DataFrame, measure: str, control: str, seed: int) -> dict[str, object]:
+    """Return the interval of `measure` less `control`, paired word by word."""
+    low, high = interval(rows[measure] - rows[control], seed)
+    return {f"over_{control}_low": low, f"over_{control}_high": high}
+
+
+def compare_models(per_word: pd.DataFrame, measure: str, seed: int = 0) -> pd.DataFrame:
     """Pair the models word by word. `clear` says that the interval of `model` minus `other` excludes zero."""
-    wide = per_word.pivot(index="word", columns="model", values=measure).astype(float)
-    rows = []
-    for model, other in combinations(per_word["model"].unique(), 2):
-        gap = (wide[model] - wide[other]).dropna()
-        low, high = interval(gap, seed)
-        rows.append((model, other, measure, len(gap), gap.mean(), low, high, low > 0 or high < 0))
-    table = pd.DataFrame(rows, columns=["model", "other", "measure", "words", "difference", "low", "high", "clear"])
-    return table.assign(**{name: value for name, value in method.items() if name != "model"})
+    rows, method = [], ["view", "space", "given"]
+    for about, own in per_word.groupby(method, sort=False):
+        wide = own.pivot(index="word", columns="model", values=measure).astype(float)
+        for model, other in combinations(own["model"].unique(), 2):
+            gap = wide[model] - wide[other]
+            low, high = interval(gap, seed)
+            rows.append((model, other, measure, len(gap), gap.mean(), low, high, low > 0 or high < 0, *about))
+    columns = ["model", "other", "measure", "words", "difference", "low", "high", "clear", *method]
+    return pd.DataFrame(rows, columns=columns)

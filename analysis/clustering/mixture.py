@@ -5,8 +5,9 @@ products, computed once for all starts and all k. When there are more points tha
 the smaller table. Either way `table` has a row for each point, and a centre is a weighted sum of its rows.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from typing import Any
 
 import numba
 import numpy as np
@@ -18,7 +19,17 @@ _TOLERANCE, _ITERATIONS = 1e-3, 100
 _KMEANS_TOLERANCE, _KMEANS_ITERATIONS = 1e-4, 300
 _TINY_WEIGHT = 10 * float(np.finfo(np.float64).eps)
 
-_compiled = partial(numba.njit, cache=True, nogil=True, error_model="numpy")
+
+def _compiled(**options: Any) -> Callable:
+    """Compile with numba, and cache the machine code if there is a folder that it can write to."""
+
+    def decorate(function: Callable) -> Callable:
+        try:
+            return numba.njit(function, cache=True, nogil=True, error_model="numpy", **options)
+        except RuntimeError:
+            return numba.njit(function, nogil=True, error_model="numpy", **options)
+
+    return decorate
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The words of an analysis: their sampled rows, gold labels, and the dev/test split."""
+"""The words of an analysis: their sampled uses, gold labels, and the dev/test split."""
 
 import math
 from collections.abc import Collection, Sequence
@@ -8,18 +8,20 @@ import numpy as np
 import pandas as pd
 import xxhash
 
-from analysis.clustering.scope import Scope
-from emostore.errors import InputError, StoreError, TooLittleDataError
-from emostore.progress import Progress
-from emostore.selection import explain, rule
-from emostore.store.reader import Names, Store
+from analysis.wording import counted
+from emostore.errors import InputError, TooLittleDataError
+from emostore.progress import SILENT, Progress
+from emostore.uses import Names, Uses
+
+ROLES = ("target", "single", "other")
+_NOTABLE_REPEATS = 0.05
 
 
 @dataclass(frozen=True)
 class Word:
     """One word's occurrences, in sentence order: the store's own order would reveal the labels to a mixture.
 
-    `rows` are positions in `store.occurrences`. `labels` index `emotions`, the word's own; without labels there are
+    `rows` index `Uses.table`. `labels` index `emotions`, the word's own; without labels there are
     no `emotions`. `texts` are the sentences' `text_id`s, and `forms` number the word's spellings.
     """
 
@@ -48,29 +50,65 @@ class Word:
         return np.random.default_rng(_hash(seed, purpose, self.name))
 
 
-def load_words(store: Store, scope: Scope, roles: Collection[str] = ("target",)) -> list[Word]:
-    """Return the words that have these `roles` under the scope's selection. A third of each role are `dev` words."""
-    sample, role_of = _sample(store, scope, roles)
-    seed = scope.get("seed", 0)
-    split_of: dict[str, str] = {}
-    for role in roles:
-        ranked = sorted((word for word in role_of if role_of[word] == role), key=lambda w: _hash(seed, "split", w))
-        split_of |= {word: "dev" if n < math.ceil(len(ranked) / 3) else "test" for n, word in enumerate(ranked)}
+def load_words(
+    uses: Uses,
+    roles: Collection[str] = ("target",),
+    *,
+    seed: int = 0,
+    min_count: int | None = None,
+    min_share: float | None = None,
+    max_count: int | None = None,
+    progress: Progress = SILENT,
+) -> list[Word]:
+    """Return the words that have these `roles`, with each text once. A third of each role are `dev` words.
 
-    text_ids = store.arrays.kept(store.manifest.tables["sentences"]["text_id"])
+    A target word that has only one emotion among the selected uses gets the role `other`.
+    """
+    sampled = uses.sample(min_count=min_count, min_share=min_share, max_count=max_count, roles=roles).occurrences
+    table = _distinct(sampled.reset_index().assign(text=uses.sentences["text_id"].to_numpy()[sampled["sentence"]]))
+    if (repeats := len(sampled) - len(table)) > _NOTABLE_REPEATS * len(sampled):
+        progress.note(f"Equal texts count once, which leaves out {repeats:,} of {len(sampled):,} sampled uses.")
+
     words = []
-    for name, own in sample[sample["word"].isin(split_of)].sort_values(["sentence", "start"]).groupby("word"):
+    for name, own in table.groupby("word"):
         labels, emotions = pd.factorize(own["emotion"], sort=True)
-        sentences = own["sentence"].to_numpy()
-        arrays = own["row"].to_numpy(np.int64), labels, sentences, text_ids[sentences], pd.factorize(own["form"])[0]
-        words.append(Word(str(name), role_of[str(name)], split_of[str(name)], tuple(emotions), *arrays))
-    return words
+        role = own["role"].iloc[0]
+        role = "other" if role == "target" and len(emotions) < 2 else role
+        rows, sentences, texts = (own[column].to_numpy(np.int64) for column in ("row", "sentence", "text"))
+        forms = pd.factorize(own["form"])[0]
+        words.append(Word(str(name), role, "test", tuple(emotions), rows, labels, sentences, texts, forms))
+    dev: list[str] = []
+    for role in roles:
+        ranked = sorted((word.name for word in words if word.role == role), key=lambda w: _hash(seed, "split", w))
+        dev += ranked[: math.ceil(len(ranked) / 3)]
+    return [replace(word, split="dev") if word.name in dev else word for word in words if word.role in roles]
 
 
-def require_targets(store: Store, words: Sequence[Word], job: str, *, test: bool = False) -> None:
+def _distinct(table: pd.DataFrame) -> pd.DataFrame:
+    """Keep one of the uses that share a word, a text and a place in it: the first with their commonest label."""
+    key = ["word", "text", "start"]
+    votes = table.groupby([*key, "emotion"], dropna=False)["row"].transform("size")
+    ranked = table.assign(votes=-votes).sort_values(["votes", "sentence"])
+    return ranked.drop_duplicates(key).sort_values(["sentence", "start"])
+
+
+def note_sampling(uses: Uses, words: Sequence[Word], progress: Progress) -> None:
+    """Say so if the selection holds texts of these words that their samples do not."""
+    stored = uses.occurrences[uses.occurrences["word"].isin([word.name for word in words])]
+    texts = uses.sentences["text_id"].to_numpy()[stored["sentence"]]
+    total, taken = len(stored.assign(text=texts).drop_duplicates(["word", "text", "start"])), sum(map(len, words))
+    if taken < total:
+        rule = "Of a word's uses with one of its emotions," if uses.emotions else "Of a word's uses,"
+        progress.note(
+            f"The clusters are of a sample: {taken:,} of {counted(total, 'stored use')}. {rule} one in a sentence is "
+            f"taken, up to --max-count{' for each emotion' if uses.emotions else ''}."
+        )
+
+
+def require_targets(uses: Uses, words: Sequence[Word], job: str, *, test: bool = False) -> None:
     """Explain why `job` cannot run, unless there is a target word to tune on and, if asked for, one to `test` on."""
-    if not store.emotions:
-        raise TooLittleDataError(f"{job} needs labels, and {store.name} has none. Try `emostore cluster --k 2`.")
+    if not uses.emotions:
+        raise TooLittleDataError(f"{job} needs labels, and {uses.name} has none. Try `emostore cluster --k 2`.")
     found = sum(word.role == "target" for word in words)
     if found < 1 + test:
         wanted = "a dev word and a test word, each" if test else "a word"
@@ -80,11 +118,11 @@ def require_targets(store: Store, words: Sequence[Word], job: str, *, test: bool
         )
 
 
-def shown(store: Store, words: Sequence[Word], names: Names) -> list[Word]:
-    """Keep the words that the user asked to see; all of them by default."""
+def named(uses: Uses, words: Sequence[Word], names: Names) -> list[Word]:
+    """Keep the words that the user named; all of them by default."""
     if names is None:
         return list(words)
-    wanted = store.word_names(names)
+    wanted = uses.word_names(names)
     if absent := [name for name in wanted if name not in {word.name for word in words}]:
         raise InputError(f"This analysis leaves out {', '.join(absent)}: too few emotions under this selection.")
     return [word for word in words if word.name in wanted]
@@ -95,51 +133,26 @@ def in_split(words: Sequence[Word], split: str) -> list[Word]:
     return [word for word in words if word.split == split]
 
 
-def scored(store: Store, words: Sequence[Word], names: Names, progress: Progress) -> list[Word]:
+def to_score(uses: Uses, words: Sequence[Word], names: Names, progress: Progress) -> list[Word]:
     """Keep the test words or, if the user named some, those."""
-    chosen = in_split(words, "test") if names is None else shown(store, words, names)
+    chosen = in_split(words, "test") if names is None else named(uses, words, names)
     if dev := [word.name for word in in_split(chosen, "dev")]:
         progress.note(f"Settings were chosen on dev words, so these score optimistically: {', '.join(dev)}.")
     return chosen
 
 
-def sentences_with(store: Store, words: Sequence[Word]) -> np.ndarray:
-    """Return the sentences that have a studied emotion and use any of the words, sampled or not."""
-    mentions = store.table("mentions")
+def largest(words: Sequence[Word]) -> list[Word]:
+    """Rank words for showing: test words first, then by emotions and uses. The rule cannot favour a good result."""
+    return sorted(words, key=lambda w: (w.role != "target", w.split != "test", -len(w.emotions), -len(w), w.name))
+
+
+def sentences_with(uses: Uses, words: Sequence[Word]) -> np.ndarray:
+    """Return the sentences that have a studied emotion and use any of the words, sampled or not.
+
+    A partial export knows only of the stored ones.
+    """
+    mentions = uses.occurrences if uses.mentions is None else uses.mentions
     return np.unique(mentions["sentence"][mentions["word"].isin([word.name for word in words])])
-
-
-def _sample(store: Store, scope: Scope, roles: Collection[str]) -> tuple[pd.DataFrame, dict[str, str]]:
-    stored = store.occurrences.reset_index(names="row")
-    changes = {
-        name: value for name in ("min_count", "min_share", "max_count") if (value := scope.get(name)) is not None
-    }
-    settings = replace(store.settings, **changes)  # type: ignore[arg-type]
-    role_of = dict(zip(store.words["word"], store.words["role"], strict=True))
-    if settings == store.settings:
-        return stored[stored["sampled"]], role_of
-
-    command = f"emostore extract CORPUS NEW-STORE {settings.flags(replace(type(settings)(), emotions=store.emotions))}"
-    refusal = f"To get them, with the same corpus, lexicon and models: {command}"
-    if not store.emotions:
-        if settings.max_count > store.settings.max_count and not settings.all_occurrences:
-            raise StoreError(f"{store.name} holds at most {store.settings.max_count} sentences a word.\n{refusal}")
-        first = stored.drop_duplicates(["word", "sentence"]).fillna({"emotion": ""})
-        return rule.capped(first, settings.max_count, settings.seed).assign(emotion=None), role_of
-    if "mentions" not in store.manifest.tables:
-        raise StoreError(f"{store.name} is a partial export, so it supports only the selection that it was made with.")
-
-    inputs = store.table("mentions"), store.sentences, settings
-    choice = rule.choose(*inputs)
-    if not choice.roles:
-        raise TooLittleDataError(explain.nearest_misses(choice.counts, *inputs))
-    needed = choice.sample[choice.sample["word"].map(choice.roles).isin(roles)]
-    key = ["word", "sentence", "start"]
-    sample = needed.merge(stored.drop(columns="emotion").drop_duplicates(key), on=key, how="left")
-    if len(lacking := sample[sample["row"].isna()]):
-        examples = ", ".join(lacking["word"].unique()[:5])
-        raise StoreError(f"{store.name} lacks {len(lacking):,} rows of this selection ({examples}).\n{refusal}")
-    return sample, choice.roles
 
 
 def _hash(seed: int, purpose: str, word: str) -> int:

@@ -6,7 +6,7 @@ from scipy.stats import spearmanr
 from sklearn.mixture import GaussianMixture
 
 from analysis.abic import abic, criteria, estimate, tune
-from analysis.clustering.fitting import Stored
+from analysis.clustering.spaces import Stored
 from analysis.clustering.words import load_words
 from benchmarks.generated import generated_store, generated_study
 from emostore.errors import TooLittleDataError
@@ -14,10 +14,10 @@ from emostore.selection.study import select
 
 
 def test_with_c_of_1_it_is_the_ordinary_bic(planted):
-    word = load_words(planted, {})[0]
+    word = load_words(planted.select())[0]
     points = planted.vectors_at("strong", 2, word.rows).astype(float)
     expected = [GaussianMixture(k, covariance_type="spherical", random_state=0).fit(points).bic(points) for k in (1, 2)]
-    assert criteria(Stored(planted, "strong", 2), [word], 2, 0)[0].sum(axis=1) == pytest.approx(expected)
+    assert criteria(Stored(planted.select(), "strong", 2), [word], 2, 0)[0].sum(axis=1) == pytest.approx(expected)
 
 
 def test_c_is_the_first_step_with_the_closest_total():

@@ -1,11 +1,11 @@
-from dataclasses import fields, replace
+from dataclasses import replace
 
 import pandas as pd
 import pytest
 
 from analysis.cluster import cluster, group
 from benchmarks.generated import generated_store, generated_study
-from emostore.errors import NotFoundError, TooLittleDataError
+from emostore.errors import TooLittleDataError
 from emostore.selection.settings import Settings
 from emostore.selection.study import select
 
@@ -46,8 +46,8 @@ def test_the_tables_agree_with_each_other(result):
 @pytest.mark.parametrize("space", ["raw", "supervised"])
 def test_results_do_not_depend_on_jobs(planted, space):
     one, many = (cluster(planted, jobs=jobs, space=space) for jobs in (1, 5))
-    for table in fields(one):
-        pd.testing.assert_frame_equal(getattr(one, table.name), getattr(many, table.name), check_exact=True)
+    for table in one.captions():
+        pd.testing.assert_frame_equal(one.table(table), many.table(table), check_exact=True)
 
 
 def test_words_filter_what_is_shown_and_not_what_is_chosen(planted, result):
@@ -69,15 +69,10 @@ def test_a_store_without_labels_is_grouped(tmp_path):
         replace(corpus, sentences=sentences, labels=()), None, Settings(words=("mixed0", "7"), match="exact")
     )
     store = generated_store(tmp_path / "s", study, signal=0, distraction=20)
-    with pytest.raises(TooLittleDataError, match="--k"):
+    with pytest.raises(TooLittleDataError, match="--k 2"):
         cluster(store)
     groups = group(store, 2)
     side = store.vectors_at("planted", 2, groups.assignments["row"])[:, -1] > 0
     assert set(groups.words["word"]) == {"mixed0"}
     assert (side == groups.assignments["cluster"]).mean() in (0, 1)
     assert group(store, 2, max_count=10).words["size"].sum() == 10
-
-
-def test_a_misspelt_keyword_is_not_swallowed(planted):
-    with pytest.raises(NotFoundError, match="Did you mean 'layers'"):
-        cluster(planted, layer=1)

@@ -30,7 +30,7 @@ def test_every_spelling_follows_and_other_emotions_stay(sample_study, tmp_path):
         columns=["word", "emotion", "score"],
     )
     rated = pd.DataFrame({"word": "kill", "emotion": ["anger", "joy"], "new": [0.25, 0.75]})
-    modified = modify(entries, rated, "new", generated_store(tmp_path / "s", sample_study))
+    modified = modify(entries, rated, "new", generated_store(tmp_path / "s", sample_study).select())
     assert scores(modified, "kill") == {"anger": 0.25, "joy": 0.75}
     assert scores(modified, "killing") == {"anger": 0.25, "disgust": 0.4, "joy": 0.75}
     assert scores(modified, "skill") == {"joy": 0.3}

@@ -54,19 +54,19 @@ def test_an_unlabelled_store_gets_two_groups_and_each_text_once(tmp_path):
 
 
 def test_a_store_without_text_says_so(planted, tmp_path):
-    with pytest.raises(StoreError, match="--no-text"):
+    with pytest.raises(StoreError, match="text=False"):
         neighbours(export(planted, tmp_path / "bare.zarr", text=False, models="noise"), "mixed0")
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"model": None}, "--model"),
+        ({"model": None}, "`model`"),
         ({"word": "mixd0"}, "Did you mean 'mixed0'"),
-        ({"count": 0}, "--count"),
+        ({"count": 0}, "`count`"),
         ({"k": 61}, "60 sampled uses"),
-        ({"k": 2, "space": "lexicon"}, "Drop --space"),
-        ({"k": 2, "sentence": 1}, "--sentence"),
+        ({"k": 2, "space": "lexicon"}, "Drop `space`"),
+        ({"k": 2, "sentence": 1}, "`sentence`"),
         ({"sentence": 10**6}, "Unknown sentence"),
     ],
 )

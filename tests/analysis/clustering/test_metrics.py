@@ -39,6 +39,7 @@ def test_pairing_finds_a_small_steady_lead():
     base = np.random.default_rng(0).uniform(0.5, 0.9, 20)
     scores = {"a": base + 0.01, "b": base, "c": base + np.tile([0.1, -0.1], 10)}
     rows = pd.DataFrame([(m, w, v) for m in scores for w, v in enumerate(scores[m])], columns=["model", "word", "x"])
-    table = metrics.compare_models(rows.sample(frac=1, random_state=0).sort_values("model"), "x", {})
+    rows = rows.sample(frac=1, random_state=0).sort_values("model").assign(view="", space="", given="")
+    table = metrics.compare_models(rows, "x")
     assert table["difference"].tolist() == pytest.approx([0.01, 0.01, 0])
     assert table["clear"].tolist() == [True, False, False]

@@ -5,11 +5,14 @@ import pytest
 
 from analysis.cluster import cluster
 from analysis.clustering import subspace
+from analysis.clustering.spaces import Method
 from analysis.clustering.words import in_split, load_words
 from analysis.workers import Workers
 from benchmarks.generated import generated_store, generated_study
 from emostore.errors import StoreError, TooLittleDataError
 from emostore.progress import SILENT
+
+SUPERVISED = Method(space="supervised")
 
 
 @pytest.fixture(scope="module")
@@ -37,23 +40,23 @@ def test_noise_stays_at_chance_on_dev_words_too(tmp_path):
 
 @pytest.mark.parametrize(("space", "scrambled"), [("supervised", {"test"}), ("lexicon", {"dev", "test"})])
 def test_labels_that_must_not_be_used_change_nothing(distracted, space, scrambled):
-    words = load_words(distracted, {})
+    words = load_words(distracted.select())
     changed = [replace(w, labels=w.labels[::-1]) if w.split in scrambled else w for w in words]
     one, other = (
-        next(subspace.projections(distracted, "planted", [2], each, {"space": space}, Workers(1, SILENT)))[2]
+        subspace.projections(distracted.select(), "planted", [2], each, Method(space=space), Workers(1, SILENT))[0][0]
         for each in (words, changed)
     )
     np.testing.assert_array_equal(one.points, other.points)
 
 
 def test_no_sentence_of_a_test_word_is_learnt_from(distracted):
-    words = load_words(distracted, {})
-    teacher, pupil = in_split(words, "dev")[0], in_split(words, "test")[0]
-    sharing = replace(pupil, texts=np.concatenate([teacher.texts[:10], pupil.texts[10:]]))
-    lesson = subspace._lesson(
-        distracted, "planted", [sharing if w is pupil else w for w in words], {"space": "supervised"}
+    words = load_words(distracted.select())
+    dev, test = in_split(words, "dev")[0], in_split(words, "test")[0]
+    sharing = replace(test, texts=np.concatenate([dev.texts[:10], test.texts[10:]]))
+    training = subspace.training_set(
+        distracted.select(), "planted", [sharing if w is test else w for w in words], SUPERVISED
     )
-    assert lesson.words[0].texts.tolist() == teacher.texts[10:].tolist()
+    assert training.words[0].texts.tolist() == dev.texts[10:].tolist()
 
 
 def test_a_subspace_carries_over_from_another_store(distracted, planted, tmp_path):
@@ -67,17 +70,17 @@ def test_a_subspace_carries_over_from_another_store(distracted, planted, tmp_pat
 
 def test_nor_is_a_sentence_of_a_test_word_that_was_not_sampled(sample_study, tmp_path):
     store = generated_store(tmp_path / "s", sample_study)
-    words, mentions = load_words(store, {"max_count": 15}), store.table("mentions")
-    lesson = subspace._lesson(store, "planted", words, {"space": "supervised"})
+    words, mentions = load_words(store.select(), max_count=15), store.table("mentions")
+    training = subspace.training_set(store.select(), "planted", words, SUPERVISED)
     of_test_words = mentions["sentence"][mentions["word"].isin([word.name for word in in_split(words, "test")])]
-    assert not any(np.isin(word.sentences, of_test_words).any() for word in lesson.words)
+    assert not any(np.isin(word.sentences, of_test_words).any() for word in training.words)
 
 
 def test_a_layer_means_the_same_whichever_others_are_tried(tmp_path):
     store = generated_store(tmp_path / "s", layers=7)
-    words = load_words(store, {})
+    words = load_words(store.select())
     alone, among = (
-        list(subspace.projections(store, "planted", layers, words, {"space": "supervised"}, Workers(1, SILENT)))[-1]
+        subspace.projections(store.select(), "planted", layers, words, SUPERVISED, Workers(1, SILENT))[0][-1]
         for layers in ([5], [1, 4, 5])
     )
-    np.testing.assert_array_equal(alone[2].points, among[2].points)
+    np.testing.assert_array_equal(alone.points, among.points)

@@ -1,0 +1,115 @@
+"""One model's fitted clustering: the layer that the dev words choose, and each word's mixture there."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from analysis.clustering import metrics, subspace
+from analysis.clustering.mixture import Fit
+from analysis.clustering.spaces import Method, Space, Stored, fit_each, fit_words
+from analysis.clustering.words import Word, in_split
+from analysis.wording import counted
+from analysis.workers import Workers
+from emostore.errors import InputError
+from emostore.uses import Uses
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A space that was tried: the dev target words' mixtures there, by name, and their mean match rate."""
+
+    space: Space
+    fits: dict[str, Fit]
+    match_rate: float
+
+
+@dataclass(frozen=True)
+class FittedClustering:
+    """What `cluster`, `bias`, `abic`, `lexicon` and `neighbours` each read their tables from.
+
+    `trials` has the best trial of each layer, `space` is the best of those, and `fits` has every word's mixture there.
+    `bag_of_words` is a subspace's control: the same method on layer 0's sentence view, which has seen no context.
+    """
+
+    uses: Uses
+    model: str
+    method: Method
+    words: Sequence[Word]
+    trials: list[Trial]
+    space: Space
+    fits: dict[str, Fit]
+    bag_of_words: dict[str, Fit] | None
+
+    def describe(self, space: Space | None = None) -> dict[str, object]:
+        """Return the leading columns of a row about a space, by default the chosen one."""
+        return self.method.describe(self.model) | (space or self.space).describe()
+
+    def space_of(self, words: Sequence[Word], workers: Workers) -> Space:
+        """Return the chosen space for more `words`. A subspace is learnt anew there, without those words' sentences."""
+        if isinstance(self.space, Stored):
+            return self.space
+        spaces, _ = subspace.projections(self.uses, self.model, [self.space.layer], words, self.method, workers)
+        return next(space for space in spaces if space.describe() == self.space.describe())
+
+
+def fit_clustering(uses: Uses, model: str, words: Sequence[Word], method: Method, workers: Workers) -> FittedClustering:
+    """Sweep the layers over the dev targets among `words`, and fit all of `words` at the best."""
+    layers = sorted(set(uses.layers(model, method.layers)))
+    dev = [word for word in in_split(words, "dev") if word.role == "target"]
+
+    def sweep(spaces: Sequence[Space]) -> list[Trial]:
+        return workers.map(f"Sweeping {model}", _try, [(space, dev, method.seed) for space in spaces])
+
+    def fit_all(trial: Trial) -> dict[str, Fit]:
+        rest = [word for word in words if word.name not in trial.fits]
+        fits = fit_words(workers, trial.space, rest, method.seed)
+        return trial.fits | {word.name: fit for word, fit in zip(rest, fits, strict=True)}
+
+    if method.space == "raw":
+        tried, control = sweep([Stored(uses, model, layer, method.view) for layer in layers]), None
+    else:
+        spaces, controls = subspace.projections(uses, model, layers, words, method, workers)
+        tried, control = sweep(spaces), fit_all(_best(sweep(controls))) if controls else None
+    trials = [_best([t for t in tried if t.space.layer == layer]) for layer in sorted({t.space.layer for t in tried})]
+    best = _best(trials)
+    return FittedClustering(uses, model, method, words, trials, best.space, fit_all(best), control)
+
+
+def fit_models(
+    uses: Uses, models: Sequence[str], words: Sequence[Word], method: Method, workers: Workers
+) -> list[FittedClustering]:
+    """Fit each model's clustering, and say what weakens the choice of layer."""
+    for model in models:
+        uses.layers(model, method.layers)
+    fitted = [fit_clustering(uses, model, words, method, workers) for model in models]
+    dev = len(fitted[0].trials[0].fits)
+    if dev < metrics.MIN_WORDS and any(len(each.trials) > 1 for each in fitted):
+        workers.progress.note(
+            f"The layer was chosen on only {counted(dev, 'dev word')}, too few to tell which layer is best. "
+            f"Scores over fewer than {metrics.MIN_WORDS} words get no interval."
+        )
+    return fitted
+
+
+def spaces_without_labels(uses: Uses, model: str, words: Sequence[Word], method: Method) -> list[Space]:
+    """Return the spaces to group words in when no label may choose one: the named layers, or two thirds up."""
+    if method.space == "reader":
+        return [subspace.read_emotions(uses, model, words, method)]
+    if method.space != "raw":
+        raise InputError(
+            f"--space {method.space} needs labels to choose its layer. Drop --space, or use --space reader."
+        )
+    layers = uses.layers(model, method.layers)
+    chosen = [layers[len(layers) * 2 // 3]] if method.layers is None else layers
+    return [Stored(uses, model, layer, method.view) for layer in chosen]
+
+
+def _try(space: Space, dev: Sequence[Word], seed: int) -> Trial:
+    fits = {word.name: fit for word, fit in zip(dev, fit_each(space, dev, seed), strict=True)}
+    rates = [metrics.match_rate(word.labels, fits[word.name].labels, len(word.emotions)) for word in dev]
+    return Trial(space, fits, float(np.mean(rates)))
+
+
+def _best(trials: Sequence[Trial]) -> Trial:
+    return max(trials, key=lambda trial: trial.match_rate)

@@ -1,0 +1,135 @@
+"""Where a word's uses lie, and a mixture for each word there. Words are read in blocks, so memory stays small."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from analysis.clustering.mixture import FLOOR, Fit, Points
+from analysis.clustering.words import Word
+from analysis.workers import Workers
+from emostore.errors import InputError
+from emostore.uses import Numbers, Source, Uses, View
+
+SpaceName = Literal["raw", "lexicon", "supervised", "reader"]
+# What each space is called in findings and figures, and what it is given besides the dev words' choice of layer.
+SPACES = {
+    "raw": ("raw vectors", "vectors only"),
+    "lexicon": ("lexicon subspace", "vectors and the lexicon"),
+    "supervised": ("supervised subspace", "vectors and the dev words' labels"),
+    "reader": ("reader's emotions", "vectors and a reader"),
+}
+_BLOCK_ROWS = 8_192
+
+
+@dataclass(frozen=True)
+class Method:
+    """Which vectors to cluster. The defaults are the paper's; the fields are the commands' flags."""
+
+    view: View = "word"
+    space: SpaceName = "raw"
+    layers: Numbers = None
+    seed: int = 0
+    subspace_from: Source | None = None
+    reader: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.view not in ("word", "sentence", "both") or self.space not in SPACES:
+            raise InputError("--view is word, sentence or both, and --space is raw, lexicon, supervised or reader.")
+        if self.subspace_from is not None and self.space not in ("lexicon", "supervised"):
+            raise InputError("--subspace-from needs --space supervised or --space lexicon.")
+        if self.reader and self.space != "reader":
+            raise InputError("--reader needs --space reader.")
+
+    def describe(self, model: str) -> dict[str, object]:
+        """Return the columns that name the model and the method in a table."""
+        given = SPACES[self.space][1]
+        if self.subspace_from is not None:
+            given = "vectors and another store's " + ("labels" if self.space == "supervised" else "lexicon")
+        return {"model": model, "view": self.view, "space": self.space, "given": given}
+
+
+@dataclass(frozen=True)
+class Stored:
+    """One layer's vectors, as they are in the store."""
+
+    uses: Uses
+    model: str
+    layer: int
+    view: View = "word"
+    floor: float = FLOOR
+
+    def read(self, rows: np.ndarray) -> np.ndarray:
+        """Return float32 (len(rows), dim)."""
+        return self.uses.vectors(self.model, self.layer, view=self.view, rows=rows)
+
+    def describe(self) -> dict[str, object]:
+        """Return the columns that name this space in a table."""
+        return {"layer": self.layer}
+
+
+@dataclass(frozen=True)
+class Projected:
+    """Uses in an emotion subspace: `points` has a row for each of the ascending `rows`.
+
+    They come from the layers `pooled` around `layer`, and are scaled so that a target word's mean variance is about 1.
+    `floor` is added to each cluster's variance.
+    """
+
+    layer: int
+    pooled: Sequence[int]
+    rows: np.ndarray
+    points: np.ndarray
+    floor: float
+
+    def read(self, rows: np.ndarray) -> np.ndarray:
+        """Return (len(rows), directions)."""
+        return self.points[np.searchsorted(self.rows, rows)]
+
+    def describe(self) -> dict[str, object]:
+        """Return the columns that name this space in a table."""
+        first, last = self.pooled[0], self.pooled[-1]
+        pooled = f"{first}-{last}" if len(self.pooled) == last - first + 1 > 1 else ",".join(map(str, self.pooled))
+        return {"layer": self.layer, "pooled": pooled, "directions": self.points.shape[1]}
+
+
+Space = Stored | Projected
+
+
+def each_word(space: Space, words: Sequence[Word]) -> Iterator[np.ndarray]:
+    """Yield each word's vectors in turn."""
+    for block in _blocks(words, _BLOCK_ROWS):
+        vectors = space.read(np.concatenate([word.rows for word in block]))
+        yield from np.split(vectors, np.cumsum([len(word) for word in block])[:-1])
+
+
+def fit_each(space: Space, words: Sequence[Word], seed: int, k: int | None = None) -> list[Fit]:
+    """Fit each word with `k` clusters, by default as many as it has emotions."""
+    return [
+        Points(vectors, space.floor).fit(k or len(word.emotions), word.rng(seed, "fit"))
+        for word, vectors in zip(words, each_word(space, words), strict=True)
+    ]
+
+
+def fit_words(workers: Workers, space: Space, words: Sequence[Word], seed: int, k: int | None = None) -> list[Fit]:
+    """Like `fit_each`, on all workers."""
+    calls = [(space, share, seed, k) for share in shares(workers, words)]
+    return [fit for fits in workers.map("Clustering", fit_each, calls) for fit in fits]
+
+
+def shares(workers: Workers, words: Sequence[Word]) -> list[list[Word]]:
+    """Cut the words into runs, enough to keep the workers busy."""
+    return list(_blocks(words, min(_BLOCK_ROWS, sum(map(len, words)) // (2 * workers.jobs))))
+
+
+def _blocks(words: Sequence[Word], rows: int) -> Iterator[list[Word]]:
+    block: list[Word] = []
+    size = 0
+    for word in words:
+        block.append(word)
+        if (size := size + len(word)) >= rows:
+            yield block
+            block, size = [], 0
+    if block:
+        yield block
