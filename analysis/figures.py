@@ -1,17 +1,13 @@
-"""The look that all figures share: one colour-blind-safe colour for each emotion, and print-ready files."""
+"""The look that all figures share: sizes fit for a paper, a shape for each emotion, and users' words drawn as text."""
 
 import io
-import os
 import textwrap
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache, partial, wraps
-from itertools import cycle
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, ParamSpec
 
-from emostore.atomic import replacing
-from emostore.errors import InputError
+from emostore.colours import emotion_colours
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -24,18 +20,6 @@ PAGE_INCHES = 7.0
 INK, CONTROL = "#1A1A1A", "#707070"
 # For clusters and groups, which must not be taken for emotions.
 GROUP_COLOURS = ("#6A3FC8", "#A6B727", "#8C5A3C", "#C9B6F2", "#E0218A", "#3C5560", "#F2B8A0", "#7FE0D0")
-# Okabe and Ito's palette, then Paul Tol's muted one.
-_FIXED = {
-    "anger": "#D55E00",
-    "fear": "#009E73",
-    "joy": "#E69F00",
-    "sadness": "#0072B2",
-    "disgust": "#CC79A7",
-    "surprise": "#56B4E9",
-    "neutral": "#8A8A8A",
-    "none": "#8A8A8A",
-}
-_SPARE = ("#332288", "#882255", "#44AA99", "#999933", "#AA4499", "#117733", "#CC6677", "#88CCEE", "#DDCC77")
 _LINE_CHARACTERS, _MAX_CHARACTERS = 22, 44
 _STYLE = {
     "text.parse_math": False,  # users' words may hold dollar signs
@@ -46,13 +30,6 @@ _STYLE = {
     "axes.linewidth": 0.6,
     "legend.frameon": False,
 }
-
-
-def emotion_colours(emotions: Iterable[str]) -> dict[str, str]:
-    """Map emotions to hex colours. Ekman's six always get the same; pass a study's whole list to fix the others."""
-    names = list(emotions)
-    spare = dict(zip(sorted(set(names) - set(_FIXED)), cycle(_SPARE)))
-    return {name: _FIXED.get(name) or spare[name] for name in names}
 
 
 def emotion_shapes(emotions: Iterable[str], shapes: int = 6) -> list[int]:
@@ -144,14 +121,6 @@ def _characters(families: tuple[str, ...]) -> frozenset[int]:
     return frozenset(code for path in paths for code in font_manager.get_font(path).get_charmap())
 
 
-def figure_format(path: str | os.PathLike[str]) -> str:
-    """Return the format that a figure's name asks for, or refuse the name."""
-    ending = Path(path).suffix.lower()
-    if ending not in (".png", ".pdf", ".svg"):
-        raise InputError(f"Cannot tell the figure's format from {Path(path).name!r}. End it in .png, .pdf or .svg.")
-    return ending[1:]
-
-
 def figure_bytes(figure: "Figure", kind: str, dpi: int = 200) -> bytes:
     """Return a `png`, `pdf` or `svg` file. A PDF embeds TrueType fonts, since publishers refuse Type 3."""
     import matplotlib
@@ -159,10 +128,3 @@ def figure_bytes(figure: "Figure", kind: str, dpi: int = 200) -> bytes:
     with io.BytesIO() as file, matplotlib.rc_context({"pdf.fonttype": 42}):
         figure.savefig(file, format=kind, dpi=dpi, metadata={"CreationDate": None} if kind == "pdf" else None)
         return file.getvalue()
-
-
-def save_figure(figure: "Figure", path: str | os.PathLike[str]) -> None:
-    """Write a figure in the format that the name's ending asks for."""
-    data = figure_bytes(figure, figure_format(path))
-    with replacing(path) as temporary:
-        temporary.write_bytes(data)

@@ -14,7 +14,6 @@ from analysis.figures import (
     GROUP_COLOURS,
     INK,
     drawable,
-    emotion_colours,
     emotion_shapes,
     key,
     legend,
@@ -22,6 +21,7 @@ from analysis.figures import (
     styled,
 )
 from analysis.wording import short_names
+from emostore.colours import emotion_colours
 from emostore.errors import TooLittleDataError
 
 if TYPE_CHECKING:

@@ -1,4 +1,5 @@
-from analysis.figures import emotion_colours, emotion_shapes
+from analysis.figures import emotion_shapes
+from emostore.colours import emotion_colours
 from emostore.inputs.goemotions import LABELS
 
 

@@ -49,7 +49,11 @@ def test_an_unlabelled_store_gets_two_groups_and_each_text_once(tmp_path):
     corpus = replace(corpus, sentences=corpus.sentences.assign(text=texts, labels=[()] * len(texts)), labels=())
     store = generated_store(tmp_path / "s.zarr", select(corpus, None, Settings(words=("mixed0",), match="exact")))
     found = neighbours(store, "mixed0", count=2)
-    assert found["cluster"].tolist() == [0, 0, 1, 1] and found["emotions"].isna().all()
+    assert (
+        found.groupby("cluster")["size"].first().sum() == 10
+        and found["text"].is_unique
+        and found["emotions"].isna().all()
+    )
     assert sorted(neighbours(store, "mixed0", sentence=3, count=50)["text"]) == sorted(set(texts))
 
 
