@@ -1,0 +1,169 @@
+"""Ridge regression in closed form, for every analysis, and folds that keep groups whole.
+
+A fit minimises the (weighted) mean squared error plus `penalty` times the squared weights, so a penalty of 0.3 is
+scikit-learn's `alpha = 0.3 * rows`. The cost is one Gram matrix, which all folds, targets and penalties share.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.linalg import cho_factor, cho_solve
+
+_BLOCK_ROWS = 4_096
+
+
+@dataclass(frozen=True)
+class LinearMap:
+    """(dim, targets) `weights` and (targets,) `bias`, which apply to the vectors as they came."""
+
+    weights: np.ndarray
+    bias: np.ndarray
+
+    def __call__(self, vectors: np.ndarray) -> np.ndarray:
+        """Return the (rows, targets) estimates."""
+        return vectors @ self.weights + self.bias
+
+
+@dataclass(frozen=True)
+class Ridge:
+    """The regression on one training set. `shares` is each row's part of that set: they sum to 1, and are 0 outside it.
+
+    Columns are taken as `(vectors - mean) * scale`, and `gram` is the mean of their products. Targets have a finite row
+    for every row of `vectors`, of which only the training set's count.
+    """
+
+    vectors: np.ndarray
+    shares: np.ndarray
+    mean: np.ndarray
+    scale: np.ndarray
+    gram: np.ndarray
+    intercept: bool
+
+    def fit(self, targets: np.ndarray, penalty: float) -> LinearMap:
+        """Regress (rows, targets) on the vectors."""
+        return self.fits(targets, [penalty])[0]
+
+    def fits(self, targets: np.ndarray, penalties: Sequence[float]) -> list[LinearMap]:
+        """Return a fit for each penalty."""
+        means, cross = self._cross(targets)
+        return [self._map(self._solve(cross, penalty), means) for penalty in penalties]
+
+    def fit_beside(
+        self, targets: np.ndarray, extras: Sequence[np.ndarray], penalty: float
+    ) -> list[tuple[LinearMap, np.ndarray]]:
+        """Fit on the vectors joined to each of `extras` in turn: a few more columns, with mean 0 in the training set.
+
+        An estimate is `linear_map(vectors) + extra @ extra_weights`. By block elimination, all share one factorisation.
+        """
+        means, cross = self._cross(np.hstack([targets, *extras]))
+        solved, count = self._solve(cross, penalty), targets.shape[1]
+        fits, start = [], count
+        for extra in extras:
+            own, weighted = slice(start, start + extra.shape[1]), extra.T * self.shares
+            explained = cross[:, own].T @ solved
+            unexplained = weighted @ extra - explained[:, own] + penalty * np.eye(extra.shape[1])
+            gains = np.linalg.solve(unexplained, weighted @ targets - explained[:, :count]).astype(solved.dtype)
+            fits.append((self._map(solved[:, :count] - solved[:, own] @ gains, means[:count]), gains))
+            start = own.stop
+        return fits
+
+    def _cross(self, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the targets' means, and their mean products with the columns."""
+        means = self.shares @ targets * self.intercept
+        weighted = ((targets - means).T * self.shares).astype(self.gram.dtype)
+        return means, (weighted @ self.vectors * self.scale).T
+
+    def _solve(self, cross: np.ndarray, penalty: float) -> np.ndarray:
+        matrix = self.gram.copy()
+        matrix.flat[:: len(matrix) + 1] += penalty
+        factor = cho_factor(matrix.T, lower=True, overwrite_a=True, check_finite=False)
+        return cho_solve(factor, cross, check_finite=False)
+
+    def _map(self, solved: np.ndarray, means: np.ndarray) -> LinearMap:
+        weights = (solved.T * self.scale).T
+        return LinearMap(weights, (means - self.mean @ weights).astype(weights.dtype))
+
+
+def ridges(
+    vectors: np.ndarray, masks: Sequence[np.ndarray], *, weights: ArrayLike | None = None, standardise: bool = True
+) -> Iterator[Ridge]:
+    """Yield the regression on the rows of each boolean mask, in the precision of the (rows, dim) `vectors`.
+
+    Each standardises the columns over its own rows and has an intercept; with `standardise=False` it does neither.
+    Rows that belong to the same masks are multiplied once, so the masks should be a few folds, not many random draws.
+    """
+    dtype, dim = vectors.dtype, vectors.shape[1]
+    row_weights = np.ones(len(vectors)) if weights is None else np.asarray(weights, float)
+    # Any shift cancels out, and this one keeps float32 sums of squares accurate.
+    shift = vectors[0] if standardise else np.zeros(dim, dtype)
+    patterns, parts = np.stack(masks, axis=1) @ (1 << np.arange(len(masks))), []
+    for pattern in np.unique(patterns[patterns > 0]):
+        rows, total, products = np.flatnonzero(patterns == pattern), np.zeros(dim), np.zeros((dim, dim), dtype)
+        for start in range(0, len(rows), _BLOCK_ROWS):
+            some = rows[start : start + _BLOCK_ROWS]
+            block, own = vectors[some], row_weights[some].astype(dtype)
+            block -= shift
+            total += own @ block
+            if weights is not None:
+                block *= np.sqrt(own)[:, None]
+            products += block.T @ block
+        parts.append((rows[0], total, products))
+
+    for mask in masks:
+        size, mean, gram = row_weights[mask].sum(), np.zeros(dim, dtype), np.zeros((dim, dim), dtype)
+        for row, total, products in parts:
+            if mask[row]:
+                mean += total / size * standardise
+                gram += products
+        scale = np.ones(dim, dtype)
+        if standardise:
+            gram -= np.outer(mean * dtype.type(size), mean)
+            variance = gram.diagonal() / size
+            varies = variance > 1e-4 * mean**2  # below that, it is rounding error in a constant column
+            scale = (varies / np.sqrt(np.where(varies, variance, 1))).astype(dtype)
+        gram *= scale[:, None] / dtype.type(size)
+        gram *= scale
+        yield Ridge(vectors, row_weights * mask / size, mean + shift, scale, gram, standardise)
+
+
+def ridge(vectors: np.ndarray, *, weights: ArrayLike | None = None, standardise: bool = True) -> Ridge:
+    """Return the regression on all the rows."""
+    return next(ridges(vectors, [np.ones(len(vectors), bool)], weights=weights, standardise=standardise))
+
+
+def cross_fit(
+    vectors: np.ndarray,
+    targets: np.ndarray,
+    folds: np.ndarray,
+    penalties: Sequence[float],
+    *,
+    weights: ArrayLike | None = None,
+) -> np.ndarray:
+    """Return (penalties, rows, targets): each row's estimates by a fit on the other folds."""
+    estimates = np.empty((len(penalties), *targets.shape), vectors.dtype)
+    masks = [folds != fold for fold in np.unique(folds)]
+    for mask, regression in zip(masks, ridges(vectors, masks, weights=weights), strict=True):
+        held_out = vectors[~mask]
+        estimates[:, ~mask] = [fit(held_out) for fit in regression.fits(targets, penalties)]
+    return estimates
+
+
+def grouped_folds(groups: ArrayLike, count: int, seed: int = 0) -> np.ndarray:
+    """Give each row a fold below `count`, at random, with each group in one fold and the folds of like size."""
+    codes = pd.factorize(np.asarray(groups), use_na_sentinel=False)[0]
+    sizes = np.bincount(codes)
+    shuffled = np.random.default_rng(seed % 2**64).permutation(len(sizes))
+    fold_of, filled = np.empty(len(sizes), int), [0] * count
+    for group in shuffled[np.argsort(-sizes[shuffled], kind="stable")]:
+        fold_of[group] = emptiest = filled.index(min(filled))
+        filled[emptiest] += sizes[group]
+    return fold_of[codes]
+
+
+def standardised(columns: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """Give each column mean 0 and variance 1 over the rows in `mask`; one that is constant there becomes zeros."""
+    seen = columns[mask]
+    return (columns - seen.mean(axis=0)) / np.where(np.ptp(seen, axis=0) > 0, seen.std(axis=0), np.inf)

@@ -1,0 +1,180 @@
+"""Intervals and tests, for every analysis.
+
+Rows that share a *unit* (a text, a word, an author) are one piece of evidence. With few units an interval is widened as
+Student's t is, and with fewer than `MIN_UNITS` there is none: its bounds are NaN. For a paired comparison, take the
+interval of the difference: `mean_interval(a - b)`, or `(resampled[0] - resampled[1]).interval()`.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import sparse, special
+
+LEVEL = 0.95
+MIN_UNITS = 5
+RESAMPLES = 2_000
+_MAX_DRAWN = 2_000  # more units than this are drawn in random bundles, which have the same variance and cost less
+
+
+@dataclass(frozen=True)
+class Interval:
+    """An estimate with its bounds, and the two-sided p-value of a true value of zero. Numbers, or arrays of them."""
+
+    estimate: Any
+    low: Any
+    high: Any
+    p: Any
+
+    @property
+    def clear(self) -> Any:
+        """Whether the interval excludes zero. Without an interval nothing is clear."""
+        return (self.low > 0) | (self.high < 0)
+
+    def clip(self, lowest: float, highest: float) -> "Interval":
+        """Keep the bounds within the values that the statistic can take."""
+        return replace(self, low=np.clip(self.low, lowest, highest), high=np.clip(self.high, lowest, highest))
+
+    def columns(self, name: str, prefix: str = "") -> dict[str, Any]:
+        """Return the columns of a table: the estimate as `name`, then `low` and `high` after the prefix."""
+        return {name: self.estimate, f"{prefix}low": self.low, f"{prefix}high": self.high}
+
+
+def mean_interval(
+    values: ArrayLike, *, units: ArrayLike | None = None, weights: ArrayLike | None = None, level: float = LEVEL
+) -> Interval:
+    """Return the mean of (rows,) or (rows, measures) values, with Student's t on a jackknife over units.
+
+    With neither units nor weights, this is the usual t interval.
+    """
+    values = np.asarray(values, float)
+    mean, shifts, count = _jackknife(values, _codes(units, len(values)), _weights(weights, len(values)))
+    return _student(mean, _variance(shifts), count - 1, level)
+
+
+def difference_interval(
+    values: ArrayLike,
+    group: ArrayLike,
+    *,
+    units: ArrayLike | None = None,
+    weights: ArrayLike | None = None,
+    level: float = LEVEL,
+) -> Interval:
+    """Return the mean of the rows in the mask `group` less that of the others, with Welch's t on a jackknife.
+
+    A unit may have rows on both sides. Each side needs `MIN_UNITS` units.
+    """
+    values, group = np.asarray(values, float), np.asarray(group, bool)
+    codes, weights = _codes(units, len(values)), _weights(weights, len(values))
+    sides = [_jackknife(values, codes, weights * side) for side in (group, ~group)]
+    (first, first_shifts, first_count), (second, second_shifts, second_count) = sides
+    first_part, second_part = _variance(first_shifts), _variance(second_shifts)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        welch = (first_part + second_part) ** 2 / (
+            first_part**2 / (first_count - 1) + second_part**2 / (second_count - 1)
+        )
+    shared = len(np.intersect1d(codes[group], codes[~group]))
+    most = np.maximum(first_count + second_count - shared, np.minimum(first_count, second_count)) - 1
+    freedom = np.where(np.isnan(most), np.nan, np.fmin(welch, most))
+    return _student(first - second, _variance(first_shifts - second_shifts), freedom, level)
+
+
+@dataclass(frozen=True)
+class Bootstrap:
+    """A statistic's `estimate`, and its `draws` along a first axis. `units` is an effective number, or NaN."""
+
+    estimate: Any
+    draws: np.ndarray
+    units: float
+
+    def __getitem__(self, index: Any) -> "Bootstrap":
+        return Bootstrap(self.estimate[index], self.draws[:, index], self.units)
+
+    def __sub__(self, other: "Bootstrap") -> "Bootstrap":
+        return Bootstrap(self.estimate - other.estimate, self.draws - other.draws, self.units)
+
+    def interval(self, level: float = LEVEL) -> Interval:
+        """Return the percentile interval, stretched about the estimate by as much as it runs narrow with few units."""
+        tail, count = (1 - level) / 2, self.units
+        stretch = special.stdtrit(count - 1, tail) / special.ndtri(tail) * np.sqrt((count + 1) / (count - 1))
+        draws = self.estimate + stretch * (self.draws - self.estimate)
+        low, high = np.quantile(draws, [tail, 1 - tail], axis=0)
+        beyond = np.minimum((draws <= 0).sum(axis=0), (draws >= 0).sum(axis=0))
+        p = np.where(np.isnan(low), np.nan, np.minimum(2 * (beyond + 1) / (len(draws) + 1), 1))[()]
+        return Interval(self.estimate, np.minimum(low, self.estimate), np.maximum(high, self.estimate), p)
+
+
+def bootstrap(
+    statistic: Callable[[np.ndarray], np.ndarray], columns: Any, *, units: ArrayLike | None = None, seed: int = 0
+) -> Bootstrap:
+    """Resample a statistic of the column sums of a (rows, columns) array, which may be sparse.
+
+    `statistic` maps (resamples, columns) sums to (resamples,) or (resamples, k). This is the Bayesian bootstrap: each
+    unit gets a random positive weight, so no class or group is ever absent, and every resample has the same statistic.
+    """
+    rng, codes = np.random.default_rng(seed % 2**64), _codes(units, columns.shape[0])
+    sizes = np.bincount(codes)
+    totals = _sums(columns, rng.permutation(len(sizes))[codes] % _MAX_DRAWN)
+    estimate = statistic(totals.sum(axis=0, keepdims=True))[0]
+    weights = rng.standard_exponential((RESAMPLES, len(totals)))
+    weights /= weights.mean(axis=1, keepdims=True)
+    return Bootstrap(estimate, statistic(weights @ totals), _effective(sizes))
+
+
+def permutation_p(observed: ArrayLike, shuffled: ArrayLike) -> Any:
+    """Return the share of the statistics of shuffled data (first axis) that reach `observed`, itself counted in."""
+    shuffled = np.asarray(shuffled, float)
+    return ((shuffled >= np.asarray(observed) - 1e-12).sum(axis=0) + 1) / (len(shuffled) + 1)
+
+
+def false_discovery_rates(p: ArrayLike) -> np.ndarray:
+    """Return Benjamini and Hochberg's q for each p-value. NaN, for a test that was not made, stays NaN."""
+    from scipy.stats import false_discovery_control
+
+    q = np.array(p, float)
+    q[~np.isnan(q)] = false_discovery_control(q[~np.isnan(q)])
+    return q
+
+
+def _codes(units: ArrayLike | None, rows: int) -> np.ndarray:
+    return np.arange(rows) if units is None else pd.factorize(np.asarray(units), use_na_sentinel=False)[0]
+
+
+def _weights(weights: ArrayLike | None, rows: int) -> np.ndarray:
+    return np.ones(rows) if weights is None else np.asarray(weights, float)
+
+
+def _sums(columns: Any, codes: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    """Add up the rows that share a code."""
+    shape = (codes.max(initial=0) + 1, len(codes))
+    sums = sparse.csr_array((_weights(weights, len(codes)), (codes, np.arange(len(codes)))), shape) @ columns
+    return sums.toarray() if sparse.issparse(sums) else sums
+
+
+def _effective(sizes: np.ndarray) -> float:
+    """Return Kish's number of equal units that these are worth, or NaN if they are too few for an interval."""
+    return max(sizes.sum() ** 2 / (sizes**2).sum(), 2.0) if np.count_nonzero(sizes) >= MIN_UNITS else np.nan
+
+
+def _jackknife(values: np.ndarray, codes: np.ndarray, weights: np.ndarray) -> tuple[Any, np.ndarray, float]:
+    """Return the weighted mean, how far it moves when each unit is left out, and the effective number of units."""
+    sizes, sums = np.bincount(codes, weights, 1), _sums(values, codes, weights)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        mean, count = sums.sum(axis=0) / sizes.sum(), np.count_nonzero(sizes)
+        shifts = ((np.multiply.outer(sizes, mean) - sums).T / (sizes.sum() - sizes)).T
+        return mean, shifts * np.sqrt(1 - 1 / max(count, 1)), _effective(sizes)
+
+
+def _variance(shifts: np.ndarray) -> Any:
+    return (shifts**2).sum(axis=0)
+
+
+def _student(estimate: Any, variance: Any, freedom: Any, level: float) -> Interval:
+    error = np.sqrt(variance) + 1e-12  # so that rounding error among equal values is no clear difference
+    with np.errstate(invalid="ignore"):
+        margin = special.stdtrit(freedom, (1 + level) / 2) * error
+        p = 2 * special.stdtr(freedom, -np.abs(estimate) / error)
+    return Interval(estimate, estimate - margin, estimate + margin, p)
