@@ -14,15 +14,23 @@ class Ratings:
     def __init__(self, entries: pd.DataFrame, emotions: Sequence[str], matcher: Matcher) -> None:
         wide = entries.pivot_table(index="word", columns="emotion", values="score", aggfunc="max")
         wide = wide.reindex(columns=list(emotions)).fillna(0.0)
-        by_key = wide.groupby([matcher.key(word) for word in wide.index]).mean()
+        by_key = wide.groupby([matcher.key(word) for word in wide.index]).mean()  # entries may share a stem
         self._matcher, self._none = matcher, np.zeros(len(emotions))
+        self._entry_of = matcher.lookup(wide.index)
         self._by_spelling = dict(zip(map(matcher.fold, wide.index), wide.to_numpy(), strict=True))
         self._by_key = dict(zip(by_key.index, by_key.to_numpy(), strict=True))
 
-    def of(self, written: str) -> np.ndarray:
-        """Return a word's score for each emotion; zeros if the lexicon does not have it."""
-        exact = self._by_spelling.get(self._matcher.fold(written))
-        return self._by_key.get(self._matcher.key(written), self._none) if exact is None else exact
+    def of(self, written: str, key: str | None = None) -> np.ndarray:
+        """Return a word's score for each emotion; zeros if the lexicon does not have it.
+
+        `key` is what a finder made of the word in its sentence, where German "liebe" may be a form of *lieben*.
+        """
+        if key in self._by_key and key != self._matcher.key(written):
+            return self._by_key[key]
+        if (exact := self._by_spelling.get(self._matcher.fold(written))) is not None:
+            return exact
+        entry = self._entry_of(written)
+        return self._none if entry is None else self._by_key[self._matcher.key(entry)]
 
 
 class LexiconUses:
@@ -31,20 +39,21 @@ class LexiconUses:
     def __init__(self, texts: Iterable[str], words: Iterable[str], matcher: Matcher) -> None:
         self._matcher = matcher
         find = matcher.finder(matcher.names(words))
-        positions, written, lengths = [], [], []
+        spellings: dict[tuple[str, str], int] = {}
+        positions, codes, lengths = [], [], []
         for position, text in enumerate(texts):
             lengths.append(sum(is_word(key) for key, _, _ in matcher.tokens(text)))
-            for _, start, end in find(text):
+            for key, start, end in find(text):
                 positions.append(position)
-                written.append(text[start:end])
+                codes.append(spellings.setdefault((text[start:end], key), len(spellings)))
         self.lengths = np.maximum(lengths, 1)
         self.positions = np.array(positions, np.int64)
-        self._codes, self._spellings = pd.factorize(np.array(written, dtype=object))
+        self._codes, self._spellings = np.array(codes, np.int64), list(spellings)
 
     def scores(self, entries: pd.DataFrame, emotions: Sequence[str]) -> np.ndarray:
         """Return (uses, emotions): the rating of each use, whose text is at the same place in `positions`."""
         ratings = Ratings(entries, emotions, self._matcher)
-        return np.reshape([ratings.of(each) for each in self._spellings], (-1, len(emotions)))[self._codes]
+        return np.reshape([ratings.of(*each) for each in self._spellings], (-1, len(emotions)))[self._codes]
 
     def features(self, entries: pd.DataFrame, emotions: Sequence[str]) -> np.ndarray:
         """Return (texts, emotions): the sum of a text's ratings over its number of words (equation 5)."""

@@ -1,16 +1,17 @@
 """Find words, phrases and emoji in text. Every span in a store, and in `annotate`, comes from here."""
 
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator
-from functools import cache, partial
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache, partial
 from typing import Literal
 
 import regex
 
 from emostore.errors import InputError
-from emostore.selection.stop_words import stop_words
+from emostore.selection.word_lists import ENGLISH_LEMMAS, stop_words
 
 Match = Literal["exact", "lemma", "stem"]
+Finder = Callable[[str], Iterator[tuple[str, int, int]]]
 
 # Scripts written without spaces give one token a character, so that a word in them is found as a phrase.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
@@ -26,6 +27,8 @@ _FINAL_SIGMA = regex.compile(r"σ\b")
 _WORDLIKE = regex.compile(r"[\p{L}\p{N}\p{Extended_Pictographic}\p{Regional_Indicator}]")
 
 _EMOTICON = regex.compile(r"[!-~](?: [!-~])+")  # the key of `:-D`, which unlike a phrase is written without spaces
+_SENTENCE_END = frozenset(".!?…:")
+_CACHED_TOKENS = 500_000  # a dump has no end of distinct tokens
 
 _STEMMERS = {
     "ar": "arabic", "ca": "catalan", "da": "danish", "de": "german", "el": "greek", "en": "english",
@@ -42,55 +45,143 @@ def is_word(token: str) -> bool:
 
 
 class Matcher:
-    """Reduces text to keys: two spellings are the same word when their keys are equal."""
+    """Finds entries, such as a lexicon's words, in text. An entry matches its own spelling and its own inflections.
+
+    Only the text is lemmatised, never the entry: *longing* must not rate "long".
+    """
 
     def __init__(self, match: Match = "lemma", language: str = "en") -> None:
-        self._language = language
+        self._match, self._language = match, language
         inside = _JOINERS + ("" if language in _ELIDING else _APOSTROPHES)
         self._pattern = regex.compile(rf"{_LINK}|{_LETTERS}(?:[{inside}]{_LETTERS})*|(?=\S)\X", regex.V1)
         self._reduce = _reducer(match, language)
+        # In German a capital tells the noun "Kriege" (wars) from the verb "kriege" (get).
+        self._capitals = match == "lemma" and language == "de"
         # Other languages' published lists hold words such as "good", whose inflections must still be found.
         self._function_words = stop_words("en") if language == "en" else set()
-        self._token_key = cache(self._make_key)
+        self._lemma = lru_cache(_CACHED_TOKENS)(self._make_lemma)
+        self._keys = lru_cache(_CACHED_TOKENS)(self._make_keys)
 
     def fold(self, text: str) -> str:
         """Remove differences of case and Unicode form. The length may change, so offsets never come from this."""
         return _FINAL_SIGMA.sub("ς", unicodedata.normalize("NFC", self._lower(text).casefold()))
 
-    def key(self, phrase: str) -> str:
-        """Return the key of a word or phrase: its tokens' keys, joined by spaces."""
-        return " ".join(key for key, _, _ in self.tokens(phrase))
+    def key(self, entry: str) -> str:
+        """Return an entry's key: its folded tokens, or under `stem` their stems, joined by spaces.
+
+        A German noun that is written with its capital keeps it.
+        """
+        return " ".join(map(self._entry_key, self._pattern.findall(entry)))
+
+    def lemma(self, written: str) -> str:
+        """Return the folded lemma or stem of a word or phrase as a text has it."""
+        return " ".join(map(self._lemma, self._pattern.findall(written)))
 
     def tokens(self, text: str) -> list[tuple[str, int, int]]:
-        """Return `(key, start, end)` for each word, emoji and punctuation mark."""
-        return [(self._token_key(found[0]), found.start(), found.end()) for found in self._pattern.finditer(text)]
+        """Return `(lemma, start, end)` for each word, emoji and punctuation mark."""
+        return [(self._lemma(found[0]), *found.span()) for found in self._pattern.finditer(text)]
 
-    def names(self, words: Iterable[str]) -> dict[str, str]:
-        """Map each key to the spelling that names it: the key itself if it is among `words`, else the shortest."""
+    def names(self, entries: Iterable[str]) -> dict[str, str]:
+        """Map each entry's key to its folded spelling. Of entries that share a stem, the shortest names them all."""
         spellings: dict[str, list[str]] = {}
-        for word in words:
-            spellings.setdefault(self.key(word), []).append(" ".join(self.fold(word).split()))
+        for entry in entries:
+            spellings.setdefault(self.key(entry), []).append(" ".join(self.fold(entry).split()))
         return {key: min(each, key=lambda s: (s != key, len(s), s)) for key, each in spellings.items() if key}
 
-    def finder(self, keys: Iterable[str]) -> Callable[[str], Iterator[tuple[str, int, int]]]:
-        """Return a function that yields `(key, start, end)` for every use of `keys` in a text, in order."""
-        wanted = set(keys)
-        emoticons = {key for key in wanted if _EMOTICON.fullmatch(key) and not all(map(is_word, key.split(" ")))}
-        lengths: dict[str, set[int]] = {}
-        for key in wanted:
-            lengths.setdefault(key.split(" ")[0], set()).add(key.count(" ") + 1)
+    def lookup(self, entries: Iterable[str]) -> Callable[[str], str | None]:
+        """Return a function that gives the entry to which a written word or phrase belongs, or None."""
+        entries = list(entries)
+        by_spelling = {self.fold(entry): entry for entry in entries}
+        by_key = {self.key(entry): entry for entry in sorted(entries, key=len, reverse=True)}
+        find = self.finder(by_key)
+
+        def entry_of(written: str) -> str | None:
+            whole = (key for key, start, end in find(written) if end - start == len(written.strip()))
+            return by_spelling.get(self.fold(written)) or by_key.get(next(whole, ""))
+
+        return entry_of
+
+    def finder(self, keys: Iterable[str], *, lemma_first: bool = False) -> Finder:
+        """Return a function that yields `(key, start, end)` for every use of `keys` in a text, in order.
+
+        A span has one key. Where "killing" and "kill" are both wanted it is the spelling, unless `lemma_first`.
+        """
+        starting: dict[str, list[list[str]]] = {}
+        for key in dict.fromkeys(keys):
+            starting.setdefault(key.split(" ")[0], []).append(key.split(" "))
 
         def find(text: str) -> Iterator[tuple[str, int, int]]:
-            tokens = self.tokens(text)
-            for position, (first, start, _) in enumerate(tokens):
-                for length in sorted(lengths[first]) if first in lengths else ():
-                    run = tokens[position : position + length]
-                    key = " ".join(token[0] for token in run)
-                    end = run[-1][2]
-                    if len(run) == length and key in wanted and (key not in emoticons or end - start == length):
-                        yield key, start, end
+            written = self._pattern.findall(text)
+            tokens = self._text_keys(text, written)
+            hits = [position for position, each in enumerate(tokens) if not starting.keys().isdisjoint(each)]
+            spans = [found.span() for found in self._pattern.finditer(text)] if hits else []
+            for position in hits:
+                firsts, start, by_end = tokens[position], spans[position][0], {}
+                if lemma_first and (lemma := self._lemma(written[position])) in firsts:
+                    firsts = (lemma, *firsts)
+                for parts in (parts for first in firsts for parts in starting.get(first, ())):
+                    run = tokens[position : position + len(parts)]
+                    if len(run) == len(parts) and all(part in each for part, each in zip(parts, run, strict=True)):
+                        key, end = " ".join(parts), spans[position + len(parts) - 1][1]
+                        if end - start == len(parts) or not _is_emoticon(key):
+                            by_end.setdefault(end, key)
+                for end in sorted(by_end):
+                    yield by_end[end], start, end
 
         return find
+
+    def possible_keys(self, token: str) -> set[str]:
+        """Return every key that a token can match, wherever it stands."""
+        return {key for opens in (False, True) for cased in (False, True) for key in self._keys(token, opens, cased)}
+
+    def _text_keys(self, text: str, written: Sequence[str]) -> list[tuple[str, ...]]:
+        if not self._capitals:
+            return list(map(self._keys, written))
+        keys, opens, cased = [], True, not text.islower()
+        for token in written:
+            keys.append(self._keys(token, opens, cased))
+            opens = token in _SENTENCE_END or (opens and not token[0].isalnum())
+        return keys
+
+    def _make_keys(self, token: str, opens: bool = False, cased: bool = True) -> tuple[str, ...]:
+        """List the keys that a token matches, best first. `opens` a sentence; a text is `cased` if it has capitals."""
+        spelling, lemma = self._spelling(token), self._lemma(token)
+        if self._match == "stem":
+            return (lemma,)
+        if not self._capitals or not spelling.isalpha():
+            return (spelling, lemma)
+        capital = self._reduce(self._lower(token).capitalize())
+        noun = [spelling.capitalize(), spelling, *[self.fold(capital).capitalize()] * capital[0].isupper()]
+        noun.append(self.fold(capital))
+        small = self._reduce(self._lower(token))
+        if token[0].isupper():
+            return (*noun, self.fold(small)) if opens or token.isupper() else tuple(noun)
+        if small[0].isupper():  # only a noun is spelled so
+            return tuple(noun)
+        if lemma == spelling:
+            return (spelling, spelling.capitalize())
+        own = (lemma, spelling) if self.fold(capital) == spelling else (spelling, lemma)
+        return own if cased else (*own, *noun)
+
+    def _entry_key(self, token: str) -> str:
+        if self._match == "stem":
+            return self._lemma(token)
+        capital = self._lower(token).capitalize()
+        is_noun = self._capitals and token.istitle() and self._reduce(capital) == capital
+        return self._spelling(token).capitalize() if is_noun else self._spelling(token)
+
+    def _spelling(self, token: str) -> str:
+        return self.fold(token).replace(" ", "") or token
+
+    def _make_lemma(self, token: str) -> str:
+        spelling, lower = self._spelling(token), self._lower(token)
+        # Contractions stay whole: reducing "won't" or "he'll" would turn them into other words.
+        if not is_word(spelling) or "'" in spelling:
+            return spelling
+        reduced = self._spelling(self._reduce(lower.capitalize() if self._capitals and token[0].isupper() else lower))
+        if reduced in self._function_words and spelling not in self._function_words:
+            return spelling  # or "willing" would have the stem of every "will"
+        return reduced or spelling
 
     def _lower(self, text: str) -> str:
         """Spell a word as dictionaries do: unlike `fold`, this keeps ß."""
@@ -99,13 +190,9 @@ class Matcher:
         lower = unicodedata.normalize("NFKD", text.translate(_IGNORED)).lower()
         return unicodedata.normalize("NFC", lower.replace("i\u0307", "i"))
 
-    def _make_key(self, token: str) -> str:
-        folded = self.fold(token)
-        # Contractions stay whole: reducing "won't" or "he'll" would turn them into other words.
-        reduced = self.fold(self._reduce(self._lower(token))) if is_word(folded) and "'" not in folded else folded
-        if reduced in self._function_words and folded not in self._function_words:
-            return folded  # or a lexicon's "sos" would match every "so"
-        return reduced.replace(" ", "") or token
+
+def _is_emoticon(key: str) -> bool:
+    return " " in key and _EMOTICON.fullmatch(key) is not None and not all(map(is_word, key.split(" ")))
 
 
 def _reducer(match: Match, language: str) -> Callable[[str], str]:
@@ -127,4 +214,6 @@ def _reducer(match: Match, language: str) -> Callable[[str], str]:
         raise InputError(
             f"No lemmatiser for --language {language}. Give a code such as en, de or fr, or use --match exact."
         ) from None
-    return partial(simplemma.lemmatize, lang=language)
+    lemmatise = partial(simplemma.lemmatize, lang=language)
+    corrections = ENGLISH_LEMMAS if language == "en" else {}
+    return lambda word: corrections.get(word) or (word and lemmatise(word))

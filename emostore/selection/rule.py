@@ -17,7 +17,7 @@ class Choice:
     `counts` has a row for each word and emotion that occur together: `word`, `emotion`, `sentences` and `share`
     (equation 1), `count` (the sentences with that one gold label; 0 if the emotion is not kept) and `left_out` (those
     with two kept emotions). `roles` maps each chosen word to `target` or `single`. `sample` holds the sampled
-    mentions, with their `emotion`.
+    mentions, with their `emotion`. Equal texts count once, under all the labels of their copies.
     """
 
     counts: pd.DataFrame
@@ -39,11 +39,21 @@ def mention_labels(mentions: pd.DataFrame, sentences: pd.DataFrame, emotions: Se
     return label_matrix(sentences["labels"], emotions)[mentions["sentence"].to_numpy()]
 
 
+def text_ids(sentences: pd.DataFrame) -> np.ndarray:
+    """Return a number for each sentence, which is equal for equal texts."""
+    return sentences["text_id"].to_numpy() if "text_id" in sentences else pd.factorize(sentences["text"])[0]
+
+
 def choose(mentions: pd.DataFrame, sentences: pd.DataFrame, settings: Settings) -> Choice:
     """Apply the rule to `mentions` (`word`, `sentence`, `start`), which list a word once for each sentence."""
     emotions = np.array(settings.emotions, dtype=object)
-    labelled = mention_labels(mentions, sentences, settings.emotions)
-    codes, words = pd.factorize(mentions["word"], sort=True)
+    own = mention_labels(mentions, sentences, settings.emotions)
+    word_codes, words = pd.factorize(mentions["word"], sort=True)
+    place = mentions[["start"]].assign(word=word_codes, text=text_ids(sentences)[mentions["sentence"].to_numpy()])
+    original = place.groupby(["word", "text", "start"], sort=False).ngroup().to_numpy()
+    codes = word_codes[np.unique(original, return_index=True)[1]]
+    labelled = np.zeros((len(codes), len(emotions)), bool)
+    np.logical_or.at(labelled, original, own)
 
     def tally(flags: np.ndarray) -> np.ndarray:
         return np.stack([np.bincount(codes[column], minlength=len(words)) for column in flags.T], axis=1)
@@ -60,16 +70,17 @@ def choose(mentions: pd.DataFrame, sentences: pd.DataFrame, settings: Settings) 
 
     kept = (count > 0).sum(axis=1)
     targets = np.flatnonzero(kept > 1)
-    if settings.words or "label" in mentions:
-        singles = np.flatnonzero(kept == 1)
-    else:
-        # The most frequent first, so that a stricter minimum count chooses among the same words.
-        eligible = np.flatnonzero((kept == 1) & (common.sum(axis=1) == 1))
-        singles = eligible[np.argsort(-count[eligible].sum(axis=1), kind="stable")[: len(targets)]]
+    named = words.isin(settings.word_names) | ("label" in mentions)
+    # The most frequent first, so that a stricter minimum count chooses among the same words.
+    eligible = np.flatnonzero((kept == 1) & (common.sum(axis=1) == 1) & ~named)
+    frequent = eligible[np.argsort(-count[eligible].sum(axis=1), kind="stable")[: (~named[targets]).sum()]]
+    singles = np.union1d(frequent, np.flatnonzero((kept == 1) & named))
     roles = dict.fromkeys(words[targets], "target") | dict.fromkeys(words[singles], "single")
 
-    usable = gold.any(axis=1) & np.isin(codes, [*targets, *singles])
-    candidates = mentions[usable].assign(emotion=emotions[gold[usable].argmax(axis=1)])
+    # A text is represented by its first copy that carries the gold label.
+    usable = np.flatnonzero((gold[original] & own).any(axis=1) & np.isin(word_codes, [*targets, *singles]))
+    usable = np.sort(usable[np.unique(original[usable], return_index=True)[1]])
+    candidates = mentions.iloc[usable].assign(emotion=emotions[gold[original[usable]].argmax(axis=1)])
     word, emotion = np.nonzero(frequency)
     measures = {"sentences": frequency, "share": share, "count": count, "left_out": tally(passing & ambiguous)}
     counts = pd.DataFrame(
@@ -79,11 +90,11 @@ def choose(mentions: pd.DataFrame, sentences: pd.DataFrame, settings: Settings) 
     return Choice(counts, roles, capped(candidates, settings.max_count, settings.seed))
 
 
-def capped(mentions: pd.DataFrame, limit: int, seed: int) -> pd.DataFrame:
-    """Keep `limit` rows for each word and emotion, ranked by a hash, so that a smaller sample is inside a larger."""
+def capped(uses: pd.DataFrame, limit: int, seed: int, within: Sequence[str] = ("word", "emotion")) -> pd.DataFrame:
+    """Keep `limit` rows for each value of `within`, ranked by a hash, so that a smaller sample is inside a larger."""
     rank = [
         xxhash.xxh3_64_intdigest(f"{seed}\0{word}\0{sentence}".encode())
-        for word, sentence in zip(mentions["word"], mentions["sentence"], strict=True)
+        for word, sentence in zip(uses["word"], uses["sentence"], strict=True)
     ]
-    ranked = mentions.iloc[np.argsort(np.array(rank, dtype=np.uint64), kind="stable")]
-    return ranked.groupby(["word", "emotion"]).head(limit).sort_index()
+    ranked = uses.iloc[np.argsort(np.array(rank, dtype=np.uint64), kind="stable")]
+    return ranked.groupby(list(within), dropna=False).head(limit).sort_index()

@@ -20,17 +20,23 @@ class Settings:
     max_count: int = 100
     seed: int = 0
     all_occurrences: bool = False
+    by: str = ""
 
     def __post_init__(self) -> None:
         for name in ("words", "emotions"):
             value = getattr(self, name)
             values = [value] if isinstance(value, str) else value
-            object.__setattr__(self, name, tuple(sorted({each.strip() for each in values})))
+            object.__setattr__(self, name, tuple(sorted({str(each).strip() for each in values})))
         object.__setattr__(self, "language", self.language.lower())
         if self.min_count < 1 or self.max_count < 1:
             raise InputError("--min-count and --max-count must be at least 1.")
         if not 0 <= self.min_share <= 1:
             raise InputError(f"--min-share is a share from 0 to 1, such as 0.2, not {self.min_share}.")
+
+    @property
+    def word_names(self) -> list[str]:
+        """`words` as a study's tables spell them: there a German noun has no capital."""
+        return [word.lower() for word in self.words]
 
     def flags(self, other: "Settings") -> str:
         """Return the flags that give these settings wherever they differ from `other`, quoted for a shell."""
@@ -39,7 +45,7 @@ class Settings:
             value, flag = getattr(self, field.name), "--" + field.name.replace("_", "-")
             if value == getattr(other, field.name):
                 continue
-            if value is False or value == ():
+            if value is False or value in ((), ""):
                 parts.append(f"(no {flag})")
             elif value is True:
                 parts.append(flag)

@@ -1,8 +1,12 @@
 """Turn a corpus, a lexicon and settings into a study: everything in a store but the vectors."""
 
 import unicodedata
+from array import array
 from collections import Counter
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,20 +14,24 @@ import pandas as pd
 from emostore.errors import InputError, TooLittleDataError, unknown
 from emostore.inputs.records import Corpus, Lexicon
 from emostore.progress import SILENT, Progress
-from emostore.selection import explain, rule
-from emostore.selection.matching import Matcher, is_word
+from emostore.selection import explain, rule, sampling
+from emostore.selection.matching import Finder, Matcher, is_word
 from emostore.selection.settings import Settings
-from emostore.selection.stop_words import stop_words
+from emostore.selection.word_lists import stop_words
 
-_SPAN = ["word", "sentence", "start", "end"]
+USE = ["word", "sentence", "start", "end"]
+OCCURRENCE_COLUMNS = ("word", "emotion", "sentence", "start", "end", "form", "sampled", "weight", "stratum", "labels")
+_RATED_WORDS = 100
 
 
 @dataclass(frozen=True)
 class Study:
-    """The chosen words and their occurrences.
+    """The chosen words and their occurrences. `docs/store-format.md` gives the columns of each table.
 
-    `settings` has the emotions filled in. `words` has `word` and `role`; `occurrences` is in the store's row order;
-    `mentions` is what the rule needs to run again; `targets` is the table that `emostore targets` shows.
+    `settings` has the emotions filled in. `occurrences` is in the store's row order, and `mentions` is what the rule
+    needs to run again. With `--by`, `counts` has the corpus's counts for each word and group, and `background` the ids
+    of other sentences, which show each group's tone. `reading` holds the keywords with which the corpus was read.
+    `scanned` is the number of rows in files that were scanned as a stream; `corpus` is then only the sample.
     """
 
     corpus: Corpus
@@ -32,7 +40,38 @@ class Study:
     words: pd.DataFrame
     occurrences: pd.DataFrame
     mentions: pd.DataFrame
-    targets: pd.DataFrame
+    counts: pd.DataFrame | None = None
+    background: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
+    reading: dict[str, Any] = field(default_factory=dict)
+    scanned: int = 0
+
+    @property
+    def sentence_ids(self) -> np.ndarray:
+        """The ascending ids of the sentences that need a vector."""
+        return np.union1d(self.occurrences["sentence"], self.background)
+
+    @cached_property
+    def targets(self) -> pd.DataFrame:
+        """A row for each word and kept emotion: its `count` in the corpus, and how many of those are `sampled`."""
+        roles = self.words.set_index("word")["role"]
+        rows = self.occurrences.assign(text_id=rule.text_ids(self.corpus.sentences)[self.occurrences["sentence"]])
+        rows["emotion"] = rows["emotion"].where(rows["word"].map(roles) != "other", "")
+        rows["weight"] = rows.get("weight", np.nan)
+        if self.corpus.spans is None:
+            rows = sampling.distinct(rows.sort_values("sampled", ascending=False, kind="stable"))
+        table = rows.groupby(["word", "emotion"], as_index=False).agg(
+            count=("weight", lambda weights: weights.sum(skipna=False)), sampled=("sampled", "sum")
+        )
+        table = table[(table["sampled"] > 0) | (table["word"].map(roles) == "other")]
+        if len(mentions := self.mentions[self.mentions["word"].isin(roles.index)]):
+            counts = rule.choose(mentions, self.corpus.sentences, self.settings).counts.drop(columns="sentences")
+            table = table.merge(counts, how="left", on=["word", "emotion"], suffixes=("_stored", ""))
+            table["count"] = table["count"].fillna(table.pop("count_stored"))
+        table = table.assign(emotion=table["emotion"].where(table["emotion"] != ""), role=table["word"].map(roles))
+        for name in {"count", "left_out"} & set(table):
+            table[name] = table[name].round().astype("Int64" if table[name].hasnans else "int64")
+        columns = [name for name in ("word", "emotion", "count", "sampled", "share", "left_out", "role") if name in table]
+        return table.sort_values(["role", "word"], ascending=[False, True], kind="stable", ignore_index=True)[columns]
 
 
 def select(
@@ -41,53 +80,74 @@ def select(
     """Choose the target words of a corpus and sample their occurrences."""
     settings = settings or Settings()
     matcher = Matcher(settings.match, settings.language)
-    named = matcher.names(settings.words)
-    settings = replace(settings, words=tuple(named.values()), emotions=_emotions(corpus, lexicon, settings))
-    marked = corpus.spans is not None
-    if not (settings.emotions or named or marked):
+    settings = replace(settings, words=spelled(settings.words, matcher), emotions=_emotions(corpus, lexicon, settings))
+    marked, rated = corpus.spans is not None, bool(getattr(corpus, "ratings", ()))
+    if not (settings.emotions or settings.words or marked or rated):
         raise InputError("The corpus has no labels, so it cannot show which words matter. Name them with --words.")
+    groups = sampling.sentence_groups(corpus.sentences, settings.by)
 
     progress.start("Finding words")
     if corpus.spans is not None:
-        uses = _marked_uses(corpus, corpus.spans, matcher, named)
-        mentions = uses
+        uses = first = _marked_uses(corpus, corpus.spans, matcher, settings)
     else:
-        candidates = named or (matcher.names(lexicon.entries["word"].unique()) if lexicon else None)
-        uses = _found_uses(corpus, matcher, candidates, settings)
-        mentions = uses.drop_duplicates(["word", "sentence"])
+        find, first = _first_uses(corpus.sentences["text"].tolist(), lexicon, matcher, settings)
 
+    mentions, counts, roles, sample = first.iloc[:0], None, {}, first.iloc[:0]
     if settings.emotions:
-        mentions = mentions[rule.mention_labels(mentions, corpus.sentences, settings.emotions).any(axis=1)]
+        mentions = first[rule.mention_labels(first, corpus.sentences, settings.emotions).any(axis=1)]
         choice = rule.choose(mentions, corpus.sentences, settings)
         counts, roles, sample = choice.counts, choice.roles, choice.sample
-        kept = counts[(counts["count"] > 0) & counts["word"].isin(roles)]
-        if marked:
-            roles = dict.fromkeys(uses["word"], "other") | roles
-        _report_choice(counts, mentions, corpus, roles, settings, progress)
-    else:
-        roles = dict.fromkeys(uses["word"], "other")
-        sample = rule.capped(mentions.assign(emotion=""), settings.max_count, settings.seed)
-        kept = mentions.groupby("word").size().reset_index(name="count").assign(emotion="")
-        mentions = mentions.iloc[:0]
-        if absent := sorted(set(settings.words) - set(roles)):
-            message = f"Not in the corpus: {', '.join(absent)}. Check --words, --match and --language."
-            if not roles:
-                raise TooLittleDataError(message)
-            progress.note(message)
+    if settings.words or marked:
+        roles = dict.fromkeys(first["word"].unique(), "other") | roles
+    elif not settings.emotions:  # ratings single out no word, so take the commonest
+        roles = dict.fromkeys(first["word"].value_counts().index[:_RATED_WORDS], "other")
+    _report(roles, counts, mentions, corpus, settings, progress)
 
-    if settings.all_occurrences or marked:
-        rows = _with_emotions(uses[uses["word"].isin(roles)], kept, corpus, settings)
+    first = first[first["word"].isin(roles)]
+    if not marked:
+        uses = first
+        if settings.all_occurrences:
+            texts = corpus.sentences["text"].tolist()
+            uses = _found(texts, lambda text: (use for use in find(text) if use[0] in roles), every=True)
+            position = pd.MultiIndex.from_frame(uses[USE])
+            sample = uses.iloc[position.get_indexer(pd.MultiIndex.from_frame(sample[USE]))]
+    text_ids = rule.text_ids(corpus.sentences)
+    uses = uses[uses["word"].isin(roles)]
+    uses = uses.assign(emotion=_gold(uses, counts, corpus, settings), text_id=text_ids[uses["sentence"]])
+    if groups is not None:
+        uses["stratum"] = groups[uses["sentence"]]
+    if marked:
+        rows = uses.assign(sampled=uses.index.isin(sample.index) | (not settings.emotions), weight=1.0)
     else:
-        rows = sample
-    return Study(
+        rows = sampling.draw(uses, roles, sample.index, counts, settings)
+
+    study = Study(
         corpus,
         lexicon,
         settings,
         words=pd.DataFrame(sorted(roles.items()), columns=["word", "role"]),
-        occurrences=_occurrences(rows.assign(sampled=rows.index.isin(sample.index)), corpus),
-        mentions=mentions.drop(columns="end").reset_index(drop=True),
-        targets=_targets(kept, roles, settings),
+        occurrences=occurrences_of(rows.drop(columns=["text_id", "label"], errors="ignore"), corpus),
+        mentions=mentions[[name for name in ("word", "sentence", "start", "label") if name in mentions]].reset_index(
+            drop=True
+        ),
     )
+    if groups is not None:
+        background = sampling.background(groups, text_ids, uses["sentence"], settings)
+        return replace(study, counts=sampling.group_counts(uses, groups, text_ids), background=background)
+    return replace(study, background=np.arange(len(text_ids))) if rated and not settings.words else study
+
+
+def spelled(words: Iterable[str], matcher: Matcher) -> tuple[str, ...]:
+    """Return named words as a store records them: folded, but for the capital of a German noun."""
+    return tuple(name if key == key.lower() else key for key, name in matcher.names(words).items())
+
+
+def occurrences_of(rows: pd.DataFrame, corpus: Corpus) -> pd.DataFrame:
+    """Add each use's written `form`, and put rows and columns in a store's order."""
+    if "form" not in rows:
+        rows = rows.assign(form=[unicodedata.normalize("NFC", each) for each in _written(rows, corpus)])
+    columns = dict.fromkeys([*(name for name in OCCURRENCE_COLUMNS if name in rows), *rows])
+    return rows.sort_values(["word", "emotion", "sentence", "start", "end"], ignore_index=True)[list(columns)]
 
 
 def _emotions(corpus: Corpus, lexicon: Lexicon | None, settings: Settings) -> tuple[str, ...]:
@@ -102,76 +162,105 @@ def _emotions(corpus: Corpus, lexicon: Lexicon | None, settings: Settings) -> tu
     return shared if len(shared) > 1 else labels
 
 
-def _found_uses(corpus: Corpus, matcher: Matcher, names: dict[str, str] | None, settings: Settings) -> pd.DataFrame:
-    """List every use of the candidates; without `names`, of every word that is not a stop word."""
-    texts = corpus.sentences["text"].tolist()
-    find = matcher.tokens if names is None else matcher.finder(names)
-    rows = [(key, sentence, start, end) for sentence, text in enumerate(texts) for key, start, end in find(text)]
-    if names is None:
-        stop = {matcher.key(word) for word in stop_words(settings.language)}
-        names = {key: key for key in {row[0] for row in rows} - stop if is_word(key) and not key.isdigit()}
-        rows = [row for row in rows if row[0] in names]
-    if settings.match == "lemma" and not settings.words:  # the lexicon's "forgotten" stands for all of "forget"
-        names = {key: name if " " in key else key for key, name in names.items()}
-    elif settings.match == "stem" and not settings.words:  # "crazi" is no name, so use the commonest spelling
-        spellings = Counter((key, texts[sentence][start:end]) for key, sentence, start, end in rows)
+def _first_uses(
+    texts: list[str], lexicon: Lexicon | None, matcher: Matcher, settings: Settings
+) -> tuple[Finder, pd.DataFrame]:
+    """Return a finder that yields the candidates by name, and each candidate's first use in each text."""
+    entries = settings.words or (lexicon.entries["word"].unique() if lexicon else None)
+    if entries is None:
+        stop = {matcher.lemma(word) for word in stop_words(settings.language)}
+        names: dict[str, str] = {}
+        find: Any = matcher.tokens
+    else:
+        # A lexicon's "kill" and "killing" are one word; two that the user names are two.
+        names = matcher.names(entries)
+        find = matcher.finder(names, lemma_first=not settings.words)
+    first = _found(texts, find, every=False)
+    if entries is None:
+        names = {key: key for key in first["word"].unique() if key not in stop and is_word(key) and not key.isdigit()}
+        first = first[first["word"].isin(names)]
+    if settings.match == "stem" and not settings.words:  # "crazi" is no name, so use the commonest spelling
+        spellings = Counter((key, texts[sentence][start:end]) for key, sentence, start, end in first.to_numpy())
         names = {key: matcher.fold(spelling) for (key, spelling), _ in reversed(spellings.most_common())}
-    uses = pd.DataFrame(rows, columns=_SPAN).astype(dict.fromkeys(_SPAN[1:], "int64"))
-    return uses.assign(word=[names[row[0]] for row in rows])
+    first = first.assign(word=first["word"].map(names).astype(str)).drop_duplicates(["word", "sentence"])
+    return (lambda text: ((names[key], *span) for key, *span in find(text) if key in names)), first  # type: ignore[misc]
 
 
-def _marked_uses(corpus: Corpus, spans: pd.DataFrame, matcher: Matcher, named: dict[str, str]) -> pd.DataFrame:
+def _found(texts: list[str], find: Finder, every: bool) -> pd.DataFrame:
+    """List each word's first use in each text, or `every` use. A use costs 32 bytes, however long its text."""
+    codes: dict[str, int] = {}
+    numbers = array("q")
+    for sentence, text in enumerate(texts):
+        seen = set()
+        for word, start, end in find(text):
+            if every or word not in seen:
+                seen.add(word)
+                numbers.extend((codes.setdefault(word, len(codes)), sentence, start, end))
+    uses = pd.DataFrame(np.array(numbers, np.int64).reshape(-1, 4), columns=USE)
+    return uses.assign(word=pd.array(list(codes), dtype=str).take(uses["word"].to_numpy()))
+
+
+def _marked_uses(corpus: Corpus, spans: pd.DataFrame, matcher: Matcher, settings: Settings) -> pd.DataFrame:
+    """Name each span by the word of --words that it is, or else by the shortest written form of its lemma."""
     written = _written(spans, corpus)
-    names = named or matcher.names(set(written))
-    uses = spans.assign(word=[names.get(matcher.key(each)) for each in written], label=spans["emotion"])
-    return uses.dropna(subset="word")[[*_SPAN, "label"]].reset_index(drop=True)
+    if settings.words:
+        entry_of = matcher.lookup(settings.words)
+        names = {form: entry.lower() for form in set(written) if (entry := entry_of(form))}
+    else:
+        folded = {form: " ".join(matcher.fold(form).split()) for form in set(written)}
+        lemmas, shortest = {form: matcher.lemma(form) for form in folded}, dict[str, str]()
+        for form in sorted(folded, key=lambda form: (folded[form] != lemmas[form], len(folded[form]), folded[form])):
+            shortest.setdefault(lemmas[form], folded[form])
+        names = {form: shortest[lemma] for form, lemma in lemmas.items()}
+    fields = spans.drop(columns=["sentence", "start", "end", "emotion", "labels"], errors="ignore")
+    taken = {*OCCURRENCE_COLUMNS, "label", "text_id", "role", "row"}
+    fields = fields.rename(columns={name: f"kept_{name}" for name in fields if name in taken})
+    labels = spans["labels"] if "labels" in spans else [(each,) * bool(each) for each in spans["emotion"]]
+    uses = spans[USE[1:]].assign(word=[names.get(form) for form in written], label=spans["emotion"], labels=labels)
+    return uses.join(fields).dropna(subset="word").astype({"word": str}).reset_index(drop=True)
 
 
-def _report_choice(
-    counts: pd.DataFrame,
+def _report(
+    roles: dict[str, str],
+    counts: pd.DataFrame | None,
     mentions: pd.DataFrame,
     corpus: Corpus,
-    roles: dict[str, str],
     settings: Settings,
     progress: Progress,
 ) -> None:
-    dropped = "; ".join(explain.counts_of(word, counts) for word in settings.words if word not in roles)
+    """Refuse a study with no word, and say which named words are absent or cannot be scored."""
+    if absent := [word for word in settings.word_names if word not in roles]:
+        message = f"Not in the corpus: {', '.join(absent)}. Check --words, --match and --language."
+        if not roles:
+            raise TooLittleDataError(message)
+        progress.note(message)
+    if counts is None:
+        if not roles:
+            raise TooLittleDataError("No word of the lexicon is in the corpus. Check --lexicon and --language.")
+        return
     if not roles:
-        prefix = f"Too few sentences for {dropped}. " if dropped else ""
-        raise TooLittleDataError(prefix + explain.nearest_misses(counts, mentions, corpus.sentences, settings))
-    if dropped:
-        progress.note(f"Not kept, at --min-count {settings.min_count} and --min-share {settings.min_share}: {dropped}.")
-    if "target" not in roles.values():
-        progress.note(explain.nearest_misses(counts, mentions, corpus.sentences, settings))
+        misses = explain.nearest_misses(counts, mentions, corpus.sentences, settings)
+        raise TooLittleDataError(f"{misses} Words named in --words are stored whatever their labels.")
+    if unscored := [word for word in settings.word_names if roles.get(word) == "other"]:
+        listed = "; ".join(explain.counts_of(word, counts) for word in unscored)
+        advice = "" if "target" in roles.values() else explain.nearest_misses(counts, mentions, corpus.sentences, settings)
+        progress.note(
+            f"Stored, but with too few labels to score at --min-count {settings.min_count} and --min-share "
+            f"{settings.min_share}: {listed}.\n{advice}".strip()
+        )
 
 
-def _with_emotions(uses: pd.DataFrame, kept: pd.DataFrame, corpus: Corpus, settings: Settings) -> pd.DataFrame:
+def _gold(uses: pd.DataFrame, counts: pd.DataFrame | None, corpus: Corpus, settings: Settings) -> np.ndarray | str:
     """Give each use its one label among the word's kept emotions or, failing that, among the studied ones."""
-    if not settings.emotions:
-        return uses.assign(emotion="")
+    if counts is None:
+        return ""
     labelled = rule.mention_labels(uses, corpus.sentences, settings.emotions)
-    of_word = kept.groupby("word")["emotion"].agg(tuple).to_dict()
+    of_word = counts[counts["count"] > 0].groupby("word")["emotion"].agg(tuple).to_dict()
     own = labelled & rule.label_matrix([of_word.get(word, ()) for word in uses["word"]], settings.emotions)
     flags = np.where(own.any(axis=1, keepdims=True), own, labelled)
-    return uses.assign(emotion=np.where(flags.sum(axis=1) == 1, np.array(settings.emotions)[flags.argmax(axis=1)], ""))
+    return np.where(flags.sum(axis=1) == 1, np.array(settings.emotions, dtype=object)[flags.argmax(axis=1)], "")
 
 
 def _written(spans: pd.DataFrame, corpus: Corpus) -> list[str]:
-    texts = corpus.sentences["text"].iloc[spans["sentence"]]
-    return [text[start:end] for text, start, end in zip(texts, spans["start"], spans["end"], strict=True)]
-
-
-def _occurrences(rows: pd.DataFrame, corpus: Corpus) -> pd.DataFrame:
-    rows = rows.assign(form=[unicodedata.normalize("NFC", each) for each in _written(rows, corpus)])
-    ordered = rows.sort_values(["word", "emotion", "sentence", "start"], ignore_index=True)
-    return ordered[["word", "emotion", "sentence", "start", "end", "form", "sampled"]]
-
-
-def _targets(kept: pd.DataFrame, roles: dict[str, str], settings: Settings) -> pd.DataFrame:
-    table = kept.assign(
-        emotion=kept["emotion"].where(kept["emotion"] != ""),
-        sampled=kept["count"].clip(upper=settings.max_count),
-        role=kept["word"].map(roles),
-    )
-    columns = [name for name in ("word", "emotion", "count", "sampled", "share", "left_out", "role") if name in table]
-    return table.sort_values(["role", "word"], ascending=[False, True], kind="stable", ignore_index=True)[columns]
+    texts = corpus.sentences["text"].tolist()  # taking rows of the column would copy a text for each of its spans
+    return [texts[sentence][start:end] for sentence, start, end in spans[USE[1:]].to_numpy().tolist()]

@@ -1,4 +1,4 @@
-"""The words that are not candidates when there is neither a lexicon nor a word list."""
+"""Stop words, which are not candidates unless they are named, and corrections to the English lemmatiser."""
 
 # Function words only. The published English lists also hold "good", "sorry", "cry" and "alone", which we are after.
 _ENGLISH = """
@@ -12,6 +12,23 @@ they'd they'll they're they've this those though through to too under until up u
 we're we've were weren't what what's when where which while who who's whom whose why will with within without won't
 would wouldn't yet you you'd you'll you're you've your yours yourself yourselves
 """
+
+# simplemma's dictionary gives these an archaic or unrelated lemma, such as "singe" for "singing". They were found by
+# comparing its answers with word frequencies in GoEmotions and GloVe's 50,000 commonest words.
+_INFLECTIONS = """
+annex:annexed assail:assailed bad:worse cancel:cancelled cancel:cancelling craft:crafted cross:crosses deposit:deposited
+determine:determining develop:developed even:evened fix:fixed fix:fixes fix:fixing go:gone grow:growing guard:guarded
+guard:guarding attach:attaches intern:interned lens:lenses long:longed mass:masses mix:mixed mix:mixes mix:mixing
+play:playing prefer:preferred proclaim:proclaiming recoup:recouped shy:shied sing:singing smooth:smoothed
+smooth:smoothing spring:springing swear:swearing swing:swinging thank:thanked thank:thanking thief:thieves
+think:thinking travel:travelling unfold:unfolded unfold:unfolding wife:wives wing:winged
+"""
+_UNINFLECTED = """
+according auntie bacterium bare ca creamer dang dice dont gamer greed hades m maria nam stranger tanner wales weed
+wicked wo
+"""
+ENGLISH_LEMMAS = {form: lemma for lemma, form in (pair.split(":") for pair in _INFLECTIONS.split())}
+ENGLISH_LEMMAS |= {word: word for word in _UNINFLECTED.split()}
 
 
 def stop_words(language: str) -> set[str]:

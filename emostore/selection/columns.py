@@ -1,0 +1,64 @@
+"""Give kept columns their types and their groups. A store keeps them as text, so that nothing a user wrote is lost."""
+
+import numpy as np
+import pandas as pd
+
+MAX_PERIODS = 24
+
+# A leading zero or a sixteenth digit marks an id, such as "007", which stays text.
+_WHOLE = r"[-+]?(?:0|[1-9]\d{0,14})"
+_NUMBER = rf"(?:{_WHOLE}(?:\.\d*)?|[-+]?\.\d+)(?:[eE][-+]?\d{{1,2}})?"
+_DATE = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[-+]\d\d:?\d\d)?)?"
+# What R, pandas and spreadsheets write for a missing number. In a column of text, "NA" may be a group's name.
+_MISSING = ("", "na", "n/a", "#n/a", "nan", "nat", "null", "none", ".")
+
+
+def typed(column: pd.Series) -> pd.Series:
+    """Return a column of text as numbers or ISO dates if all its values are such. An empty cell is missing."""
+    codes, distinct = pd.factorize(column.fillna(""))
+    values = pd.Series(distinct, dtype=str).str.strip()
+    given = values[~values.str.lower().isin(_MISSING)]
+    converted = values.where(values != "")
+    if len(given) and given.str.fullmatch(_NUMBER).all():
+        converted = pd.to_numeric(given).reindex(values.index)
+        if converted.hasnans and given.str.fullmatch(_WHOLE).all():
+            converted = converted.astype("Int64")
+    elif len(given) and given.str.fullmatch(_DATE).all():
+        dates = pd.to_datetime(given, format="ISO8601", utc=True, errors="coerce").dt.tz_localize(None)
+        converted = converted if dates.hasnans else dates.reindex(values.index)
+    return converted.iloc[codes].set_axis(column.index)
+
+
+def groups_of(column: pd.Series) -> pd.Series:
+    """Return the group of each value of a typed column: itself or, for many numbers or dates, its period.
+
+    The result is categorical, and its categories are text in the values' order. A missing value has no group.
+    """
+    codes, distinct = pd.factorize(column, sort=True)
+    values = pd.Series(distinct)
+    if column.dtype.kind == "M":
+        names = _periods(values)
+    elif column.dtype.kind in "iuf":
+        names = _ranges(values.astype(float)) if len(values) > MAX_PERIODS else [f"{each:.15g}" for each in values]
+    else:
+        names = values.astype(str).tolist()
+    merged, categories = pd.factorize(pd.Series(names, dtype=str))
+    groups = pd.Categorical.from_codes(np.append(merged, -1)[codes], categories, ordered=column.dtype.kind in "iufM")
+    return pd.Series(groups, column.index, name=column.name)
+
+
+def _periods(dates: pd.Series) -> list[str]:
+    """Name each date's day, month, quarter, year or run of years: the shortest of which there are few enough."""
+    for unit in "DMQY":
+        if (periods := dates.dt.to_period(unit)).nunique() <= MAX_PERIODS:
+            return periods.astype(str).tolist()
+    return _ranges(dates.dt.year.astype(float))
+
+
+def _ranges(numbers: pd.Series) -> list[str]:
+    """Name each number's range, such as `1970 to 1975`, which includes its start. The width is 1, 2 or 5 x 10^n."""
+    least = (numbers.max() - numbers.min()) / (MAX_PERIODS - 2)
+    power = 10.0 ** np.floor(np.log10(least))
+    width = next(step * power for step in (1, 2, 5, 10) if step * power >= least)
+    starts = np.floor(numbers / width + 1e-9) * width + 0.0
+    return [f"{start:.12g} to {start + width:.12g}" for start in starts]
