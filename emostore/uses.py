@@ -14,17 +14,17 @@ import pandas as pd
 
 from emostore.errors import InputError, StoreError, TooLittleDataError, unknown
 from emostore.inputs.records import Lexicon, Origin
-from emostore.selection import explain, rule
+from emostore.selection import explain, rule, sampling
+from emostore.selection.columns import typed
 from emostore.selection.settings import Settings
-from emostore.selection.weights import sampling_weights
-from emostore.store.columns import typed
-from emostore.store.manifest import ModelRecord
+from emostore.store.manifest import ModelRecord, Provenance
 from emostore.store.reader import Names, Numbers, Store
-from emostore.store.tables import SENTENCE_COLUMNS
+from emostore.store.tables import OCCURRENCE_COLUMNS, SENTENCE_COLUMNS
 
-__all__ = ["ModelRecord", "Names", "Numbers", "Source", "Uses", "View", "uses_of"]
+__all__ = ["ModelRecord", "Names", "Numbers", "Provenance", "Source", "Uses", "View", "uses_of"]
 
 View = Literal["word", "sentence", "both"]
+_CACHED = ("sentences", "mentions", "_text_ids", "table")
 
 
 class Uses:
@@ -32,19 +32,23 @@ class Uses:
 
     `table` is indexed by `row`, the position in `store.occurrences`. Its columns are `word`, `role`, `emotion`,
     `sentence`, `start`, `end`, `form`, `sampled` and `weight`, then the sentence's `text`, `labels`, `split`,
-    `text_id` and kept columns. `weight` is the number of the corpus's uses that the row stands for.
+    `text_id` and kept columns. `weight` is the number of the corpus's distinct texts that the row stands for. With
+    `--by` there is also `stratum`, the row's group or period; marked spans have `span_labels` and their own columns.
     """
 
     def __init__(self, store: Store, occurrences: pd.DataFrame | None = None, settings: Settings | None = None) -> None:
         self._store = store
         self.name = store.name
         self.settings = settings or store.settings
-        if occurrences is None:
-            roles = store.words.set_index("word")["role"]
-            occurrences = store.occurrences.rename_axis("row")
-            occurrences.insert(1, "role", occurrences["word"].map(roles))
-        self._occurrences = occurrences
-        self._unfiltered = occurrences  # weights depend on all of a word's stored uses, not only the selected ones
+        self._occurrences = _stored_uses(store) if occurrences is None else occurrences
+        self._unfiltered = self._occurrences  # a sample is drawn from all of a word's stored uses, then filtered
+        self._sentence_filters: tuple[tuple[str, Any], ...] = ()
+        self.repeats = 0
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out what a worker can read from the store, and filters, which may be functions and are applied."""
+        state = {name: value for name, value in vars(self).items() if name not in _CACHED}
+        return state | {"_sentence_filters": ()}
 
     def __len__(self) -> int:
         return len(self._occurrences)
@@ -60,23 +64,45 @@ class Uses:
     @cached_property
     def table(self) -> pd.DataFrame:
         """A row for each use. Kept columns hold numbers or dates where all their values are such."""
-        mentions = self.mentions if self.settings.emotions else None
-        weights = sampling_weights(self._unfiltered, self.sentences, mentions, self.settings)
-        own = self._occurrences.assign(weight=pd.Series(weights, self._unfiltered.index))
-        about = self.sentences.iloc[own["sentence"]].set_axis(own.index)
-        return pd.concat([own, about], axis=1)
+        own = self._occurrences
+        if own["weight"].hasnans:
+            own = own.assign(weight=self._weighted()["weight"])
+        shared = own.columns.intersection(self.sentences.columns)  # a span's own value wins over its sentence's
+        about = self.sentences.drop(columns=shared)
+        # As objects the rows share their sentence's text; Arrow's strings would copy it for each use.
+        about = about.astype({"text": object}) if self.has_text else about
+        return pd.concat([own, about.iloc[own["sentence"]].set_axis(own.index)], axis=1)
+
+    def _weighted(self) -> pd.DataFrame:
+        """Return all stored uses with `text_id`, and with the weights that release 0.1.0 did not record."""
+        stored = self._unfiltered.assign(text_id=self._text_ids[self._unfiltered["sentence"]])
+        if stored["weight"].hasnans and self.mentions is not None and not (self.marks_spans or self._holds_all):
+            mentions = self.mentions[self.mentions["word"].isin(stored["word"])]
+            counts = rule.choose(mentions, self.sentences, self._store.settings).counts.set_index(["word", "emotion"])
+            totals = counts["count"].reindex(pd.MultiIndex.from_frame(stored[["word", "emotion"]])).to_numpy()
+            texts = stored.groupby(["word", "emotion"], dropna=False)["text_id"].transform("nunique")
+            stored["weight"] = stored["weight"].fillna((totals / texts).clip(lower=1))
+        return stored.fillna({"weight": 1.0})
+
+    @cached_property
+    def _text_ids(self) -> np.ndarray:
+        return self._store.arrays.kept(self._store.manifest.tables["sentences"]["text_id"])
+
+    @property
+    def _holds_all(self) -> bool:
+        return self._store.settings.all_occurrences
 
     @property
     def occurrences(self) -> pd.DataFrame:
-        """The columns of `table` up to `sampled`, which are quicker to get."""
-        return self._occurrences.copy(deep=False)
+        """The uses' own columns of `table`, but for `weight`. They are quicker to get."""
+        return self._occurrences.drop(columns="weight")
 
     @cached_property
     def sentences(self) -> pd.DataFrame:
         """The whole corpus by sentence id, with typed kept columns. One named like a use's own gets `kept_` first."""
         frame = self._store.sentences
         kept = [name for name in frame if name not in SENTENCE_COLUMNS]
-        taken = {"row", "weight", *self._occurrences}
+        taken = {"row", "role", *OCCURRENCE_COLUMNS}
         frame = frame.assign(**{name: typed(frame[name]) for name in kept})
         return frame.rename(columns={name: f"kept_{name}" for name in kept if name in taken})
 
@@ -85,22 +111,32 @@ class Uses:
         """The names of the corpus's own columns."""
         return [name for name in self.sentences if name not in SENTENCE_COLUMNS]
 
+    @property
+    def span_columns(self) -> list[str]:
+        """The names of the corpus's own columns that describe a marked span, such as its rating."""
+        return [name for name in self._occurrences if name not in ("role", *OCCURRENCE_COLUMNS)]
+
+    @property
+    def unit(self) -> str | None:
+        """The column that names independent units by default: `document`, where sentences were cut from documents."""
+        return "document" if "document" in self._store.manifest.tables["sentences"] else None
+
     def column(self, name: str) -> str:
         """Return the name of a column of `table`, given in any letter case."""
-        for each in (f"kept_{name}", name):
-            if each in self.kept_columns:
-                return each
-        columns = [*self._occurrences, "weight", *self.sentences]
-        found = [each for each in columns if each == name] or [c for c in columns if c.lower() == name.strip().lower()]
-        if len(found) != 1:
-            error = unknown("column", name, [*self.kept_columns, *columns[: -len(self.kept_columns) or None]])
-            remedy = "To add one of the corpus, repeat its `emostore extract` command with `--keep-columns`."
-            raise type(error)(f"{error.message} {remedy}")
-        return found[0]
+        own = [*self.span_columns, *self.kept_columns]
+        columns = list(dict.fromkeys([*own, *self._occurrences, *self.sentences]))
+        for spellings in ([f"kept_{name}", name], [f"kept_{name.strip()}".lower(), name.strip().lower()]):
+            for spelling in spellings:
+                found = [c for c in columns if c == spelling] or [c for c in columns if c.lower() == spelling]
+                if len(found) == 1:
+                    return found[0]
+        error = unknown("column", name, columns)
+        remedy = "To add one of the corpus, repeat its `emostore extract` command with `--keep-columns`."
+        raise type(error)(f"{error.message} {remedy}")
 
     def select(self, **filters: Any) -> "Uses":
         """Keep the uses whose columns have the given values. A filter takes a value, several, or a function."""
-        keep = np.ones(len(self), bool)
+        keep, on_sentences = np.ones(len(self), bool), []
         for name, wanted in filters.items():
             if wanted is None:
                 continue
@@ -108,16 +144,32 @@ class Uses:
                 keep &= self._occurrences.index.isin(self._store.rows(**{name: wanted}))
                 continue
             column = name if name in self._occurrences else self.column(name)
-            keep &= _matches((self._occurrences if column in self._occurrences else self.table)[column], wanted)
-        return self.take(keep)
+            if column not in self._occurrences:
+                on_sentences.append((column, wanted))
+            is_quick = column in self._occurrences and column != "weight"
+            keep &= _matches((self._occurrences if is_quick else self.table)[column], wanted)
+        part = self.take(keep)
+        part._sentence_filters += tuple(on_sentences)
+        return part
 
     def take(self, keep: np.ndarray | pd.Series) -> "Uses":
         """Keep the uses at some positions of `table`, or where a mask is true."""
-        part = Uses(self._store, self._occurrences.iloc[np.asarray(keep)], self.settings)
-        part._unfiltered = self._unfiltered
-        if "sentences" in vars(self):
-            part.sentences = self.sentences
+        return self._with(self._occurrences.iloc[np.asarray(keep)], self._unfiltered, self.settings)
+
+    def _with(self, occurrences: pd.DataFrame, unfiltered: pd.DataFrame, settings: Settings) -> "Uses":
+        part = Uses(self._store, occurrences, settings)
+        part._unfiltered, part._sentence_filters = unfiltered, self._sentence_filters
+        vars(part).update({name: vars(self)[name] for name in ("sentences", "mentions") if name in vars(self)})
         return part
+
+    def distinct(self, within: str | None = None) -> "Uses":
+        """Keep one of the uses that are the same word at the same place in equal texts, or one for each `within`."""
+        own = self._occurrences
+        place = own[["word", "start", "end"]].assign(text_id=self._text_ids[own["sentence"]])
+        if within:
+            place["within"] = self.table[self.column(within)]
+        sampled_first = place.loc[own.sort_values("sampled", ascending=False, kind="stable").index]
+        return self.take(~sampled_first.duplicated().reindex(own.index))
 
     def sample(
         self,
@@ -127,30 +179,51 @@ class Uses:
         max_count: int | None = None,
         roles: Iterable[str] = ("target", "single", "other"),
     ) -> "Uses":
-        """Return the capped sample of the words with these `roles`, under the store's settings or stricter ones."""
+        """Return the capped sample of the words with these `roles`, under the store's settings or stricter ones.
+
+        Equal texts are in it once: `repeats` counts the copies left out. Its weights stand for all of a word's uses.
+        """
         given = {"min_count": min_count, "min_share": min_share, "max_count": max_count}
         changes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
-        settings, roles = replace(self.settings, **changes), list(roles)
-        if settings == self.settings:
-            stored = self._unfiltered[self._unfiltered["sampled"]]
-        else:
-            stored = self._sampled_again(settings, roles)
-        capped = Uses(self._store, stored, replace(settings, all_occurrences=False))
-        return capped.take(stored["role"].isin(roles) & stored.index.isin(self._occurrences.index))
+        settings, roles, stored = replace(self.settings, **changes), list(roles), self._weighted()
+        rows = stored[stored["sampled"]] if settings == self.settings else self._sampled_again(stored, settings, roles)
+        rows = rows[rows["role"].isin(roles)]
+        # Of a text's copies, keep a selected one with their commonest label.
+        place, selected = ["word", "text_id", "start", "end"], rows.index.isin(self._occurrences.index)
+        votes = rows.groupby([*place, "emotion"], dropna=False)["start"].transform("size")
+        rows = rows.iloc[np.lexsort([-votes, ~selected])].drop_duplicates(place).sort_index()
+        rows = rows.assign(weight=sampling.reweighted(rows, stored)).drop(columns="text_id")
+        sample = self._with(
+            rows[rows.index.isin(self._occurrences.index)], rows, replace(settings, all_occurrences=False)
+        )
+        sample.repeats = int(selected.sum()) - len(sample)
+        return sample
 
-    def _sampled_again(self, settings: Settings, roles: list[str]) -> pd.DataFrame:
-        stored, flags = self._unfiltered, settings.flags(Settings(emotions=self.emotions))
-        remedy = f"To get them, with the same corpus, lexicon and models: `emostore extract CORPUS NEW-STORE {flags}`"
+    def _sampled_again(self, stored: pd.DataFrame, settings: Settings, roles: list[str]) -> pd.DataFrame:
+        made = self.settings
+        if (settings.min_count, settings.min_share) == (made.min_count, made.min_share):
+            remedy = f"To get them: `emostore extract STORE --max-count {settings.max_count}`"
+            if settings.max_count <= made.max_count:
+                return sampling.capped_again(stored[stored["sampled"]], settings)
+        else:
+            flags = settings.flags(Settings(emotions=self.emotions))
+            remedy = (
+                f"To get them, with the same corpus, lexicon and models: `emostore extract CORPUS NEW-STORE {flags}`"
+            )
+        other = stored[(stored["role"] == "other") & (stored["sampled"] | made.all_occurrences)]
         if not self.emotions:
-            if settings.max_count > self.settings.max_count and not settings.all_occurrences:
-                raise StoreError(f"{self.name} holds at most {self.settings.max_count} sentences a word.\n{remedy}")
-            first = stored.drop_duplicates(["word", "sentence"]).assign(emotion="")
-            return stored.loc[rule.capped(first, settings.max_count, settings.seed).index].assign(sampled=True)
+            if settings.max_count > made.max_count and not made.all_occurrences:
+                raise StoreError(f"{self.name} holds at most {made.max_count} sentences a word.\n{remedy}")
+            return sampling.capped_again(sampling.distinct(other), settings)
         if self.mentions is None:
             raise StoreError(f"{self.name} is a partial export, so it supports only the selection it was made with.")
-        choice = rule.choose(self.mentions, self.sentences, settings)
-        if not choice.roles:
-            raise TooLittleDataError(explain.nearest_misses(choice.counts, self.mentions, self.sentences, settings))
+        sentences = self.sentences[["labels", "text_id"]]
+        if self._unfiltered["weight"].hasnans:  # 0.1.0 drew its sample from every copy of a text
+            sentences = sentences.assign(text_id=sentences.index)
+        choice = rule.choose(self.mentions, sentences, settings)
+        other = sampling.capped_again(sampling.distinct(other[~other["word"].isin(choice.roles)]), settings)
+        if not choice.roles and not (len(other) and "other" in roles):
+            raise TooLittleDataError(explain.nearest_misses(choice.counts, self.mentions, sentences, settings))
         key = ["word", "sentence", "start"]
         needed = choice.sample[[*key, "emotion"]].assign(role=choice.sample["word"].map(choice.roles))
         rest = stored.drop(columns=["emotion", "role"]).reset_index().drop_duplicates(key)
@@ -158,8 +231,8 @@ class Uses:
         if len(lacking := sample[sample["row"].isna()]):
             examples = ", ".join(lacking["word"].unique()[:5])
             raise StoreError(f"{self.name} lacks {len(lacking):,} rows of this selection ({examples}).\n{remedy}")
-        sample = sample.astype({"row": "int64", "end": "int64"}).set_index("row").sort_index()
-        return sample.assign(sampled=True)[stored.columns]
+        sample = sample.set_index("row")[stored.columns].assign(sampled=True).astype(stored.dtypes)
+        return pd.concat([sample, other]).sort_index()
 
     # The corpus behind it
 
@@ -167,6 +240,65 @@ class Uses:
     def emotions(self) -> tuple[str, ...]:
         """The emotions studied, sorted; none in a store without labels."""
         return self.settings.emotions
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """Every label of the corpus, studied or not, sorted."""
+        return tuple(self._store.manifest.labels)
+
+    @property
+    def marks_spans(self) -> bool:
+        """Whether the corpus marked its own words, so that a use's `emotion` is the word's and not its sentence's."""
+        return self._store.manifest.marks_spans
+
+    @property
+    def partial_words(self) -> list[str]:
+        """The words that were sampled by label, and whose uses under other labels or none are not stored at all."""
+        if self._holds_all or self.settings.by or self.marks_spans:
+            return []
+        return self._occurrences.loc[self._occurrences["role"] != "other", "word"].unique().tolist()
+
+    @property
+    def counts(self) -> pd.DataFrame | None:
+        """For each `word` and `group` of `--by`, the corpus's `count` of texts with the word, among its `passages`."""
+        if "counts" not in self._store.manifest.tables:
+            return None
+        counts = self._store.table("counts")
+        return counts[counts["word"].isin(self._occurrences["word"])].reset_index(drop=True)
+
+    def background(self, model: str | None = None) -> pd.DataFrame:
+        """Return rows of `sentences` that have a vector and show the corpus's own tone, with a `weight`.
+
+        They are `--by`'s sample of each group's text, or all the corpus after `--all-sentences`, or else none. Filters
+        on the sentences' columns apply. `words` lists the stored words that each holds, which are mostly none.
+        """
+        ids, tables = self.sentence_ids(model), self._store.manifest.tables
+        if len(ids) < len(self.sentences) or self._store.manifest.scanned:
+            ids = np.intersect1d(
+                ids, self._store.table("background")["sentence"] if "background" in tables else ids[:0]
+            )
+        rows = self.sentences.iloc[ids].assign(weight=1.0)
+        if len(ids) < len(self.sentences) and "counts" in tables:
+            groups = self._store.table("background").set_index("sentence")["group"].loc[ids]
+            passages = self._store.table("counts").groupby("group")["passages"].max()
+            rows["weight"] = groups.map(passages / groups.value_counts()).fillna(1.0).to_numpy(float)
+        for column, wanted in self._sentence_filters:
+            rows = rows[_matches(rows[column], wanted)]
+        return rows.assign(words=self._words_in(rows))
+
+    def _words_in(self, sentences: pd.DataFrame) -> list[tuple[str, ...]]:
+        stored = self._store.occurrences
+        if self._holds_all or self.marks_spans or not self.has_text:
+            of_sentence = (
+                stored[stored["sentence"].isin(sentences.index)].groupby("sentence")["word"].unique().to_dict()
+            )
+            return [tuple(of_sentence.get(each, ())) for each in sentences.index]
+        from emostore.selection.matching import Matcher
+
+        matcher = Matcher(self.settings.match, self.settings.language)
+        names = matcher.names(stored["word"].unique())
+        find = matcher.finder(names)
+        return [tuple({names[key]: 0 for key, _, _ in find(text)}) for text in sentences["text"]]
 
     @cached_property
     def mentions(self) -> pd.DataFrame | None:
@@ -256,11 +388,22 @@ def uses_of(source: Source) -> Uses:
     return source if isinstance(source, Uses) else Uses(source if isinstance(source, Store) else Store(source))
 
 
+def _stored_uses(store: Store) -> pd.DataFrame:
+    uses = store.occurrences.rename_axis("row")
+    uses = uses.assign(**{name: typed(uses[name]) for name in uses if name not in OCCURRENCE_COLUMNS})
+    if "weight" not in uses:
+        uses.insert(uses.columns.get_loc("sampled") + 1, "weight", np.nan)
+    if store.manifest.marks_spans and "span_labels" not in uses:
+        uses["span_labels"] = [(each,) * bool(each) for each in uses["emotion"].fillna("")]
+    uses.insert(1, "role", uses["word"].map(store.words.set_index("word")["role"]))
+    return uses
+
+
 def _matches(values: pd.Series, wanted: Any) -> np.ndarray:
     if callable(wanted):
         return pd.Series(wanted(values)).fillna(False).to_numpy(bool)
     several = [wanted] if isinstance(wanted, str) or not isinstance(wanted, Iterable) else list(wanted)
-    if values.name == "labels":
+    if values.name in ("labels", "span_labels"):
         return values.map(lambda labels: not set(several).isdisjoint(labels)).to_numpy(bool)
     if values.dtype.kind in "iufM":
         convert = pd.to_datetime if values.dtype.kind == "M" else pd.to_numeric

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
 from emostore.errors import StoreError
@@ -51,7 +50,7 @@ def with_inputs(stored: Study, corpus: Corpus | None, lexicon: Lexicon | None, n
     if corpus.spans is None or stored.corpus.spans is None:
         return study
     marked = select(corpus, None, replace(stored.settings, words=()), progress=_Quiet()).occurrences
-    fields = [column for column in marked if column not in {*stored.occurrences, "labels", "weight", "stratum"}]
+    fields = [column for column in marked if column not in {*stored.occurrences, "span_labels", "weight", "stratum"}]
     rows = stored.occurrences.merge(marked[[*USE[1:], *fields]], how="left", on=USE[1:])
     return replace(study, corpus=replace(study.corpus, spans=corpus.spans), occurrences=rows)
 
@@ -83,7 +82,9 @@ def merged_settings(stored: Settings, asked: Settings, name: str) -> Settings:
     emotions = tuple(emotion.lower() for emotion in asked.emotions)
     asked = replace(asked, words=stored.words, emotions=emotions, all_occurrences=merged.all_occurrences)
     if (asked := replace(asked, by=asked.by or merged.by)) != merged:
-        raise StoreError(f"{name} was made with {stored.flags(asked) or merged.flags(asked)}, not {asked.flags(merged)}.\n{_ANOTHER}")
+        raise StoreError(
+            f"{name} was made with {stored.flags(asked) or merged.flags(asked)}, not {asked.flags(merged)}.\n{_ANOTHER}"
+        )
     return merged
 
 
@@ -120,19 +121,17 @@ def joined(stored: Study, fresh: Study, settings: Settings) -> Study:
         new["sampled"] &= ~is_old
     rows = pd.concat([old, new[~new.index.isin(old.index)]])
     rows["sampled"] |= new["sampled"].reindex(rows.index, fill_value=False)
-    for column in {"weight", "stratum", "labels"} & set(new):
+    for column in new.columns.intersection(["weight", "stratum"]):
         rows[column] = new[column].reindex(rows.index).combine_first(rows[column]) if column in rows else new[column]
-    if "labels" in rows:
-        rows["labels"] = [own if isinstance(own, tuple) else (each,) * bool(each) for own, each in rows[["labels", "emotion"]].to_numpy()]
-    rows = rows.fillna({column: "" for column in rows if column not in ("weight", "labels", "sampled")}).reset_index()
+    if "span_labels" not in old:  # a store of 0.1.0 has one label at most for a span, which is its emotion
+        rows = rows.drop(columns="span_labels", errors="ignore")
+    rows = rows.fillna(
+        {column: "" for column in rows if column not in ("weight", "span_labels", "sampled")}
+    ).reset_index()
 
     added = fresh.words[fresh.words["word"].isin(rows["word"]) & ~fresh.words["word"].isin(stored.words["word"])]
     mentions = [stored.mentions[~stored.mentions["word"].isin(added["word"])]]
     mentions.append(fresh.mentions[fresh.mentions["word"].isin(added["word"])])
-    counts = fresh.counts
-    if counts is not None and stored.counts is not None:
-        counts = pd.concat([counts, stored.counts]).drop_duplicates(["word", "group"])
-        counts = counts.sort_values(["word", "group"], ignore_index=True)
     return replace(
         stored,
         corpus=fresh.corpus,
@@ -140,6 +139,12 @@ def joined(stored: Study, fresh: Study, settings: Settings) -> Study:
         words=pd.concat([stored.words, added]).sort_values("word", ignore_index=True),
         occurrences=occurrences_of(rows, fresh.corpus),
         mentions=pd.concat([each for each in mentions if len(each)] or mentions[:1], ignore_index=True),
-        counts=counts,
-        background=np.union1d(stored.background, fresh.background),
+        counts=_union(fresh.counts, stored.counts, ["word", "group"]),
+        background=_union(fresh.background, stored.background, ["sentence"]),
     )
+
+
+def _union(first: pd.DataFrame | None, second: pd.DataFrame | None, key: list[str]) -> pd.DataFrame | None:
+    if first is None and second is None:
+        return None
+    return pd.concat([first, second]).drop_duplicates(key).sort_values(key, ignore_index=True)

@@ -44,16 +44,23 @@ def draw(
     return uses.assign(sampled=sampled, weight=weights).loc[stored.index]
 
 
+def capped_again(uses: pd.DataFrame, settings: Settings) -> pd.DataFrame:
+    """Cut a sample down to `--max-count` uses in each of its cells. The uses have `role`."""
+    kept = rule.capped(uses.assign(cell=_cells(uses)), settings.max_count, settings.seed, ["cell"])
+    return uses.loc[kept.index].assign(sampled=True)
+
+
 def reweighted(sample: pd.DataFrame, stored: pd.DataFrame) -> pd.Series:
     """Return weights with which a smaller `sample` stands for all that the `stored` uses did. Both have `role`."""
-
-    def cells(uses: pd.DataFrame) -> pd.Series:
-        cell = uses["emotion"].fillna("").where(uses["role"] != "other", uses.get("stratum", ""))
-        return uses["word"] + "\0" + cell
-
     stored = stored.assign(role=stored["word"].map(dict(zip(sample["word"], sample["role"], strict=True))))
-    stored, own = distinct(stored.sort_values("sampled", ascending=False, kind="stable")), cells(sample)
-    return own.map(stored["weight"].groupby(cells(stored)).sum() / own.value_counts()).astype(float).clip(lower=1)
+    stored, own = distinct(stored.sort_values("sampled", ascending=False, kind="stable")), _cells(sample)
+    weights = own.map(stored["weight"].groupby(_cells(stored)).sum() / own.value_counts())
+    return weights.astype(float).fillna(1.0).clip(lower=1)
+
+
+def _cells(uses: pd.DataFrame) -> pd.Series:
+    """Name what `--max-count` caps: a scored word's emotion, and any other word's group."""
+    return uses["word"] + "\0" + uses["emotion"].fillna("").where(uses["role"] != "other", uses.get("stratum", ""))
 
 
 def sentence_groups(sentences: pd.DataFrame, by: str) -> np.ndarray | None:
@@ -85,12 +92,13 @@ def group_counts(uses: pd.DataFrame, groups: np.ndarray, text_ids: np.ndarray) -
     return counts.assign(passages=counts["group"].map(passages).astype("int64"))
 
 
-def background(groups: np.ndarray, text_ids: np.ndarray, holding: pd.Series, settings: Settings) -> np.ndarray:
-    """Return the ids of a sample of each group's text, which takes sentences `holding` a word only if it must."""
+def background(groups: np.ndarray, text_ids: np.ndarray, holding: pd.Series, settings: Settings) -> pd.DataFrame:
+    """Return a sample of each group's text: `sentence`, `group`. It has sentences `holding` a word only if it must."""
     texts = pd.DataFrame({"word": "", "sentence": np.arange(len(groups)), "stratum": groups, "text_id": text_ids})
     texts = distinct(texts[texts["stratum"].isin(set(groups[holding]) - {""})])
     texts["holds"], limit = texts["sentence"].isin(holding), BACKGROUND_FACTOR * settings.max_count
     free = rule.capped(texts[~texts["holds"]], limit, settings.seed, ["stratum"])
     scarce = texts["stratum"].map(free["stratum"].value_counts()).fillna(0) < limit
     rest = rule.capped(texts[texts["holds"] & scarce], limit, settings.seed, ["stratum"])
-    return np.union1d(free["sentence"], rest["sentence"])
+    ids = np.union1d(free["sentence"], rest["sentence"])
+    return pd.DataFrame({"sentence": ids, "group": pd.array(groups[ids], dtype=str)})

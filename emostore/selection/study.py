@@ -18,9 +18,9 @@ from emostore.selection import explain, rule, sampling
 from emostore.selection.matching import Finder, Matcher, is_word
 from emostore.selection.settings import Settings
 from emostore.selection.word_lists import stop_words
+from emostore.store.tables import OCCURRENCE_COLUMNS
 
 USE = ["word", "sentence", "start", "end"]
-OCCURRENCE_COLUMNS = ("word", "emotion", "sentence", "start", "end", "form", "sampled", "weight", "stratum", "labels")
 _RATED_WORDS = 100
 
 
@@ -29,8 +29,8 @@ class Study:
     """The chosen words and their occurrences. `docs/store-format.md` gives the columns of each table.
 
     `settings` has the emotions filled in. `occurrences` is in the store's row order, and `mentions` is what the rule
-    needs to run again. With `--by`, `counts` has the corpus's counts for each word and group, and `background` the ids
-    of other sentences, which show each group's tone. `reading` holds the keywords with which the corpus was read.
+    needs to run again. With `--by`, `counts` has the corpus's counts for each word and group, and `background` lists
+    other sentences, which show each group's tone. `reading` holds the keywords with which the corpus was read.
     `scanned` is the number of rows in files that were scanned as a stream; `corpus` is then only the sample.
     """
 
@@ -41,14 +41,16 @@ class Study:
     occurrences: pd.DataFrame
     mentions: pd.DataFrame
     counts: pd.DataFrame | None = None
-    background: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
+    background: pd.DataFrame | None = None
     reading: dict[str, Any] = field(default_factory=dict)
     scanned: int = 0
 
     @property
     def sentence_ids(self) -> np.ndarray:
         """The ascending ids of the sentences that need a vector."""
-        return np.union1d(self.occurrences["sentence"], self.background)
+        return np.union1d(
+            self.occurrences["sentence"], np.zeros(0, int) if self.background is None else self.background["sentence"]
+        )
 
     @cached_property
     def targets(self) -> pd.DataFrame:
@@ -70,7 +72,9 @@ class Study:
         table = table.assign(emotion=table["emotion"].where(table["emotion"] != ""), role=table["word"].map(roles))
         for name in {"count", "left_out"} & set(table):
             table[name] = table[name].round().astype("Int64" if table[name].hasnans else "int64")
-        columns = [name for name in ("word", "emotion", "count", "sampled", "share", "left_out", "role") if name in table]
+        columns = [
+            name for name in ("word", "emotion", "count", "sampled", "share", "left_out", "role") if name in table
+        ]
         return table.sort_values(["role", "word"], ascending=[False, True], kind="stable", ignore_index=True)[columns]
 
 
@@ -134,12 +138,18 @@ def select(
     if groups is not None:
         background = sampling.background(groups, text_ids, uses["sentence"], settings)
         return replace(study, counts=sampling.group_counts(uses, groups, text_ids), background=background)
-    return replace(study, background=np.arange(len(text_ids))) if rated and not settings.words else study
+    if rated and not settings.words:  # every sentence has a rating, so every one needs its vector
+        return replace(study, background=pd.DataFrame({"sentence": np.arange(len(text_ids)), "group": ""}))
+    return study
 
 
 def spelled(words: Iterable[str], matcher: Matcher) -> tuple[str, ...]:
     """Return named words as a store records them: folded, but for the capital of a German noun."""
-    return tuple(name if key == key.lower() else key for key, name in matcher.names(words).items())
+    names = matcher.names(words)
+    for key in names:
+        for noun in (token for token in key.split(" ") if token.istitle()):
+            names[key] = names[key].replace(noun.lower(), noun)
+    return tuple(names.values())
 
 
 def occurrences_of(rows: pd.DataFrame, corpus: Corpus) -> pd.DataFrame:
@@ -213,10 +223,10 @@ def _marked_uses(corpus: Corpus, spans: pd.DataFrame, matcher: Matcher, settings
             shortest.setdefault(lemmas[form], folded[form])
         names = {form: shortest[lemma] for form, lemma in lemmas.items()}
     fields = spans.drop(columns=["sentence", "start", "end", "emotion", "labels"], errors="ignore")
-    taken = {*OCCURRENCE_COLUMNS, "label", "text_id", "role", "row"}
+    taken = {*OCCURRENCE_COLUMNS, "label", "text", "split", "text_id", "role", "row"}
     fields = fields.rename(columns={name: f"kept_{name}" for name in fields if name in taken})
     labels = spans["labels"] if "labels" in spans else [(each,) * bool(each) for each in spans["emotion"]]
-    uses = spans[USE[1:]].assign(word=[names.get(form) for form in written], label=spans["emotion"], labels=labels)
+    uses = spans[USE[1:]].assign(word=[names.get(form) for form in written], label=spans["emotion"], span_labels=labels)
     return uses.join(fields).dropna(subset="word").astype({"word": str}).reset_index(drop=True)
 
 
@@ -243,7 +253,9 @@ def _report(
         raise TooLittleDataError(f"{misses} Words named in --words are stored whatever their labels.")
     if unscored := [word for word in settings.word_names if roles.get(word) == "other"]:
         listed = "; ".join(explain.counts_of(word, counts) for word in unscored)
-        advice = "" if "target" in roles.values() else explain.nearest_misses(counts, mentions, corpus.sentences, settings)
+        advice = (
+            "" if "target" in roles.values() else explain.nearest_misses(counts, mentions, corpus.sentences, settings)
+        )
         progress.note(
             f"Stored, but with too few labels to score at --min-count {settings.min_count} and --min-share "
             f"{settings.min_share}: {listed}.\n{advice}".strip()

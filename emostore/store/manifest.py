@@ -12,7 +12,7 @@ from emostore.errors import DamagedStoreError, StoreError
 from emostore.inputs.records import Origin
 from emostore.selection.settings import Settings
 
-FORMAT = 1
+FORMAT = 2  # the newest; a store that has no use for it is written as 1
 CHUNK_ROWS = 256
 SHARD_ROWS = 64 * CHUNK_ROWS
 MAX_OCCURRENCES = 2_000_000
@@ -59,7 +59,10 @@ class ModelRecord:
 
 @dataclass(frozen=True)
 class Manifest:
-    """`tables` maps each table's name to its columns, and each column's name to the path of its array."""
+    """`tables` maps each table's name to its columns, and each column's name to the path of its array.
+
+    `scanned` is the number of rows in the files of a corpus that was scanned as a stream, of which this is a sample.
+    """
 
     written_by: str
     selection: Settings
@@ -69,6 +72,17 @@ class Manifest:
     tables: dict[str, dict[str, str]]
     arrays: dict[str, ArraySpec]
     models: list[ModelRecord] = field(default_factory=list)
+    scanned: int = 0
+
+    @property
+    def format(self) -> int:
+        """The oldest version of the format that can describe this store."""
+        return 2 if self.selection.by or self.scanned else 1
+
+    @property
+    def marks_spans(self) -> bool:
+        """Whether the corpus marked its own words, which then have labels of their own."""
+        return "span_labels" in self.tables["occurrences"] or "label" in self.tables.get("mentions", ())
 
     def model(self, name: str) -> ModelRecord | None:
         """Return the model of that name, if it is there."""
@@ -82,7 +96,9 @@ class Manifest:
     def to_attributes(self) -> dict[str, Any]:
         """Return the root group's attributes."""
         content = json.loads(json.dumps(asdict(self)))
-        return {"emostore_format": FORMAT, "manifest": content, "manifest_checksum": _json_checksum(content)}
+        if self.format == 1:
+            del content["scanned"], content["selection"]["by"]
+        return {"emostore_format": self.format, "manifest": content, "manifest_checksum": _json_checksum(content)}
 
 
 def parse_manifest(attributes: dict[str, Any], store: str) -> Manifest:
@@ -91,8 +107,10 @@ def parse_manifest(attributes: dict[str, Any], store: str) -> Manifest:
     if version is None and "manifest_checksum" not in attributes:
         raise StoreError(f"{store} is not an emostore store: it has no format version.")
     if isinstance(version, int) and version > FORMAT:
-        raise StoreError(f"{store} has store format {version}, and this release reads {FORMAT}. Upgrade emostore.")
-    if version != FORMAT or not content or _json_checksum(content) != attributes.get("manifest_checksum"):
+        raise StoreError(
+            f"{store} has store format {version}, and this release reads up to {FORMAT}. Upgrade emostore."
+        )
+    if version not in (1, FORMAT) or not content or _json_checksum(content) != attributes.get("manifest_checksum"):
         raise DamagedStoreError(store, "its manifest fails its checksum", repairable=False)
     return Manifest(
         **content

@@ -1,27 +1,59 @@
 """Say what a store holds, or would hold."""
 
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 import pandas as pd
 
+from emostore.commands import command
+from emostore.results import Finding, Result, table
 from emostore.selection.settings import Settings
 from emostore.selection.study import Study
-from emostore.store.manifest import FORMAT
 from emostore.store.reader import Store
 from emostore.store.sizes import readable, vector_bytes
+from emostore.store.tables import OCCURRENCE_COLUMNS, SENTENCE_COLUMNS
 
 
-def forecast(study: Study) -> str:
-    """Describe the store that a study would make."""
-    views = len(study.occurrences), study.occurrences["sentence"].nunique()
-    base, large = (readable(sum(vector_bytes(rows, *shape) for rows in views)) for shape in ((13, 768), (25, 1024)))
-    left_out = int(study.targets["left_out"].sum()) if "left_out" in study.targets else 0
-    return (
-        f"{_contents(study.words, study.occurrences)}."
-        + (
-            f" Left out, for sharing a sentence with another of the word's emotions: {left_out:,} labels."
-            * bool(left_out)
-        )
-        + f"\nThe store takes {base} for each 12-layer model, and {large} for each 24-layer one."
+@dataclass(frozen=True, repr=False)
+class StoreInfo(Result):
+    """What does this store hold?"""
+
+    models: pd.DataFrame = table(
+        "Each model's shape, size and provenance.", brief="model layers dim occurrences sentences megabytes"
     )
+    description: str = ""
+
+    def findings(self) -> list[Finding]:
+        """Return the store's inputs, settings and terms of use, a line each."""
+        return [Finding(line) for line in self.description.splitlines()]
+
+
+@command
+def info(store: str | os.PathLike[str] | Store) -> StoreInfo:
+    """Describe a store: its corpus, settings, terms and models.
+
+    Example: emostore info go.zarr
+
+    Args:
+        store: A Zarr folder, a .zip or .h5 file, or its URL.
+    """
+    opened = store if isinstance(store, Store) else Store(store)
+    return StoreInfo(model_table(opened), description(opened))
+
+
+def forecast(study: Study, shapes: Sequence[tuple[str, int, int]]) -> str:
+    """Describe the store that a study would make with models of these shapes: name, stored layers, hidden size."""
+    views = len(study.occurrences), len(study.sentence_ids)
+    sizes = [f"{readable(sum(vector_bytes(rows, *shape) for rows in views))} for {name}" for name, *shape in shapes]
+    left_out = int(study.targets["left_out"].sum()) if "left_out" in study.targets else 0
+    lines = [f"{_contents(study.words, study.occurrences)}."]
+    if left_out:
+        lines[0] += f" Left out, for sharing a sentence with another of the word's emotions: {left_out:,} labels."
+    if study.settings.by and study.counts is not None:
+        groups, other = study.counts["group"].nunique(), views[1] - study.occurrences["sentence"].nunique()
+        lines.append(f"{study.settings.by} has {groups:,} groups, and {other:,} other sentences show their tone.")
+    return "\n".join([*lines, f"The vectors take {', and '.join(sizes)}."])
 
 
 def headline(store: Store) -> str:
@@ -34,12 +66,19 @@ def headline(store: Store) -> str:
 def description(store: Store) -> str:
     """Describe a store's inputs, settings and terms of use."""
     manifest = store.manifest
+    columns = [*manifest.tables["sentences"], *manifest.tables["occurrences"]]
+    kept = dict.fromkeys(name for name in columns if name not in (*SENTENCE_COLUMNS, *OCCURRENCE_COLUMNS))
+    sentences = manifest.arrays[manifest.tables["sentences"]["labels"]].shape[0]
+    source = f"a sample of {manifest.scanned:,} rows" if manifest.scanned else f"a corpus of {sentences:,}"
     lines = [
-        f"{store.name} (format {FORMAT}, written by {manifest.written_by})",
-        f"Holds: {_contents(store.words, store.occurrences)}, from a corpus of {len(store.sentences):,}.",
+        f"{store.name} (format {manifest.format}, written by {manifest.written_by})",
+        f"Holds: {_contents(store.words, store.occurrences)}, from {source}.",
         f"Emotions: {', '.join(store.emotions) or 'none, since the corpus has no labels'}.",
+        f"Kept columns: {', '.join(kept) or 'none'}.",
         f"Settings: {store.settings.flags(Settings(emotions=store.emotions)) or 'the defaults'}.",
     ]
+    if manifest.scanned:
+        lines.append("It holds only a sample of its corpus, so it cannot grow without its files.")
     held = {"Corpus": (manifest.corpus, store.has_text), "Lexicon": (manifest.lexicon, "lexicon" in manifest.tables)}
     for kind, (origin, present) in held.items():
         if origin:

@@ -12,19 +12,35 @@ DIMENSIONS = {
     "words": "word",
     "mentions": "mention",
     "lexicon": "entry",
+    "counts": "cell",
+    "background": "passage",
+    "reading": "keyword",
 }
 SENTENCE_COLUMNS = ("text", "labels", "split", "text_id")
+OCCURRENCE_COLUMNS = (
+    "word",
+    "emotion",
+    "sentence",
+    "start",
+    "end",
+    "form",
+    "sampled",
+    "weight",
+    "stratum",
+    "span_labels",
+)
+_STANDARD = {"sentences": SENTENCE_COLUMNS, "occurrences": OCCURRENCE_COLUMNS}
 
 
 def column_paths(table: str, frame: pd.DataFrame) -> dict[str, str]:
     """Map columns to array paths. A user's own column may have any name, so its array is numbered."""
-    own = [name for name in frame.columns if table == "sentences" and name not in SENTENCE_COLUMNS]
+    own = [name for name in frame.columns if name not in _STANDARD.get(table, frame.columns)]
     return {name: f"{table}/column_{own.index(name)}" if name in own else f"{table}/{name}" for name in frame.columns}
 
 
 def encode(column: pd.Series) -> np.ndarray:
     """Return a column as int64, float64, uint8 (true or false) or strings, of which the empty one means missing."""
-    if column.name == "labels":
+    if len(column) and isinstance(column.iloc[0], tuple):
         texts = {labels: json.dumps(labels, ensure_ascii=False) for labels in set(column)}
         return np.array([texts[labels] for labels in column], dtype=object)
     dtype = {"b": np.uint8, "i": np.int64, "f": np.float64}.get(column.dtype.kind)
@@ -33,7 +49,7 @@ def encode(column: pd.Series) -> np.ndarray:
 
 def decode(table: str, name: str, values: np.ndarray) -> pd.Series:
     """Undo `encode`."""
-    if name == "labels":
+    if (table, name) in (("sentences", "labels"), ("occurrences", "span_labels")):
         labels = {text: tuple(json.loads(text)) for text in set(values)}
         return pd.Series([labels[text] for text in values], dtype=object)
     column = pd.Series(values.astype(bool) if values.dtype == np.uint8 else values)

@@ -1,5 +1,6 @@
 """Put tables and vectors into any form of store, and return what the manifest must say about them."""
 
+import json
 import math
 from collections.abc import Callable, Sequence
 
@@ -8,10 +9,13 @@ import pandas as pd
 
 import emostore
 from emostore.errors import InputError
+from emostore.inputs.records import Corpus
 from emostore.progress import SILENT, Progress
+from emostore.selection.rule import text_ids
 from emostore.selection.study import Study
 from emostore.store import tables
 from emostore.store.manifest import CHUNK_ROWS, MAX_OCCURRENCES, SHARD_ROWS, ArraySpec, Manifest, checksum, describe
+from emostore.store.reader import Store
 from emostore.store.tree import TreeWriter
 
 
@@ -37,7 +41,7 @@ def encode_study(study: Study) -> tuple[Manifest, dict[str, np.ndarray]]:
         )
     sentences = study.corpus.sentences
     frames = {
-        "sentences": sentences.assign(text_id=pd.factorize(sentences["text"])[0]),
+        "sentences": sentences.assign(text_id=text_ids(sentences)),
         "occurrences": study.occurrences,
         "words": study.words,
     }
@@ -45,6 +49,13 @@ def encode_study(study: Study) -> tuple[Manifest, dict[str, np.ndarray]]:
         frames["mentions"] = study.mentions
     if study.lexicon:
         frames["lexicon"] = study.lexicon.entries
+    if study.counts is not None:
+        frames["counts"] = study.counts
+    if study.background is not None:
+        frames["background"] = study.background
+    if study.reading:
+        keywords = sorted((name, json.dumps(value)) for name, value in study.reading.items())
+        frames["reading"] = pd.DataFrame(keywords, columns=["keyword", "value"])
     paths, specs, values = encode_tables(frames)
     manifest = Manifest(
         written_by=f"emostore {emostore.__version__}",
@@ -54,8 +65,31 @@ def encode_study(study: Study) -> tuple[Manifest, dict[str, np.ndarray]]:
         lexicon=study.lexicon.origin if study.lexicon else None,
         tables=paths,
         arrays=specs,
+        scanned=study.scanned,
     )
     return manifest, values
+
+
+def study_of(store: Store) -> Study:
+    """Undo `encode_study`. A corpus that marks its own words comes back with the spans that are stored."""
+    manifest, occurrences = store.manifest, store.occurrences.fillna({"emotion": ""})
+    held = {name: store.table(name) for name in manifest.tables}
+    mentions, spans = held.get("mentions", occurrences.loc[[], ["word", "sentence", "start"]]), None
+    if manifest.marks_spans:
+        spans = occurrences[["sentence", "start", "end", "emotion"]]
+    reading = held.get("reading", pd.DataFrame()).to_numpy()
+    return Study(
+        Corpus(store.sentences.rename_axis(None), tuple(manifest.labels), manifest.corpus, spans),
+        store.lexicon,
+        store.settings,
+        store.words,
+        occurrences,
+        mentions,
+        counts=held.get("counts"),
+        background=held.get("background"),
+        reading={name: json.loads(value) for name, value in reading},
+        scanned=manifest.scanned,
+    )
 
 
 def write_vectors(

@@ -1,0 +1,135 @@
+"""The `targets` command: what `extract` would store, without running a model."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
+
+import pandas as pd
+
+from emostore.commands import command
+from emostore.inputs.records import CorpusSource
+from emostore.progress import SILENT, Progress
+from emostore.selection.matching import Match
+from emostore.selection.request import study_for
+from emostore.store.locations import is_packed, is_remote, local_path
+from emostore.store.reader import Store
+from emostore.store.summary import forecast
+
+
+@command
+def targets(
+    corpus: CorpusSource | Store,
+    *,
+    lexicon: str | os.PathLike[str] | None = None,
+    words: Sequence[str] | None = None,
+    emotions: Sequence[str] | None = None,
+    match: Match | None = None,
+    language: str | None = None,
+    min_count: int | None = None,
+    min_share: float | None = None,
+    max_count: int | None = None,
+    seed: int | None = None,
+    all_occurrences: bool = False,
+    by: str | None = None,
+    text_column: str | None = None,
+    label_column: str | None = None,
+    split_column: str | None = None,
+    keep_columns: Sequence[str] | None = None,
+    label_names: Sequence[str] | None = None,
+    grouping: Literal["ekman", "none"] | None = None,
+    cut: Literal["auto", "sentences", "none"] | None = None,
+    dates: Literal["auto", "day-first", "month-first", "none"] | None = None,
+    encoding: str | None = None,
+    models: Sequence[str] | None = None,
+    layers: Sequence[int] | None = None,
+    scheduler: str | None = None,
+    progress: Progress = SILENT,
+) -> pd.DataFrame:
+    """Show the words that would be extracted, and the disk needed.
+
+    Given a store, it shows that store's words and any that the flags would add. In Python, the size is in the table's
+    `attrs["forecast"]`.
+
+    Example: emostore targets goemotions --lexicon nrc-intensity --min-count 40
+
+    Args:
+        corpus: A table, a text file, a folder, a quoted glob, a fetched name or a store. In Python, also a DataFrame or
+            a list of texts.
+      Choosing the words:
+        lexicon: An emotion lexicon, whose words are the candidates: a file, or a fetched name such as nrc-intensity.
+        words: The words, phrases or emoji to study, in place of the lexicon's. Needed for a corpus without labels.
+        emotions: The emotions to study. Default: those that corpus and lexicon share, else all but neutral.
+        match: Which spellings count as one word. Default: lemma.
+        language: The corpus's language, as a code such as de. Default: en.
+        min_count: The sentences a word needs for each of its emotions. Default: 25.
+        min_share: The share of a word's labels that an emotion needs. Default: 0.2.
+        max_count: The most sentences to sample for a word and emotion, or for a word and group. Default: 100.
+        seed: Decides which sentences are sampled. Default: 0.
+        all_occurrences: Store every use of the chosen words, labelled or not, without the cap.
+        by: Sample each group or period of this column, and store other text of each, for `compare`.
+      Reading the corpus:
+        text_column: The column that holds the texts, by name or by position from 1. Default: text.
+        label_column: A column of labels or ratings, or several 0/1 columns as anger,joy. Default: label.
+        split_column: The column that says train, dev or test; none reads no split. Default: split, if it is there.
+        keep_columns: Other columns, or fields of spans, to keep. By default none is, so a store leaks nothing else.
+        label_names: The names of the label ids 0, 1, 2 and so on.
+        grouping: Whether GoEmotions' 27 labels become Ekman's six. Default: ekman.
+        cut: Cut texts into sentences. Default: auto, which cuts unlabelled documents.
+        dates: How to read 03/04/2020 in kept columns. none keeps dates as they are written. Default: auto.
+        scheduler: Share out the files of a large corpus on Dask: a scheduler's address, or local.
+      The size on disk:
+        models: The models to allow for. Default: the store's, or a typical 12-layer and a 24-layer one.
+        layers: The layers to allow for, as 12,16 or 8-20. Default: all.
+    """
+    keywords = dict(locals())
+    for name in ("corpus", "models", "layers"):
+        del keywords[name]
+    store = _store_at(corpus)
+    study = study_for(None if store else corpus, store, **keywords)
+    table = study.targets.copy()
+    table.attrs["forecast"] = forecast(study, _shapes(models, layers, store))
+    progress.status(table.attrs["forecast"])
+    return table
+
+
+def _store_at(source: object) -> Store | None:
+    """Open `source` if it is a store. A folder or a zip may also be a corpus."""
+    if not isinstance(source, str | os.PathLike):
+        return source if isinstance(source, Store) else None
+    location = os.fspath(source)
+    if is_remote(location):
+        return Store(location)
+    path = local_path(location)
+    if path.suffix.lower() == ".zip":
+        return Store(location) if _is_zipped_store(path) else None
+    is_store = is_packed(location) or path.suffix == ".zarr" or os.path.exists(path / "zarr.json")
+    return Store(location) if is_store else None
+
+
+def _is_zipped_store(path: Path) -> bool:
+    import zipfile
+
+    if not zipfile.is_zipfile(path):
+        return False
+    with zipfile.ZipFile(path) as archive:
+        return any(name.endswith("zarr.json") for name in archive.namelist())
+
+
+def _shapes(
+    models: Sequence[str] | None, layers: Sequence[int] | None, store: Store | None
+) -> list[tuple[str, int, int]]:
+    """Return each model's name, the number of its layers that would be stored, and its hidden size."""
+    from emostore.extraction.sources import chosen_layers, shapes
+
+    records = {record.name: record for record in (store.manifest.models if store else ())}
+    names = [models] if isinstance(models, str) else list(models or records)
+    found = [(name, len(records[name].layers), records[name].dim) for name in names if name in records]
+    if not names:  # the layers that a 12-layer model lacks do not count for it
+        wanted = [layers] if isinstance(layers, int) else layers or range(25)
+        usual = {"a 12-layer model": (13, 768), "a 24-layer model": (25, 1024)}
+        chosen_layers("A 24-layer model", 25, wanted)
+        return [(name, sum(layer < count for layer in set(wanted)), dim) for name, (count, dim) in usual.items()]
+    if others := [name for name in names if name not in records]:
+        found += [(name, len(chosen_layers(name, count, layers)), dim) for name, count, dim in shapes(others)]
+    return found
