@@ -1,156 +1,162 @@
-"""Extraction from start to end: check everything, make the store, then bring each model up to date."""
+"""The `extract` command. Importing it needs no torch."""
 
 import os
 import re
-import shutil
-from collections.abc import Iterable
+from collections.abc import Sequence
 from contextlib import ExitStack
-from pathlib import Path
+from typing import Any, Literal
 
-from emostore.errors import InputError, StoreError
-from emostore.extraction import devices, steps
-from emostore.extraction.dask_parts import on_dask
-from emostore.extraction.jobs import Job, pending_jobs
-from emostore.extraction.sources import Source, resolve_all
-from emostore.extraction.staging import Staging
+from emostore.commands import command
+from emostore.errors import DamagedStoreError, InputError
+from emostore.extraction.update import Request, Update
 from emostore.progress import SILENT, Progress
 from emostore.selection.study import Study
 from emostore.sharing.packed import unpacked
-from emostore.store import building, forms, sizes
+from emostore.store import building
+from emostore.store.forms import is_packed, is_remote
 from emostore.store.locations import local_path
-from emostore.store.manifest import model_key
 from emostore.store.reader import Store
-from emostore.store.writing import encode_study
 
 
+@command
 def extract(
-    study: Study,
-    store: str | os.PathLike[str],
-    models: str | Iterable[str],
+    corpus: "str | os.PathLike[str] | Study | Store",
+    store: str | os.PathLike[str] | None = None,
+    models: str | Sequence[str] | None = None,
     *,
-    device: str = "auto",
-    precision: str = "auto",
-    storage: str = "float16",
+    layers: int | Sequence[int] | None = None,
     all_sentences: bool = False,
+    storage: Literal["float16", "float32"] = "float16",
+    lexicon: str | os.PathLike[str] | None = None,
+    words: Sequence[str] | None = None,
+    emotions: Sequence[str] | None = None,
+    match: Literal["exact", "lemma", "stem"] | None = None,
+    language: str | None = None,
+    min_count: int | None = None,
+    min_share: float | None = None,
+    max_count: int | None = None,
+    all_occurrences: bool = False,
+    seed: int | None = None,
+    text_column: str | None = None,
+    label_column: str | None = None,
+    split_column: str | None = None,
+    keep_columns: Sequence[str] | None = None,
+    label_names: Sequence[str] | None = None,
+    grouping: Literal["ekman", "none"] | None = None,
+    encoding: str | None = None,
+    device: str = "auto",
+    precision: Literal["auto", "float32", "bfloat16"] = "auto",
+    model_path: str | None = None,
     part: str = "1/1",
     scheduler: str | None = None,
     progress: Progress = SILENT,
 ) -> Store:
-    """Add every layer's word and sentence vectors of `models` to the store, making it if need be.
+    """Store the vectors of words and their sentences, or add more.
 
-    It only adds: what is finished and sound is left alone, and what was interrupted is resumed. With `part="I/N"` this
-    call does the I-th of N shares, and whichever call ends last publishes the model. With a `scheduler`, Dask's workers
-    compute the parts.
+    It only adds. Run on a store again, it computes what is missing, resumes what was interrupted, and repairs damage.
+
+    Example: emostore extract goemotions go.zarr --lexicon nrc-intensity --models FacebookAI/roberta-large
+    Example: emostore extract go.zarr --words sick,wicked
+
+    Args:
+        corpus: A table, a folder or a fetched name; or, alone, a store to add to. In Python, also a DataFrame or texts.
+        store: The store to make or add to: a folder, or a name that ends in .h5 or .zip.
+        models: Hugging Face names, NAME@REVISION, folders, alias=path pairs, or the preset paper. Default: the store's.
+        layers: Store only these layers, as 12,16 or 8-20, and run no further. 0 is the embedding output. Default: all.
+        all_sentences: Store the sentence view of the whole corpus, not only of sentences with a chosen word.
+        storage: The type of the stored numbers. A model with values too large for float16 gets float32 anyway.
+      Choosing words:
+        lexicon: An emotion lexicon: a file, or a fetched name such as nrc-intensity.
+        words: The words, phrases or emoji to study, in place of the lexicon's. Needed for a corpus without labels.
+        emotions: The emotions to study. Default: those that corpus and lexicon share, else all but neutral.
+        match: Which spellings count as one word. Default: lemma.
+        language: The corpus's language code, for lemmas, stems and stop words. Default: en.
+        all_occurrences: Store every use of the chosen words, labelled or not, without the cap.
+        seed: Decides which sentences are sampled. Default: 0.
+      Reading the corpus:
+        label_column: The column of labels, or several 0/1 columns as anger,joy. Default: label.
+        split_column: The column that says train, dev or test; none reads no split. Default: split, if it is there.
+        keep_columns: Other columns to keep in the store. By default none is, so sharing a store leaks nothing else.
+        label_names: The names of the label ids 0, 1, 2 and so on.
+        grouping: Whether GoEmotions' 27 labels become Ekman's six. Default: ekman.
+      Running:
+        part: Do share I of N, counted from 1, as one task of a job array. The last to end publishes the vectors.
     """
     numbers = re.fullmatch(r"(\d+)/(\d+)", part.strip())
     if not numbers or not 1 <= int(numbers[1]) <= int(numbers[2]):
         raise InputError(f"--part is I/N with I from 1 to N, such as 2/8, not {part!r}.")
+    share, shares = int(numbers[1]), int(numbers[2])
     if storage not in ("float16", "float32"):
         raise InputError(f"--storage is float16 or float32, not {storage!r}.")
-    if forms.is_remote(os.fspath(store)):
+    given, location = (None, _existing(corpus)) if store is None else (corpus, getattr(store, "location", store))
+    if is_remote(os.fspath(location)):
         raise InputError("Extraction writes to a disk. Extract to a folder, then copy it with `emostore export`.")
-    devices.choose_precision(precision, devices.choose_device("cpu" if scheduler else device))
-    target = local_path(store).absolute()
-    packed = forms.is_packed(str(target))
-    if packed and int(numbers[2]) > 1:
+    target = local_path(location).absolute()
+    packed = is_packed(str(target))
+    if packed and shares > 1:
         raise InputError("--part needs a folder store. Extract to a folder, then make the file with `emostore export`.")
-    if not packed and (before := building.existing(target)):
-        building.require_same_study(before, encode_study(study)[0])
+    choices = {
+        "lexicon": lexicon,
+        "words": words,
+        "emotions": emotions,
+        "match": match,
+        "language": language,
+        "min_count": min_count,
+        "min_share": min_share,
+        "max_count": max_count,
+        "all_occurrences": all_occurrences,
+        "seed": seed,
+        "text_column": text_column,
+        "label_column": label_column,
+        "split_column": split_column,
+        "keep_columns": keep_columns,
+        "label_names": label_names,
+        "grouping": grouping,
+        "encoding": encoding,
+    }
 
-    progress.start("Checking models")
-    sources = resolve_all(models, lambda _: None)
+    def study(before: Store | None) -> Study:
+        return _study_for(given, before, progress, choices)
+
+    request = Request(
+        study, models or (), layers, all_sentences, model_path, device, precision, storage, share, shares, scheduler
+    )
     with ExitStack() as stack:
         root = stack.enter_context(unpacked(target, progress)) if packed else target
-        before = building.existing(root)
-        for source in sources:
-            if before and (record := before.manifest.model(source.name)):
-                steps.require_same_run(source, precision, record.provenance)
-                if storage == "float32" != before.manifest.arrays[f"{record.word}/vectors"].dtype:
-                    raise StoreError(f"{source.name} is stored as float16. Add it under another name with alias=path.")
-        jobs = {source: pending_jobs(before, source.name, all_sentences) for source in sources}
-        _require_space(root, study, jobs, storage, packed)
-
-        building.create(root, study, progress)
-        stack.callback(steps.loaded.cache_clear)
-        runner = steps.HERE
-        if scheduler and any(jobs.values()):
-            runner = stack.enter_context(on_dask(scheduler, device, progress))
-        for source in sources:
-            if not jobs[source]:
-                progress.note(f"{source.name} is already in the store.")
-            for job in jobs[source]:
-                task = steps.Task(root, source, job, device)
-                _run(task, runner, precision, storage, (int(numbers[1]), int(numbers[2])), progress)
-            _discard_stale_staging(root, source.name)
+        try:
+            before = building.opened(root)
+        except DamagedStoreError as error:
+            if given is None or not error.repairable:
+                raise
+            building.repair(root, study(None), progress)
+            before = building.opened(root)
+        Update(root, before, request, stack, progress).run(packed)
     return Store(target)
 
 
-def _run(
-    task: steps.Task, runner: steps.Runner, precision: str, storage: str, part: tuple[int, int], progress: Progress
-) -> None:
-    name, staging = task.source.name, task.staging
-    share, shares = part
-
-    def still_pending() -> bool:  # another worker may have done the job while this one waited or worked
-        pending = pending_jobs(Store(task.root), name, task.job.sentences != "used")
-        if task.job not in pending and pending:
-            progress.note(f"Another extraction has stored {name} meanwhile. Repeat this command to add the rest.")
-        return task.job in pending
-
-    def compute(parts: list[int]) -> None:
-        if parts:
-            progress.start(f"Running {name}", sum(plan.tokens[each] for each in parts))
-            runner.write_parts(task, parts, progress)
-
-    with building.locked(_lock(task.root, name, f".{share}-of-{shares}"), progress, f"another extraction of {name}"):
-        with building.locked(_lock(task.root, name)):
-            if not still_pending():
-                return
-            plan = runner.make_plan(task, precision, storage)
-        every = range(len(plan.parts))
-        mine = every[share - 1 :: shares]
-        missing = [each for each in mine if not staging.has(each)]
-        if len(missing) < len(mine):
-            progress.note(f"Resuming {name}: {len(mine) - len(missing)} of {len(mine)} parts are done.")
-        compute(missing)
-
-        with building.locked(_lock(task.root, name)):
-            if not still_pending():
-                return
-            if waiting := sum(not staging.has(each) for each in every):
-                progress.note(f"{name}: {waiting} of {len(every)} parts are left to other workers; the last publishes.")
-                return
-            compute([each for each in every if not staging.is_sound(plan, each)])
-            steps.finish(task, plan, progress)
+def _existing(store: Any) -> str | os.PathLike[str]:
+    """Return the location of a store that was given alone."""
+    location = store.location if isinstance(store, Store) else store
+    if isinstance(location, str | os.PathLike):
+        if is_remote(os.fspath(location)):
+            return location
+        path = local_path(location)
+        if (path.is_file() and is_packed(str(path))) or (path / building.ROOT).exists():
+            return location
+    raise InputError(
+        "Name the store to make after the corpus, as in `emostore extract corpus.csv my.zarr --models MODEL`, "
+        "or give an existing store alone to add to it."
+    )
 
 
-def _lock(root: Path, model: str, share: str = "") -> Path:
-    return root / building.WORK / f"{model_key(model)}{share}.lock"
+def _study_for(corpus, before, progress, choices):
+    from emostore.store.writing import encode_study
+    from emostore.terminal.study_flags import study_from
 
-
-def _discard_stale_staging(root: Path, model: str) -> None:
-    """Free the parts of jobs that are no longer needed, as after a kill between publishing and tidying up."""
-    work = root / building.WORK / model_key(model)
-    if not work.exists():
-        return
-    with building.locked(_lock(root, model)):
-        store = Store(root)
-        if store.manifest.model(model) and any(work.glob("*")):
-            needed = {Staging(root, model, job).folder for job in pending_jobs(store, model, all_sentences=True)}
-            for folder in set(work.glob("*")) - needed:
-                shutil.rmtree(folder, ignore_errors=True)
-
-
-def _require_space(root: Path, study: Study, jobs: dict[Source, list[Job]], storage: str, packed: bool) -> None:
-    """The largest job's vectors are there twice while its parts become shards; all are, while a file is packed."""
-    used, total = study.occurrences["sentence"].to_numpy(), len(study.corpus.sentences)
-    final, staged = [], 0
-    for source, each in jobs.items():
-        for job in each:
-            views = [len(job.sentence_ids(used, total)), len(used) if job.word_group else 0]
-            final.append(sum(sizes.vector_bytes(rows, source.layers, source.dim, storage) for rows in views))
-            staged += Staging(root, source.name, job).size()
-    if final:
-        held = sum(path.stat().st_size for path in root.glob("models/**/*") if path.is_file()) if packed else 0
-        twice = sum(final) + held if packed else max(final)
-        sizes.require_space(root, sum(final) + twice - staged, "This extraction, with its staging area,")
+    if corpus is None:
+        raise InputError("Give the store's corpus.")
+    given = {name: value for name, value in choices.items() if value is not None}
+    study = corpus if isinstance(corpus, Study) else study_from(corpus, given, progress)
+    if before and not os.environ.get("GROW"):
+        building.require_same_study(before, encode_study(study)[0])
+    return study

@@ -1,41 +1,62 @@
-"""Create a store folder and add to it, safely beside other writers and readers."""
+"""Create a store folder and change it, safely beside other writers and readers.
 
+The manifest is replaced in one step, and no array that it lists is written to. An array that replaces a listed one is
+written under `next/`, listed there, and then moved to its usual path and listed again. So a kill at any moment leaves
+the old store or the new one.
+"""
+
+import os
+import shutil
+import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
 
+import numpy as np
 from filelock import FileLock, Timeout
 
+from emostore.atomic import replacing
 from emostore.errors import StoreError
 from emostore.progress import SILENT, Progress
 from emostore.selection.study import Study
-from emostore.store import zarr_metadata
 from emostore.store.folder import Folder
 from emostore.store.manifest import ArraySpec, Manifest, ModelRecord
 from emostore.store.reader import Store
 from emostore.store.tables import DIMENSIONS
 from emostore.store.verify import faults_in
 from emostore.store.writing import encode_study
+from emostore.store.zarr_metadata import ROOT
 from emostore.store.zarr_writer import ZarrWriter
 
 WORK = ".work"
-_MANIFEST_LOCK = "emostore.lock"
+_NEXT = "next/"
 
 
 @contextmanager
 def locked(path: Path, progress: Progress = SILENT, waiting_for: str = "another writer") -> Iterator[None]:
-    """Hold a lock that the operating system releases if we die, waiting for it if need be."""
+    """Hold a lock that ends with this process, waiting for it if need be.
+
+    Where `flock` is not implemented, as on some Lustre mounts, the lock is the file's existence. One that a process on
+    another machine left when it died must be deleted by hand, so the message names it.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     lock = FileLock(path)
     try:
-        lock.acquire(timeout=1)
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            lock.acquire(timeout=1)
     except Timeout:
-        progress.note(f"Waiting for {waiting_for}.")
+        progress.status(f"Waiting for {waiting_for}. If there is none, delete {path}.")
         lock.acquire()
     try:
         yield
     finally:
         lock.release()
+
+
+def editing(root: Path, progress: Progress = SILENT) -> AbstractContextManager[None]:
+    """Become the only writer of a store's arrays and manifest."""
+    return locked(root / WORK / "emostore.lock", progress, f"another writer of {root}")
 
 
 def existing(root: Path) -> Store | None:
@@ -44,12 +65,28 @@ def existing(root: Path) -> Store | None:
         return None
     if root.is_dir():
         names = {each.name for each in root.iterdir()}  # listed once, since another writer may be at work here
-        if (root / zarr_metadata.ROOT).exists():
+        if (root / ROOT).exists():
             return Store(root)
         foreign = [name for name in names - {WORK, *DIMENSIONS} if not name.startswith(".partial-")]
         if not names or (WORK in names and not foreign):
             return None
     raise StoreError(f"{root} exists and is not a store, so it is left alone. Choose another name.")
+
+
+def opened(root: Path, progress: Progress = SILENT) -> Store | None:
+    """Like `existing`, with the tables read and checked, so that another writer cannot change them under the caller."""
+    if not (root / ROOT).exists() and not existing(root):
+        return None
+    with editing(root, progress):
+        store = Store(root)
+        for name in store.manifest.tables:
+            store.table(name)
+    return store
+
+
+def same_tables(one: Manifest, other: Manifest) -> bool:
+    """Tell whether two manifests have the same settings and columns, at whatever paths."""
+    return one.selection == other.selection and _columns(one) == _columns(other)
 
 
 def differences(stored: Manifest, given: Manifest) -> list[str]:
@@ -79,38 +116,132 @@ def require_same_study(store: Store, given: Manifest) -> None:
         )
 
 
-def create(root: Path, study: Study, progress: Progress = SILENT) -> None:
-    """Write the study's tables at `root`. If that store is already there, only repair its tables and metadata."""
+def create(root: Path, study: Study) -> None:
+    """Write the study's tables at `root`, unless a store is there."""
     manifest, values = encode_study(study)
     existing(root)
-    with locked(root / WORK / _MANIFEST_LOCK):
-        for leftover in root.rglob(".partial-*"):
-            # Vectors and parts are written under other locks, so theirs may still be in use.
-            if leftover.name.endswith(zarr_metadata.ROOT) or leftover.relative_to(root).parts[0] not in (
-                "models",
-                WORK,
-            ):
-                leftover.unlink()
-        wanting = list(values)
-        if store := existing(root):
-            require_same_study(store, manifest)
-            # The same columns may have been kept in another order, and so under other paths.
-            values = {
-                path: values[manifest.tables[table][name]]
-                for table, columns in store.manifest.tables.items()
-                for name, path in columns.items()
-            }
-            manifest, wanting = store.manifest, list(faults_in(store.arrays, values))
-            if not wanting and not store.arrays.tree.metadata_faults():
-                return
-            progress.note("Repairing the store's tables and metadata.")
-        writer = ZarrWriter(Folder(root).put)
-        for path in wanting:
-            writer.write_array(path, manifest.arrays[path], values[path])
-        writer.commit(manifest)
+    with editing(root):
+        if not existing(root):
+            writer = ZarrWriter(Folder(root).put)
+            for path, column in values.items():
+                writer.write_array(path, manifest.arrays[path], column)
+            writer.commit(manifest)
+
+
+def repair(root: Path, study: Study, progress: Progress = SILENT) -> None:
+    """Rewrite each damaged column of a store for which the study has the values that the manifest expects."""
+    given, values = encode_study(study)
+    progress.status("Repairing the store's tables.")
+    with editing(root, progress):
+        store, offered = Store(root), _columns(given)
+        for (table, name), spec in _columns(store.manifest).items():
+            path = store.manifest.tables[table][name]
+            if offered.get((table, name)) == spec and faults_in(store.arrays, [path]):
+                ZarrWriter(Folder(root).put).write_array(path, spec, values[given.tables[table][name]])
 
 
 def publish(root: Path, record: ModelRecord, arrays: dict[str, ArraySpec]) -> None:
     """Make a model's written arrays visible, keeping whatever others have published meanwhile."""
-    with locked(root / WORK / _MANIFEST_LOCK):
+    with editing(root):
         ZarrWriter(Folder(root).put).commit(Store(root).manifest.with_model(record, arrays))
+
+
+class Change:
+    """New tables or vectors, which readers see only after `commit`. Make one while `editing` a `tidied` store."""
+
+    def __init__(self, root: Path, before: Manifest) -> None:
+        self.writer = ZarrWriter(Folder(root).put)
+        self._root, self._before, self._after = root, before, before
+
+    def place(self, path: str) -> str:
+        """Return where to write the array or group that belongs at `path`."""
+        return _NEXT + path if path in _nodes(self._before) else path
+
+    def set_tables(self, given: Manifest, values: dict[str, np.ndarray]) -> None:
+        """Take a study's tables and settings, as `encode_study` returns them, and write the columns that differ."""
+        places = {}
+        for path, spec in given.arrays.items():
+            if self._before.arrays.get(path) != spec:
+                places[path] = self.place(path)
+                self.writer.write_array(places[path], spec, values[path])
+        self._after = replace(
+            given,
+            tables={
+                table: {name: places.get(at, at) for name, at in each.items()} for table, each in given.tables.items()
+            },
+            arrays=self._after.arrays | {places.get(path, path): spec for path, spec in given.arrays.items()},
+            models=self._after.models,
+        )
+
+    def set_model(self, record: ModelRecord, arrays: dict[str, ArraySpec]) -> None:
+        """Add or replace a model, whose new `arrays` have been written."""
+        self._after = self._after.with_model(record, arrays)
+
+    def commit(self) -> None:
+        """Switch to the new store, and delete what only the old one had."""
+        after = self._after
+        used = {path for columns in after.tables.values() for path in columns.values()}
+        groups = {group for record in after.models for group in record.groups}
+        arrays = {
+            path: spec for path, spec in after.arrays.items() if path in used or path.rpartition("/")[0] in groups
+        }
+        self.writer.commit(replace(after, arrays=arrays))
+        tidied(self._root)
+
+
+def tidied(root: Path) -> Store:
+    """Open a store, after finishing a change that was committed and clearing away one that was not. Call it editing."""
+    store = Store(root)
+    manifest = store.manifest
+    for path in manifest.arrays:
+        if path.startswith(_NEXT):
+            home = root / path.removeprefix(_NEXT)
+            shutil.rmtree(home, ignore_errors=True)
+            _link(root / path, home)
+    if (moved := _at_usual_paths(manifest)) != manifest or store.arrays.tree.metadata_faults():
+        ZarrWriter(Folder(root).put).commit(moved)
+        store = Store(root)
+    listed = _nodes(moved)
+    for top in ("next", "models", *DIMENSIONS):
+        for folder in [root / top, *root.glob(f"{top}/*"), *root.glob(f"{top}/*/*" if top == "models" else top)]:
+            if folder.is_dir() and folder.relative_to(root).as_posix() not in listed:
+                shutil.rmtree(folder, ignore_errors=True)
+        for leftover in root.glob(f"{top}/**/.partial-*"):
+            leftover.unlink()
+    for leftover in root.glob(".partial-*"):
+        leftover.unlink()
+    return store
+
+
+def _link(source: Path, target: Path) -> None:
+    """Give an array's files a second path, by copying them on a disk without hard links."""
+    for file in source.glob("c/**/*"):
+        if file.is_file():
+            twin = target / file.relative_to(source)
+            twin.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                os.link(file, twin)
+            except OSError:
+                with replacing(twin) as temporary:
+                    shutil.copyfile(file, temporary)
+
+
+def _at_usual_paths(manifest: Manifest) -> Manifest:
+    def usual(path: str) -> str:
+        return path.removeprefix(_NEXT)
+
+    return replace(
+        manifest,
+        tables={table: {name: usual(at) for name, at in each.items()} for table, each in manifest.tables.items()},
+        arrays={usual(path): spec for path, spec in manifest.arrays.items()},
+        models=[replace(m, word=usual(m.word), sentence=list(map(usual, m.sentence))) for m in manifest.models],
+    )
+
+
+def _nodes(manifest: Manifest) -> set[str]:
+    """Return the paths of all arrays and groups."""
+    return {*manifest.arrays, *(str(parent) for path in manifest.arrays for parent in PurePosixPath(path).parents)}
+
+
+def _columns(manifest: Manifest) -> dict[tuple[str, str], ArraySpec]:
+    return {(table, name): manifest.arrays[at] for table, each in manifest.tables.items() for name, at in each.items()}

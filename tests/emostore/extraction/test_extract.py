@@ -14,9 +14,9 @@ import emostore
 from benchmarks.random_models import random_model
 from emostore.errors import DamagedStoreError, InputError, NotFoundError, StoreError
 from emostore.extraction import plan
-from emostore.extraction.dask_parts import local_environments
 from emostore.extraction.encoder import Encoder
 from emostore.extraction.extract import extract
+from emostore.extraction.runners import local_environments
 from emostore.extraction.sources import resolve
 from emostore.extraction.staging import Staging
 from emostore.selection.settings import Settings
@@ -92,7 +92,7 @@ def test_extraction_only_adds(whole, sample_study, tiny_model, path, embedded):
     extract(sample_study, path, tiny_model())
     assert (embedded, files(path)) == ([], before)
 
-    with pytest.raises(NotFoundError, match="--all-sentences"):
+    with pytest.raises(NotFoundError, match="all.sentences"):
         whole.sentence_vectors("bert", 1, range(len(whole.sentences)))
     store = extract(sample_study, path, tiny_model(), all_sentences=True)
     rest = np.setdiff1d(store.sentences.index, store.occurrences["sentence"])
@@ -111,7 +111,7 @@ def test_other_inputs_are_refused_by_name(whole, sample_study, tiny_model, path,
     other_precision = {"float32": "bfloat16", "bfloat16": "float32"}[whole.model("bert").provenance.precision]
     edited = replace(corpus, sentences=corpus.sentences.assign(text=corpus.sentences["text"] + "!"))
     for message, study, model, options in [
-        ("--min-count 15, not --min-count 16", select(corpus, lexicon, replace(settings, min_count=16)), None, {}),
+        ("min_count=15", select(corpus, lexicon, replace(settings, min_count=16)), None, {}),
         ("another corpus", select(edited, lexicon, settings), None, {}),
         ("another lexicon", select(corpus, replace(lexicon, entries=lexicon.entries[1:]), settings), None, {}),
         ("fingerprint", sample_study, str(random_model(tmp_path / "bert", seed=1)), {}),
@@ -123,17 +123,11 @@ def test_other_inputs_are_refused_by_name(whole, sample_study, tiny_model, path,
     assert files(path) == before
 
 
-def test_an_export_of_some_layers_is_not_extended(whole, sample_study, tiny_model, path):
-    export(whole, str(path), layers=[2])
-    with pytest.raises(StoreError, match="some layers"):
-        extract(sample_study, path, tiny_model(), all_sentences=True)
-
-
 def test_everything_is_checked_before_any_work(sample_study, tiny_model, path, tmp_path, embedded, monkeypatch):
     with pytest.raises(InputError, match="no-such-folder"):
         extract(sample_study, path, [tiny_model(), str(tmp_path / "no-such-folder")])
     for options in ({"part": "0/2"}, {"device": "cuda:99"}, {"precision": "half"}):
-        with pytest.raises(InputError, match=f"--{next(iter(options))}"):
+        with pytest.raises(InputError, match=f"`{next(iter(options))}"):
             extract(sample_study, path, tiny_model(), **options)
     # The vectors alone, 2 views x 3 layers x 768 padded rows x 32 x 2 bytes, would fit; with their staging they do not.
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=400_000))

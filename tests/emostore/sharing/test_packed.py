@@ -8,6 +8,7 @@ from benchmarks.generated import generated_store
 from emostore.errors import DamagedStoreError, InputError, StoreError
 from emostore.sharing.export import export
 from emostore.sharing.packed import unpacked
+from emostore.store import building
 from emostore.store.verify import verify
 
 
@@ -81,7 +82,7 @@ def test_two_extractions_at_once_lose_nothing(path, add):
     assert os.listdir(path.parent) == [path.name]
 
 
-def test_a_damaged_model_is_never_dropped_and_can_be_repaired(path, add, small):
+def test_a_damaged_model_is_never_dropped_and_can_be_repaired(path, add, small, study):
     data = bytearray(path.read_bytes())
     data[data.index(small.vectors("a", 1)[0].astype("<f2").tobytes())] ^= 1
     data[data.index(b"Line 7 has")] ^= 1
@@ -90,6 +91,7 @@ def test_a_damaged_model_is_never_dropped_and_can_be_repaired(path, add, small):
         np.testing.assert_array_equal(emostore.open(folder).vectors("a", 0), small.vectors("a", 0))
         with pytest.raises(DamagedStoreError):
             emostore.open(folder).vectors("a", 1)
+        building.repair(folder, study)
         add(folder, "b")
     assert path.read_bytes() == data
     with unpacked(path) as folder:

@@ -26,7 +26,7 @@ def test_a_repair_keeps_columns_that_are_given_in_another_order(tmp_path):
 
     building.create(tmp_path, keeping(author="a", forum="f"))
     (tmp_path / "sentences/column_0/c/0").unlink()
-    building.create(tmp_path, keeping(forum="f", author="a"))
+    building.repair(tmp_path, keeping(forum="f", author="a"))
     verify(store := emostore.open(tmp_path))
     assert set(store.sentences["author"]) == {"a"}
 
