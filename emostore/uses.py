@@ -21,7 +21,7 @@ from emostore.store.manifest import ModelRecord, Provenance
 from emostore.store.reader import Names, Numbers, Store
 from emostore.store.tables import OCCURRENCE_COLUMNS, SENTENCE_COLUMNS
 
-__all__ = ["ModelRecord", "Names", "Numbers", "Provenance", "Source", "Uses", "View", "uses_of"]
+__all__ = ["ModelRecord", "Names", "Numbers", "Provenance", "Source", "Uses", "View", "typed", "uses_of"]
 
 View = Literal["word", "sentence", "both"]
 _CACHED = ("sentences", "mentions", "_text_ids", "table")

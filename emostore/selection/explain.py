@@ -24,6 +24,8 @@ def nearest_misses(counts: pd.DataFrame, mentions: pd.DataFrame, sentences: pd.D
         f"No word has two emotions with at least {settings.min_count} sentences "
         f"and a share of {settings.min_share} each."
     )
+    if mentions[["word", "start"]].assign(text=rule.text_ids(sentences)[mentions["sentence"]]).duplicated().any():
+        opening += " Equal texts count once."
     if second.empty:
         return (
             f"{opening} No candidate occurs under two of {', '.join(settings.emotions)}: "

@@ -1,4 +1,4 @@
-"""Turn what `targets` or `extract` is asked, and the store if there is one, into the study that the store should hold."""
+"""Turn the keywords of `targets` or `extract`, and the store if there is one, into the study that it should hold."""
 
 from dataclasses import fields, replace
 from typing import Any

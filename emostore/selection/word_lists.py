@@ -13,15 +13,16 @@ we're we've were weren't what what's when where which while who who's whom whose
 would wouldn't yet you you'd you'll you're you've your yours yourself yourselves
 """
 
-# simplemma's dictionary gives these an archaic or unrelated lemma, such as "singe" for "singing". They were found by
+# simplemma's dictionary gives these no lemma or a wrong one, such as "singe" for "singing". They were found by
 # comparing its answers with word frequencies in GoEmotions and GloVe's 50,000 commonest words.
 _INFLECTIONS = """
-annex:annexed assail:assailed bad:worse cancel:cancelled cancel:cancelling craft:crafted cross:crosses deposit:deposited
-determine:determining develop:developed even:evened fix:fixed fix:fixes fix:fixing go:gone grow:growing guard:guarded
-guard:guarding attach:attaches intern:interned lens:lenses long:longed mass:masses mix:mixed mix:mixes mix:mixing
-play:playing prefer:preferred proclaim:proclaiming recoup:recouped shy:shied sing:singing smooth:smoothed
-smooth:smoothing spring:springing swear:swearing swing:swinging thank:thanked thank:thanking thief:thieves
-think:thinking travel:travelling unfold:unfolded unfold:unfolding wife:wives wing:winged
+annex:annexed assail:assailed attach:attaches bad:worse cancel:cancelled cancel:cancelling cope:coping craft:crafted
+cross:crosses damn:damned deposit:deposited determine:determining develop:developed drown:drowning even:evened
+feed:feeding fix:fixed fix:fixes fix:fixing freeze:freezing go:gone grow:growing guard:guarded guard:guarding
+heal:healing intern:interned lens:lenses long:longed mass:masses mix:mixed mix:mixes mix:mixing play:playing
+prefer:preferred proclaim:proclaiming recoup:recouped shy:shied sing:singing smooth:smoothed smooth:smoothing
+spring:springing strive:striving swear:swearing swing:swinging thank:thanked thank:thanking thief:thieves think:thinking
+travel:travelling unfold:unfolded unfold:unfolding wife:wives wing:winged
 """
 _UNINFLECTED = """
 according auntie bacterium bare ca creamer dang dice dont gamer greed hades m maria nam stranger tanner wales weed

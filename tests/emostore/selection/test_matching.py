@@ -51,6 +51,22 @@ def test_contractions_are_words_of_their_own(text, match):
         ("She cried", "cry", "exact", "en", []),
         ("so craziness", "crazy", "stem", "en", ["craziness"]),
         ("so so so", "sos", "lemma", "en", []),
+        ("I will be willing", "willing", "stem", "en", ["willing"]),
+        ("I want it, wanly", "wan", "lemma", "en", []),
+        ("a long longing", "longing", "lemma", "en", ["longing"]),
+        ("I like my liking", "liking", "lemma", "en", ["liking"]),
+        ("singing, singed, sang", "sing", "lemma", "en", ["singing", "sang"]),
+        ("singing, singed", "singe", "lemma", "en", ["singed"]),
+        ("playing and swearing", "play", "lemma", "en", ["playing"]),
+        ("bad, worse, worst, wrong", "bad", "lemma", "en", ["bad", "worse", "worst"]),
+        ("Wir kriegen im Krieg, in Kriegen, ich krieg das", "Krieg", "lemma", "de", ["Krieg", "Kriegen"]),
+        ("Wir kriegen im Krieg, in Kriegen", "krieg", "lemma", "de", ["Krieg", "Kriegen"]),
+        ("Wir kriegen in Kriegen. Kriegst du?", "kriegen", "lemma", "de", ["kriegen", "Kriegen", "Kriegst"]),
+        ("Die Ängste, die ANGST, die angst", "Angst", "lemma", "de", ["Ängste", "ANGST", "angst"]),
+        ("meine ängste", "Angst", "lemma", "de", ["ängste"]),
+        ("Ich liebe die Liebe, sie lieben", "lieben", "lemma", "de", ["liebe", "lieben"]),
+        ("Ich liebe die Liebe", "Liebe", "lemma", "de", ["Liebe"]),
+        ("Schlechte Laune", "schlecht", "lemma", "de", ["Schlechte"]),
         ("I gave  up. Give, up", "give up", "lemma", "en", ["gave  up"]),
         ("ok😭😭", "😭", "lemma", "en", ["😭", "😭"]),
         ("I ❤️ it 👍🏽", "❤", "exact", "en", ["❤️"]),
@@ -75,9 +91,15 @@ def test_forms_phrases_emoji_and_other_scripts(text, word, match, language, expe
     assert found(text, word, match, language) == expected
 
 
+def test_a_form_belongs_to_the_entry_of_its_spelling_or_else_of_its_lemma():
+    entry_of = Matcher().lookup(["kill", "Killing", "longing", "give up"])
+    written = ["killed", "KILLING", "long", "gave up", "kill them"]
+    assert [entry_of(each) for each in written] == ["kill", "Killing", None, "give up", None]
+
+
 @pytest.mark.parametrize("match", ["lemma", "stem"])
 def test_an_unsupported_language_names_the_way_out(match):
-    with pytest.raises(InputError, match="--match exact"):
+    with pytest.raises(InputError, match="match='exact'"):
         Matcher(match, "xx")
 
 

@@ -1,3 +1,6 @@
+import tracemalloc
+from dataclasses import replace
+
 import pandas as pd
 import pytest
 
@@ -16,8 +19,10 @@ class Notes(Progress, list):
     note = list.append
 
 
-def corpus_of(*groups, spans=None):
+def corpus_of(*groups, spans=None, equal=False):
+    """Repeat each text, with a number of its own unless the copies are to be `equal`."""
     rows = [(text, tuple(labels.split()), "") for text, labels, count in groups for _ in range(count)]
+    rows = rows if equal else [(f"{text} {number}", *rest) for number, (text, *rest) in enumerate(rows)]
     labels = tuple(sorted({label for _, each, _ in rows for label in each}))
     return Corpus(pd.DataFrame(rows, columns=["text", "labels", "split"]), labels, ORIGIN, spans)
 
@@ -78,21 +83,97 @@ def test_samples_nest_and_follow_the_seed():
     assert sample(max_count=10) == sample(max_count=10) != sample(max_count=10, seed=1)
 
 
-def test_named_words_are_kept_with_one_emotion_or_reported_with_their_counts():
+def test_named_words_are_stored_whatever_their_labels():
     notes = Notes()
     study = select(CORPUS, None, Settings(words=("Damn", "wild", "rude", "odd", "zebra"), min_count=5), progress=notes)
-    assert study.words["word"].tolist() == ["damn", "rude", "wild"]
-    assert "odd (anger 4, joy 3)" in notes[0]
-    assert "zebra (in no sentence" in notes[0]
+    assert dict(study.words.values) == {"damn": "single", "odd": "other", "rude": "single", "wild": "single"}
+    odd = study.occurrences.query("word == 'odd'")
+    assert odd["emotion"].tolist() == ["", "anger", "anger", "anger", "joy", "joy"] and odd["sampled"].all()
+    assert "Not in the corpus: zebra" in notes[0] and "odd (anger 4, joy 3)" in notes[1]
+
+
+def test_an_entry_does_not_stand_for_its_lemma():
+    corpus = corpus_of(("I want a long walk", "joy", 1), ("I want it; it took too long", "anger", 1))
+    with pytest.raises(TooLittleDataError, match="No candidate"):
+        select(corpus, lexicon_of("wan", "longing"), Settings(min_count=1))
+    corpus = corpus_of(
+        ("killing it", "joy", 1), ("I killed it", "anger", 1), ("singing", "joy", 1), ("sang", "fear", 1)
+    )
+    study = select(corpus, lexicon_of("kill", "killing", "sing", "singe"), Settings(min_count=1))
+    assert dict(study.words.values) == {"kill": "target", "sing": "target"}
+
+
+def test_german_nouns_are_told_from_verbs():
+    texts = [
+        "Der Krieg macht mir Angst",
+        "Wir kriegen ein Baby",
+        "Die Ängste bleiben",
+        "Ich liebe dich",
+        "Sie lieben uns",
+    ]
+    corpus = corpus_of(*zip(texts, ["fear", "joy", "sadness", "joy", "sadness"], [1] * 5, strict=True))
+    study = select(corpus, None, Settings(("Krieg", "Angst", "lieben"), language="de", min_count=1, min_share=0))
+    pairs = [("krieg", "fear"), ("angst", "fear"), ("angst", "sadness"), ("lieben", "joy"), ("lieben", "sadness")]
+    assert counts(study) == dict.fromkeys(pairs, 1)
+
+
+def test_equal_texts_count_once_under_all_their_labels():
+    own = [(f"damn {n}", "joy" if n < 6 else "anger", 1) for n in range(9)]
+    copies = [("damn you", "neutral", 1), ("damn you", "anger", 20), ("damn!", "joy", 1), ("damn!", "anger", 1)]
+    study = select(corpus_of(*own, *copies, equal=True), None, Settings(min_count=3, max_count=4))
+    assert study.targets[["count", "sampled", "left_out"]].values.tolist() == [[4, 4, 1], [6, 4, 1]]
+    assert study.occurrences["weight"].tolist() == [1] * 4 + [1.5] * 4
+    assert study.occurrences["sentence"].tolist()[:4] == [6, 7, 8, 10]
+    with pytest.raises(TooLittleDataError, match="Equal texts count once"):
+        select(corpus_of(("damn", "joy", 30), ("damn it", "anger", 30), equal=True))
+
+
+def test_a_long_text_is_not_copied_for_each_use():
+    corpus = corpus_of(
+        (" ".join(f"w{n}" for n in range(3000)), "joy", 2), (" ".join(f"w{n}" for n in range(3000)), "fear", 2)
+    )
+    tracemalloc.start()
+    study = select(corpus, None, Settings(match="exact", min_count=1))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert len(study.occurrences) == 12_000 and peak < 40e6  # a copy for each would take 200 MB
+
+
+def grouped(corpus, groups):
+    return replace(corpus, sentences=corpus.sentences.assign(forum=groups))
+
+
+def test_by_samples_each_group_and_its_other_text():
+    corpus = grouped(
+        corpus_of(("mad", "", 40), ("mad", "", 3), ("calm", "", 50)), ["a"] * 40 + ["b"] * 3 + ["a", "b"] * 25
+    )
+    study = select(corpus, None, Settings(words="mad", max_count=5, by="forum"))
+    assert study.occurrences.groupby("stratum")["weight"].agg(list).to_dict() == {"a": [8] * 5, "b": [1] * 3}
+    assert study.counts.values.tolist() == [["mad", "a", 40, 65], ["mad", "b", 3, 28]]
+    assert study.background["group"].value_counts().to_dict() == {"a": 15, "b": 15}
+    assert study.background["sentence"].min() >= 43 and len(study.sentence_ids) == 38
+    with pytest.raises(InputError, match="ids and not groups"):
+        select(grouped(corpus, [f"u{n}" for n in range(93)]), None, Settings(words="mad", by="forum"))
+
+
+def test_by_keeps_the_rules_sample_and_the_true_shares_of_labels():
+    corpus = grouped(CORPUS, ["a", "b"] * 24)
+    plain, spread = (
+        select(corpus, LEXICON, Settings(min_count=3, max_count=2, by=by)).occurrences for by in ("", "forum")
+    )
+    assert spread.loc[spread["sampled"], "sentence"].tolist() == plain["sentence"].tolist()
+    damn = spread[spread["word"] == "damn"]
+    assert damn.groupby("stratum")["weight"].sum().to_dict() == {"a": 10, "b": 10}
+    assert damn.groupby("emotion")["weight"].sum()[["anger", "joy"]].tolist() == [6, 4]
 
 
 def test_nearest_misses_name_a_flag_that_works():
-    with pytest.raises(TooLittleDataError, match=r"damn \(anger 8, joy 6, fear 3\).*Try --min-count 4\."):
+    with pytest.raises(TooLittleDataError, match=r"damn \(anger 8, joy 6, fear 3\).*Try `min_count=4`"):
         select(CORPUS, LEXICON)
     assert "damn" in set(select(CORPUS, LEXICON, Settings(min_count=4)).words["word"])
-    with pytest.raises(TooLittleDataError, match=r"--min-share 0\.35"):
+    with pytest.raises(TooLittleDataError, match=r"min_share=0\.35"):
         select(CORPUS, LEXICON, Settings(min_count=1, min_share=0.9))
-    with pytest.raises(TooLittleDataError, match="check --lexicon"):
+    with pytest.raises(TooLittleDataError, match="check `lexicon`"):
         select(CORPUS, lexicon_of("zebra"))
 
 
@@ -101,12 +182,12 @@ def test_all_occurrences_holds_every_use_and_marks_the_same_sample():
     every = select(CORPUS, LEXICON, Settings(min_count=3, max_count=3, all_occurrences=True)).occurrences
     damn = every[every["word"] == "damn"]
     assert damn["emotion"].value_counts().to_dict() == {"anger": 12, "": 7, "joy": 4, "fear": 3}
-    pd.testing.assert_frame_equal(every[every["sampled"]].reset_index(drop=True), capped)
+    pd.testing.assert_frame_equal(every[every["sampled"]].reset_index(drop=True), capped.assign(weight=1.0))
 
 
 def test_a_corpus_without_labels_needs_words():
     corpus = corpus_of(("so mad", "", 5), ("calm", "", 1))
-    with pytest.raises(InputError, match="--words"):
+    with pytest.raises(InputError, match="`words`"):
         select(corpus)
     with pytest.raises(TooLittleDataError, match="Not in the corpus: sad"):
         select(corpus, None, Settings(words="sad"))
@@ -136,4 +217,4 @@ def test_goemotions_counts(real_data):
     lexicon = read_lexicon(real_data / "nrc/NRC-AffectIntensity-Lexicon.txt")
     study = select(read_corpus(real_data / "goemotions"), lexicon, Settings(match="exact"))
     assert study.words["role"].value_counts().to_dict() == {"target": 35, "single": 35}
-    assert (counts(study)["damn", "joy"], counts(study)["damn", "anger"]) == (181, 155)
+    assert (counts(study)["damn", "joy"], counts(study)["damn", "anger"]) == (181, 153)  # of 155, two are copies
