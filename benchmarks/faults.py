@@ -279,7 +279,7 @@ def _servers(root: Path, wanted: bool) -> Iterator[dict[str, str]]:
     process.start()
     urls, environment = ours.recv()
     try:
-        import_module("emostore.store.http_files")  # once, instead of in every forked reader
+        import_module("emostore.store.remote")  # once, instead of in every forked reader
         with mock.patch.dict(os.environ, environment, clear=True):
             yield urls
     finally:

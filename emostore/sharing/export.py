@@ -1,83 +1,107 @@
 """Copy a store, or a part of it, into any form."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from emostore.commands import command
 from emostore.errors import InputError
 from emostore.progress import SILENT, Progress
-from emostore.sharing.contents import Contents, ModelCopy, whole_model, with_tables_of
+from emostore.sharing.contents import (
+    Contents,
+    ModelCopy,
+    is_among,
+    require_rules,
+    whole_model,
+    with_tables_of,
+    with_weights,
+)
 from emostore.sharing.delivery import deliver
+from emostore.sharing.no_text import without_text
 from emostore.store.locations import Location
-from emostore.store.reader import Names, Numbers, Store
-
-_WITHOUT_TEXT = ("labels", "split", "text_id")
-_WITHHELD = {"labels": "[]"}
+from emostore.store.reader import Numbers, Store, opened
 
 
+@command
 def export(
-    store: Store,
-    destination: Location,
+    store: Store | Location,
+    dest: Location,
     *,
-    models: Names = None,
-    layers: Numbers = None,
-    words: Names = None,
+    models: str | Sequence[str] | None = None,
+    layers: int | Sequence[int] | None = None,
+    words: str | Sequence[str] | None = None,
     text: bool = True,
+    lexicon: bool = True,
+    public: bool = False,
     progress: Progress = SILENT,
 ) -> Store:
-    """Copy a store to a new folder, `.zip` or `.h5`, by path or URL, and return the copy.
+    """Copy a store, or part of it, to a file, bucket or the Hub.
 
-    With `words`, sentences keep their ids, but those that hold none of the words are emptied. `text=False` leaves out
-    the sentences, the kept columns and the lexicon's entries. Vectors are copied to the bit, and the copy is verified
-    before it appears.
+    Vectors are copied to the bit. The copy is verified, and appears whole or not at all.
+
+    Example: emostore export go.zarr go.zip --layers 16-20 --no-text
+
+    Args:
+        store: The store to copy: a Zarr folder, a .zip or .h5 file, or its URL.
+        dest: A new folder, a name that ends in .zip or .h5, or a URL such as s3://bucket/go.zarr or
+            hf://datasets/USER/NAME/go.zip.
+        models: Keep only these models.
+        layers: Keep only these layers, as 12,16 or 8-20.
+        words: Keep only these words and their sentences.
+        text: The sentences, kept columns and lexicon, which their owners may not let you pass on. --no-text leaves
+            them out, and with them any marked span that is a sentence or a clause.
+        lexicon: The lexicon's entries. --no-lexicon leaves out only those.
+        public: Make a new repository on the Hub public. Text that may not be redistributed is then refused.
     """
-    layers = list(layers) if isinstance(layers, Iterable) else layers  # read once for each model
+    store = opened(store)
+    wanted = list(layers) if isinstance(layers, Iterable) else layers  # read once for each model
     names = store.models if models is None else store.model_names(models)
-    contents = with_tables_of(store, [_some_layers(store, name, layers) for name in names])
-    if words is not None:
-        contents = _some_words(store, contents, words)
+    chosen = None if words is None else store.word_names(words)
+    contents = with_tables_of(store, [_some_layers(store, name, wanted) for name in names])
+    require_rules(store, names)
+    if chosen is not None or not (text and lexicon):
+        contents = with_weights(contents, store)
+    if chosen is not None:
+        contents = _some_words(contents, chosen)
+    if not lexicon and "lexicon" in contents.base.tables:
+        contents = contents.without("lexicon", "mentions")  # the mentions list the entries that the corpus uses
     if not text:
-        tables = {name: columns for name, columns in contents.base.tables.items() if name != "lexicon"}
-        tables["sentences"] = {name: path for name, path in tables["sentences"].items() if name in _WITHOUT_TEXT}
-        contents = _with_tables(contents, tables)
-    return deliver(contents, destination, progress)
+        contents = without_text(contents, progress)
+    return deliver(contents, dest, progress, public)
 
 
 def _some_layers(store: Store, name: str, layers: Numbers) -> ModelCopy:
-    model, kept = whole_model(store, name), sorted(set(store.layers(name, layers)))
-    return replace(model, record=replace(model.record, layers=kept), sources=dict.fromkeys(kept, store))
+    model = whole_model(store, name)
+    return replace(model, record=replace(model.record, layers=sorted(set(store.layers(name, layers)))))
 
 
-def _some_words(store: Store, contents: Contents, words: str | Iterable[str]) -> Contents:
-    names, tables = store.word_names(words), contents.base.tables
-    if not names:
+def _some_words(contents: Contents, words: list[str]) -> Contents:
+    """Keep these words' rows of each table. Sentences keep their ids, but those that hold none of them are emptied.
+
+    With `--by`, the sentences that show each group's tone keep their group and their vectors.
+    """
+    if not words:
         raise InputError("--words names no word. Name one or more, or leave it out to keep them all.")
-    rows = store.rows(word=names)
-    used = np.unique(store.arrays.kept(tables["occurrences"]["sentence"])[rows])
-    listed = np.flatnonzero(store.words["word"].isin(names))
-    picks = dict.fromkeys(tables["occurrences"].values(), rows) | dict.fromkeys(tables["words"].values(), listed)
-    blanks = {path: _WITHHELD.get(name, "") for name, path in tables["sentences"].items() if name != "text_id"}
+    rows = np.flatnonzero(is_among(contents.table("occurrences")["word"], words))
+    contents = contents.without("mentions")  # they give the place of every candidate word in the corpus
+    if "counts" not in contents.base.tables:
+        contents = contents.without("background")
+    for name in {"occurrences", "words", "counts"} & set(contents.base.tables):
+        table = contents.table(name)
+        kept = is_among(table["word"], words)
+        contents = contents.with_table(name, {column: values[kept] for column, values in table.items()})
 
-    def column(path: str) -> np.ndarray:
-        values = store.arrays.whole(path)
-        if path in blanks:
-            emptied = np.full_like(values, blanks[path] if values.dtype == object else 0)
-            emptied[used] = values[used]
-            return emptied
-        return values[picks[path]] if path in picks else values
-
-    models = []
-    for model in contents.models:
-        group = model.record.sentence[0]
-        models.append(
-            replace(model, record=replace(model.record, sentence=[group]), rows=rows, sentences={group: used})
-        )
-    return _with_tables(replace(contents, column=column, models=models), tables)
-
-
-def _with_tables(contents: Contents, tables: dict[str, dict[str, str]]) -> Contents:
-    """Keep only `tables`, and never the mentions, which give the place of every candidate word in the corpus."""
-    tables = {name: columns for name, columns in tables.items() if name != "mentions"}
-    dimensions = {path: contents.dimensions[path] for columns in tables.values() for path in columns.values()}
-    return replace(contents, base=replace(contents.base, tables=tables), dimensions=dimensions)
+    used = needed = np.unique(contents.table("occurrences")["sentence"])
+    if "background" in contents.base.tables:
+        needed = np.union1d(used, contents.table("background")["sentence"])
+    sentences, settings = contents.table("sentences"), contents.base.selection
+    for name in sentences.keys() - {"text_id"}:
+        kept = needed if name == settings.by else used
+        emptied = np.full(len(sentences[name]), "[]" if name == "labels" else "", object)
+        emptied[kept] = sentences[name][kept]
+        sentences[name] = emptied
+    contents = contents.with_table("sentences", sentences)
+    settings = replace(settings, words=tuple(word for word in settings.words if word.lower() in words))
+    models = [model.with_rows(rows).with_sentences(needed) for model in contents.models]
+    return replace(contents, base=replace(contents.base, selection=settings), models=models)

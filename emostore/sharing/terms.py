@@ -1,7 +1,14 @@
 """The terms of use of what a store contains."""
 
+import re
+
+from emostore.inputs.catalog import own_origin
 from emostore.inputs.records import Origin
+from emostore.progress import Progress
+from emostore.store.manifest import Manifest
 from emostore.store.reader import Store
+
+_FORBIDDEN = re.compile(r"\b(?:no|not(?: to)?(?: be)?) redistribut", re.IGNORECASE)
 
 
 def terms(store: Store) -> list[str]:
@@ -16,6 +23,42 @@ def terms(store: Store) -> list[str]:
         names = ", ".join(dict.fromkeys(record.provenance.hub_name or record.name for record in manifest.models))
         lines.append(f"Models: {names} (vectors, but no weights). Each has its own licence.")
     return lines
+
+
+def say_terms(store: Store, progress: Progress) -> None:
+    """Name the terms of a new copy, and warn if it holds text that may not be passed on."""
+    for line in terms(store):
+        progress.status(line)
+    if found := restricted(store.manifest):
+        progress.note(f"{store.name} holds {found}, which may not be redistributed. {remedy(store.manifest)}")
+    elif found := of_unknown_terms(store.manifest):
+        progress.status(f"If you may not pass on {found}, export with --no-text.")
+
+
+def restricted(manifest: Manifest) -> str:
+    """Name the text in a store that may not be redistributed, if there is any."""
+    return " and ".join(text for text, origin in _texts(manifest).items() if _FORBIDDEN.search(origin.terms))
+
+
+def of_unknown_terms(manifest: Manifest) -> str:
+    """Name the text in a store that came from the user's own files, if there is any."""
+    return " and ".join(text for text, origin in _texts(manifest).items() if origin.terms == own_origin("", {}).terms)
+
+
+def remedy(manifest: Manifest) -> str:
+    """Say how to make a copy without the restricted text."""
+    if _FORBIDDEN.search(manifest.corpus.terms):
+        return "For a copy to pass on, export with --no-text."
+    return "For a copy to pass on, export with --no-text, or with --no-lexicon, which keeps the sentences."
+
+
+def _texts(manifest: Manifest) -> dict[str, Origin]:
+    held = (
+        {f"the sentences of {manifest.corpus.name}": manifest.corpus} if "text" in manifest.tables["sentences"] else {}
+    )
+    if manifest.lexicon and "lexicon" in manifest.tables:
+        held[f"the entries of {manifest.lexicon.name}"] = manifest.lexicon
+    return held
 
 
 def _line(kind: str, origin: Origin, held: str) -> str:

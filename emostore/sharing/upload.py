@@ -1,26 +1,19 @@
 """Deliver a store to a bucket, which has no locks and cannot rename a folder."""
 
-import json
 import tempfile
-from dataclasses import asdict
 from pathlib import Path
-
-import xxhash
 
 from emostore.errors import StoreError
 from emostore.progress import Progress
-from emostore.sharing.assembly import already_made, check, pack
 from emostore.sharing.contents import Contents
+from emostore.sharing.delivery import ReadBackError, already_made, check, pack
 from emostore.store import sizes
-from emostore.store.bucket import Bucket, BucketBlob
 from emostore.store.building import WORK
 from emostore.store.forms import open_packed
 from emostore.store.locations import form_of
-from emostore.store.manifest import checksum
 from emostore.store.reader import Store
-from emostore.store.zarr_metadata import ROOT
-from emostore.store.zarr_reader import ZarrTree
-from emostore.store.zarr_writer import ZarrWriter
+from emostore.store.remote import Bucket
+from emostore.store.zarr_form import ROOT, ZarrTree, ZarrWriter
 
 _CLAIM = f"{WORK}/upload"
 
@@ -31,15 +24,18 @@ def upload(contents: Contents, url: str, progress: Progress) -> Store:
 
 
 class _Unpublished:
-    """A bucket's `Files`, but for the root's metadata, which is held back: without it there is no store to open."""
+    """A bucket's `Files`, but for the root's metadata, which is held back: without it there is no store to open.
 
-    def __init__(self, bucket: Bucket) -> None:
-        self.name, self._bucket, self.root = bucket.name, bucket, b""
+    `sent` has the sizes of the files that an earlier attempt uploaded, which are not sent again.
+    """
+
+    def __init__(self, bucket: Bucket, sent: dict[str, int]) -> None:
+        self.name, self._bucket, self._sent, self.root = bucket.name, bucket, sent, b""
 
     def put(self, key: str, data: bytes) -> None:
         if key == ROOT:
             self.root = data
-        else:
+        elif self._sent.get(key) != len(data):
             self._bucket.put(key, data)
 
     def read(self, key: str, start: int = 0, stop: int | None = None) -> bytes:
@@ -50,33 +46,41 @@ class _Unpublished:
 
 
 def _as_folder(contents: Contents, url: str, progress: Progress) -> Store:
-    bucket, job = Bucket(url), _identity(contents).encode()
-    if _read(bucket, ROOT) is not None:
-        store = already_made(contents, url, bucket.name, progress)
+    bucket, job = Bucket(url), contents.identity().encode()
+    present = bucket.sizes()
+    if ROOT in present:
+        store = already_made(contents, url, progress)
         bucket.remove(_CLAIM)
         return store
-
-    claim = _read(bucket, _CLAIM)
-    if claim is None:
-        if not bucket.is_vacant():
-            raise StoreError(f"{bucket.name} exists and is not a store, so it is left alone. Choose another name.")
+    if not present:
         bucket.put(_CLAIM, job)
-    files = _Unpublished(bucket)
+    elif _CLAIM not in present:
+        raise StoreError(f"{bucket.name} exists and is not a store, so it is left alone. Choose another name.")
 
     def require_claim() -> None:
-        if _read(bucket, _CLAIM) != job:
+        if bucket.read(_CLAIM) != job:
             raise StoreError(
                 f"{bucket.name} holds another upload, running or interrupted, so it is left alone.\n"
                 "Repeat that one's command, or remove its files, or choose another name."
             )
 
+    def send(sent: dict[str, int]) -> bytes:
+        files = _Unpublished(bucket, sent)
+        writer = ZarrWriter(files.put)
+        manifest = contents.write(writer, f"Uploading {bucket.name}", progress)
+        writer.commit(manifest)
+        check(ZarrTree(files), manifest, bucket.name, progress)
+        return files.root
+
     require_claim()
-    writer = ZarrWriter(files.put)
-    manifest = contents.write(writer, f"Uploading {bucket.name}", progress)
-    writer.commit(manifest)
-    check(ZarrTree(files), manifest, bucket.name, progress)
+    try:
+        root = send(present)
+    except ReadBackError:
+        if not present:
+            raise
+        root = send({})  # one of the earlier attempt's files is bad
     require_claim()
-    bucket.put(ROOT, files.root)
+    bucket.put(ROOT, root)
     bucket.remove(_CLAIM)
     return Store(url)
 
@@ -84,39 +88,20 @@ def _as_folder(contents: Contents, url: str, progress: Progress) -> Store:
 def _as_file(contents: Contents, url: str, progress: Progress) -> Store:
     path, mark, query = url.partition("?")
     parent, _, last = path.rstrip("/").rpartition("/")
-    scratch_url = f"{parent}/.{last}.partial-{_identity(contents)[:8]}{mark}{query}"
+    scratch_url = f"{parent}/.{last}.partial-{contents.identity()[:8]}{mark}{query}"
     bucket, scratch, form = Bucket(url), Bucket(scratch_url), form_of(url)
-    if bucket.is_vacant():
+    if not bucket.sizes():
         sizes.require_space(Path(tempfile.gettempdir()), contents.size(), "Packing the file, in TMPDIR,")
         with tempfile.TemporaryFile() as file:  # it has no name, so a kill leaves nothing
             manifest = pack(contents, file, form, bucket.name, progress)
             progress.start(f"Uploading {bucket.name}")
             scratch.upload(file)
         try:
-            check(open_packed(BucketBlob(scratch_url), form), manifest, bucket.name, progress)
-            if bucket.is_vacant():
+            check(open_packed(scratch.blob(), form), manifest, bucket.name, progress)
+            if not bucket.sizes():
                 scratch.move_to(bucket)
                 return Store(url)
         finally:
             scratch.remove()
     scratch.remove()
-    return already_made(contents, url, bucket.name, progress)
-
-
-def _read(bucket: Bucket, key: str) -> bytes | None:
-    try:
-        return bucket.read(key)
-    except FileNotFoundError:
-        return None
-
-
-def _identity(contents: Contents) -> str:
-    """Return a name that only a job which writes these very files can have."""
-    digest = xxhash.xxh3_128(json.dumps(asdict(contents.base), sort_keys=True).encode())
-    for model in contents.models:
-        digest.update(json.dumps(asdict(model.record), sort_keys=True).encode())
-        for rows in (model.rows, *model.sentences.values()):
-            digest.update(rows.tobytes())
-    for path in contents.dimensions:
-        digest.update(checksum(contents.column(path)).to_bytes(8, "little"))
-    return digest.hexdigest()
+    return already_made(contents, url, progress)

@@ -1,20 +1,72 @@
-"""Checked reads: nothing leaves a store without matching the manifest's checksums."""
+"""What every form of a store offers, and the checked reads above that: nothing leaves a store that fails a checksum."""
 
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import Protocol
 
 import numpy as np
 
-from emostore.errors import DamagedStoreError
-from emostore.store.manifest import CHUNK_ROWS, SHARD_ROWS, checksum, describe
-from emostore.store.tree import Damage, Tree
+from emostore.errors import DamagedStoreError, StoreError
+from emostore.store import rules
+from emostore.store.manifest import CHUNK_ROWS, SHARD_ROWS, ArraySpec, Manifest, checksum, describe
+
+SHARD_CHUNKS = SHARD_ROWS // CHUNK_ROWS
+_WORTH_A_REQUEST = 1 << 22  # from a server, fewer unwanted bytes than this between two ranges are fetched with them
+
+
+class NoStoreError(StoreError):
+    """What is at a location is no store of the form that was tried."""
+
+
+class Damage(Exception):
+    """A form found bytes missing or wrong. The reader adds which store and array they belong to."""
+
+
+class Tree(Protocol):
+    """A store's arrays, for reading from any thread. `name` is safe to print: it holds no credentials."""
+
+    name: str
+    manifest: Manifest
+
+    def read_array(self, path: str) -> np.ndarray:
+        """Return a whole array that is not vectors; strings have dtype object."""
+
+    def read_chunks(self, path: str, layer: int, first: int, stop: int) -> list[np.ndarray]:
+        """Return chunks `first` to `stop`, all in one shard, at position `layer`: each (rows, dim), unpadded."""
+
+    def latest_manifest(self) -> Manifest:
+        """Return the manifest as it is now. A folder's changes when the store grows."""
+
+    def metadata_faults(self) -> list[str]:
+        """Describe any damage to the metadata that other tools read, and we do not need."""
+
+    def close(self) -> None:
+        """Release files and connections."""
+
+
+class TreeWriter(Protocol):
+    """A place to put a store's arrays. Readers see none of them before `commit`."""
+
+    def write_array(self, path: str, spec: ArraySpec, values: np.ndarray) -> None:
+        """Write a whole array that is not vectors."""
+
+    def write_shard(self, path: str, spec: ArraySpec, layer: int, start: int, values: np.ndarray) -> None:
+        """Write the vectors of one shard: up to `SHARD_ROWS` rows from row `start`, at position `layer`."""
+
+    def commit(self, manifest: Manifest) -> None:
+        """Publish the manifest."""
+
+
+def numpy_dtype(spec: ArraySpec) -> np.dtype:
+    """Return the type of an array's values as they are stored."""
+    return np.dtype(object) if spec.dtype == "string" else np.dtype(spec.dtype).newbyteorder("<")
 
 
 class Arrays:
     """A store's arrays, whatever its form."""
 
-    def __init__(self, tree: Tree) -> None:
-        self.tree = tree
+    def __init__(self, tree: Tree, remote: bool = False) -> None:
+        self.tree, self.remote = tree, remote
         self._kept: dict[str, np.ndarray] = {}
 
     def whole(self, path: str) -> np.ndarray:
@@ -22,10 +74,11 @@ class Arrays:
         spec = self.tree.manifest.arrays[path]
         try:
             values = self.tree.read_array(path)
+            if describe(values, spec.dimensions) != spec:
+                raise Damage(f"{path} fails its checksum")
         except Damage as damage:
-            raise self._damaged(str(damage)) from None
-        if describe(values, spec.dimensions) != spec:
-            raise self._damaged(f"{path} fails its checksum")
+            raise self._error(path, damage) from None
+        rules.enforce(rules.column_faults(self.tree.manifest, path, values), self.tree.name)
         return values
 
     def kept(self, path: str) -> np.ndarray:
@@ -36,35 +89,40 @@ class Arrays:
 
     def chunks(self, group: str, position: int, first: int, stop: int) -> Iterator[np.ndarray]:
         """Yield a run of chunks of a group's vectors, as stored, from the layer at `position`."""
-        expected = self.kept(f"{group}/checksums")[position]
-        per_shard = SHARD_ROWS // CHUNK_ROWS
         while first < stop:
-            end = min(stop, (first // per_shard + 1) * per_shard)
-            try:
-                chunks = self.tree.read_chunks(f"{group}/vectors", position, first, end)
-            except Damage as damage:
-                raise self._damaged(str(damage)) from None
-            for number, chunk in zip(range(first, end), chunks, strict=True):
-                if checksum(chunk) != expected[number]:
-                    raise self._damaged(f"{group}/vectors[{position}] fails its checksum in chunk {number}")
-                yield chunk
+            end = min(stop, (first // SHARD_CHUNKS + 1) * SHARD_CHUNKS)
+            yield from self.within_shard(group, position, first, end)
             first = end
 
-    def gather(self, group: str, position: int, rows: np.ndarray, out: np.ndarray) -> None:
-        """Fill `out` (len(rows), dim) with ascending `rows`, reading only the chunks that hold them."""
-        numbers, starts = np.unique(rows // CHUNK_ROWS, return_index=True)
-        bounds = [*starts.tolist(), len(rows)]
-        breaks = [0, *(np.flatnonzero(np.diff(numbers) > 1) + 1).tolist(), len(numbers)] if len(rows) else []
-        for begin, end in pairwise(breaks):
-            run = self.chunks(group, position, int(numbers[begin]), int(numbers[end - 1]) + 1)
-            for index, chunk in enumerate(run, begin):
-                wanted = slice(bounds[index], bounds[index + 1])
-                within = rows[wanted] % CHUNK_ROWS
-                contiguous = within[-1] - within[0] + 1 == len(within)
-                _convert(chunk[within[0] : within[-1] + 1] if contiguous else chunk[within], out[wanted])
+    def within_shard(self, group: str, position: int, first: int, stop: int) -> Iterator[np.ndarray]:
+        """Like `chunks`, for a run that lies in one shard."""
+        expected = self.kept(f"{group}/checksums")[position]
+        try:
+            for number, chunk in enumerate(self.tree.read_chunks(f"{group}/vectors", position, first, stop), first):
+                if checksum(chunk) != expected[number]:
+                    raise Damage(f"{group}/vectors[{position}] fails its checksum in chunk {number}")
+                yield chunk
+        except Damage as damage:
+            raise self._error(f"{group}/checksums", damage) from None
 
-    def _damaged(self, fault: str) -> DamagedStoreError:
-        return DamagedStoreError(self.tree.name, fault)
+    def gather(self, group: str, position: int, rows: np.ndarray, out: np.ndarray) -> None:
+        """Fill `out` (len(rows), dim) with ascending `rows`, reading the chunks that hold them in runs."""
+        numbers, starts = np.unique(rows // CHUNK_ROWS, return_index=True)
+        places = dict(zip(numbers.tolist(), pairwise([*starts.tolist(), len(rows)]), strict=True))
+        reach = 1 + self.remote * _WORTH_A_REQUEST // (2 * CHUNK_ROWS * out.shape[1])
+        for run in np.split(numbers, np.flatnonzero(np.diff(numbers) > reach) + 1) if len(rows) else ():
+            first = int(run[0])
+            for number, chunk in enumerate(self.chunks(group, position, first, int(run[-1]) + 1), first):
+                if number in places:
+                    wanted = slice(*places[number])
+                    within = rows[wanted] % CHUNK_ROWS
+                    contiguous = within[-1] - within[0] + 1 == len(within)
+                    _convert(chunk[within[0] : within[-1] + 1] if contiguous else chunk[within], out[wanted])
+
+    def _error(self, path: str, damage: Damage) -> StoreError:
+        if self.tree.latest_manifest().arrays.get(path) != self.tree.manifest.arrays[path]:
+            return StoreError(f"{self.tree.name} has grown since it was opened. Open it again, or repeat the command.")
+        return DamagedStoreError(self.tree.name, str(damage))
 
 
 def _convert(source: np.ndarray, out: np.ndarray) -> None:

@@ -1,62 +1,50 @@
-"""Recognise a store's form from its location, and open it. Each form's libraries load only when it is met."""
-
-import re
+"""Recognise a store's form, and open it. Each form's libraries load only when it is met."""
 
 from emostore.errors import DamagedStoreError, StoreError
-from emostore.store.blob import Blob, LocalBlob
-from emostore.store.folder import Folder
-from emostore.store.locations import Form, form_of, is_http, is_packed, is_remote, local_path, public_name
-from emostore.store.tree import Damage, Tree
-from emostore.store.zarr_reader import Files, ZarrTree
+from emostore.store.arrays import Damage, NoStoreError, Tree
+from emostore.store.files import Blob, Folder, LocalBlob
+from emostore.store.locations import Form, form_of, is_packed, is_remote, local_path, public_name
+from emostore.store.zarr_form import ZarrTree
 
 __all__ = ["is_packed", "is_remote", "open_packed", "open_tree"]
 
-_ARRAY_PATH = re.compile(r"[a-z0-9_-]+(/[a-z0-9_-]+)+")
 _SIGNATURES: dict[bytes, Form] = {b"PK\x03\x04": "zip", b"\x89HDF": "hdf5"}
 
 
 def open_tree(location: str) -> Tree:
     """Open the arrays at a path or URL, creating nothing."""
-    tree = _opened(location)
-    # A copy writes each array under its path, so a store from elsewhere must not be able to point outside it.
-    if not all(map(_ARRAY_PATH.fullmatch, tree.manifest.arrays)):
-        tree.close()
-        raise StoreError(f"{tree.name} has an array path that the format does not allow. Ask for another copy.")
-    return tree
-
-
-def _opened(location: str) -> Tree:
-    name, form = public_name(location), form_of(location)
+    name = public_name(location)
     try:
         if is_remote(location):
-            if form == "folder":
-                return ZarrTree(_remote_files(location))
-            return open_packed(_remote_blob(location), form)
+            return _open_remote(location)
         path = local_path(location)
         if path.is_dir():
             return ZarrTree(Folder(path))
         if path.is_file():
-            return open_packed(LocalBlob(path.open("rb"), str(path)), form)
+            return open_packed(LocalBlob(path.open("rb"), str(path)), form_of(location))
     except FileNotFoundError:
         pass
     except PermissionError:
         raise StoreError(f"You may not read {name}. Ask its owner for access.") from None
-    raise StoreError(f"There is no store at {name}. Check the path, or make one with `emostore extract`.")
+    raise NoStoreError(f"There is no store at {name}. Check the path, or make one with `emostore extract`.")
 
 
 def open_packed(blob: Blob, named: Form) -> Tree:
     """Open a store in one file. Its first bytes decide the form, or failing that the form that it is `named` as."""
     try:
-        form = _SIGNATURES.get(blob.read(0, 4), named)
+        head = bytes(blob.read(0, 64))
+        if head.lstrip().lower().startswith((b"<!doctype html", b"<html")):
+            raise NoStoreError(f"{blob.name} is a web page, not a store. Use the address of the file's download link.")
+        form = _SIGNATURES.get(head[:4], named)
         if form == "zip":
-            from emostore.store.zip_files import ZipFiles
+            from emostore.store.zip_form import ZipFiles
 
             return ZarrTree(ZipFiles(blob))
         if form == "hdf5":
-            from emostore.store.hdf5_reader import Hdf5Tree
+            from emostore.store.hdf5_form import Hdf5Tree
 
             return Hdf5Tree(blob)
-        raise StoreError(f"{blob.name} is not a store, which is a Zarr folder, a .zip or an .h5 file.")
+        raise NoStoreError(f"{blob.name} is not a store, which is a Zarr folder, a .zip or an .h5 file.")
     except BaseException as error:
         blob.close()
         if isinstance(error, Damage):
@@ -64,21 +52,21 @@ def open_packed(blob: Blob, named: Form) -> Tree:
         raise
 
 
-def _remote_files(url: str) -> Files:
-    if is_http(url):
-        from emostore.store.http_files import HttpFiles
+def _open_remote(url: str) -> Tree:
+    """Open a store behind a URL. Archives such as Zenodo and figshare give a file an address without its ending."""
+    from emostore.store.remote import RefusedError, remote_files
 
-        return HttpFiles(url)
-    from emostore.store.bucket import Bucket
-
-    return Bucket(url)
-
-
-def _remote_blob(url: str) -> Blob:
-    if is_http(url):
-        from emostore.store.http_files import HttpBlob
-
-        return HttpBlob(url)
-    from emostore.store.bucket import BucketBlob
-
-    return BucketBlob(url)
+    files, form = remote_files(url), form_of(url)
+    if form == "folder" and files.name.rstrip("/").lower().endswith(".zarr"):
+        return ZarrTree(files)
+    try:
+        return open_packed(files.blob(), form)
+    except (FileNotFoundError, NoStoreError, RefusedError) as as_file:
+        if form != "folder":
+            raise
+        try:
+            return ZarrTree(files)
+        except StoreError as as_folder:
+            # A server may give one page for every address, and what is no JSON passes for a damaged folder.
+            is_no_folder = isinstance(as_folder, NoStoreError | RefusedError) or "zarr.json" in as_folder.message
+            raise as_file if is_no_folder and isinstance(as_file, StoreError) else as_folder from None

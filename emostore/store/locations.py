@@ -1,21 +1,52 @@
-"""What a store's location says: where it is, which form it has, and how to name it without its secrets."""
+"""What a store's location says: where it is, which form it asks for, and how to name it without its secrets."""
 
 import os
 import re
 from pathlib import Path
-from typing import Literal
-from urllib.parse import unquote, urlsplit
+from typing import Literal, NamedTuple
+from urllib.parse import quote, unquote, urlsplit
 from urllib.request import url2pathname
+
+from emostore.errors import InputError
+from emostore.masking import masked, remember_secrets
 
 Form = Literal["folder", "zip", "hdf5"]
 Location = str | os.PathLike[str]
 
 _ENDINGS: dict[str, Form] = {".zip": "zip", ".h5": "hdf5", ".hdf5": "hdf5"}
-# Digits are a port, unless an "@" follows inside a name: then they may as well begin a password.
-_PORT = r"\d+(?=[/?#\s]|$)(?![^?\s]*(?<!/)@)"
-# A password may hold "/" or "?" unescaped, so it runs to the last "@" before the host.
-_USER = re.compile(rf"(?<=://)(?:[^/:?\s\[]*:(?!{_PORT})[^@]*@(?:[^?\s]*(?<!/)@)?|[^/?\s]*@)")
-_QUERY = re.compile(r"(://[^?\s]*)\?\S*")
+_HUB = re.compile(
+    r"hf://(?:(dataset|space|model)s/)?+([\w.-]+/[\w.-]+)(?:@(refs/(?:pr|convert)/[^/]+|[^/]+))?(?:/(.*))?"
+)
+
+
+class HubPath(NamedTuple):
+    """A place on the Hugging Face Hub: `hf://KINDs/REPOSITORY@REVISION/PATH`. An empty path is the top level."""
+
+    kind: str
+    repository: str
+    revision: str
+    path: str
+
+    @property
+    def url(self) -> str:
+        """The address from which the Hub serves it."""
+        kind = "" if self.kind == "model" else f"{self.kind}s/"
+        return f"{hub_endpoint()}/{kind}{self.repository}/resolve/{quote(self.revision, safe='')}/{quote(self.path)}"
+
+
+def hub_endpoint() -> str:
+    """Return the address of the Hub, which its own library also takes from HF_ENDPOINT."""
+    return os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
+
+
+def hub_path(location: str) -> HubPath | None:
+    """Return the parts of an `hf://` address of a repository, and None for any other location."""
+    if not location.startswith("hf://") or location.startswith("hf://buckets/"):
+        return None
+    found = _HUB.fullmatch(location.rstrip("/"))
+    if not found or {"", ".", ".."} & set((found[4] or "-").split("/")):
+        raise InputError(f"{location} is no address on the Hub. Write it as hf://datasets/USER/NAME/store.zip.")
+    return HubPath(found[1] or "model", found[2], unquote(found[3] or "main"), found[4] or "")
 
 
 def is_remote(location: Location) -> bool:
@@ -37,10 +68,12 @@ def local_path(location: Location) -> Path:
 
 def form_of(location: Location) -> Form:
     """Return the form that a name asks for. A folder that is already there is a folder, whatever its name."""
-    if not is_remote(location) and local_path(location).is_dir():
+    name = os.fspath(location)
+    if is_remote(name):
+        name = hub.path if (hub := hub_path(name)) else name.partition("?")[0]
+    elif local_path(name).is_dir():
         return "folder"
-    name = public_name(location).rstrip("/").lower()
-    return next((form for ending, form in _ENDINGS.items() if name.endswith(ending)), "folder")
+    return next((form for ending, form in _ENDINGS.items() if name.rstrip("/").lower().endswith(ending)), "folder")
 
 
 def is_packed(location: Location) -> bool:
@@ -49,16 +82,7 @@ def is_packed(location: Location) -> bool:
 
 
 def public_name(location: Location) -> str:
-    """Return a location without a URL's user, password or query, any of which may be a credential."""
+    """Return a location without a URL's user, password or query, and keep those out of all later messages."""
     text = os.fspath(location)
-    return _USER.sub("", text).partition("?")[0] if is_remote(text) else text
-
-
-def without_secrets(message: str, url: str) -> str:
-    """Return another library's message about `url` without that URL's credentials, or those of any URL in it."""
-    user = _USER.search(url)
-    secrets = [url.partition("?")[2], *(user[0].removesuffix("@").split(":", 1) if user else [])]
-    message = _QUERY.sub(r"\1", _USER.sub("", message))
-    for secret in filter(None, secrets):
-        message = message.replace(secret, "...").replace(unquote(secret), "...")
-    return message
+    remember_secrets(text)
+    return masked(text) if is_remote(text) else text

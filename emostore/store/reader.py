@@ -1,6 +1,7 @@
 """The store as users see it."""
 
 import os
+import shlex
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
 from numbers import Integral
@@ -13,9 +14,10 @@ import xxhash
 from emostore.errors import InputError, NotFoundError, StoreError, unknown
 from emostore.inputs.records import Lexicon
 from emostore.selection.settings import Settings
-from emostore.store import tables
+from emostore.store import rules, tables
 from emostore.store.arrays import Arrays
 from emostore.store.forms import open_tree
+from emostore.store.locations import Location, is_remote
 from emostore.store.manifest import ModelRecord
 
 if TYPE_CHECKING:
@@ -34,7 +36,7 @@ class Store:
     def __init__(self, location: str | os.PathLike[str]) -> None:
         self.location = os.fspath(location)
         self._absolute = self.location if "://" in self.location else os.path.abspath(os.path.expanduser(location))
-        self.arrays = Arrays(open_tree(self.location))
+        self.arrays = Arrays(open_tree(self.location), is_remote(self.location))
         self.manifest = self.arrays.tree.manifest
         self.name = self.arrays.tree.name
         self._frames: dict[str, pd.DataFrame] = {}
@@ -108,7 +110,7 @@ class Store:
         """Return the lexicon, or explain why `job` cannot run."""
         if lexicon := self.lexicon:
             return lexicon
-        cause = "exported with --no-text" if self.manifest.lexicon else "extracted without --lexicon"
+        cause = "exported with --no-text or --no-lexicon" if self.manifest.lexicon else "extracted without --lexicon"
         raise StoreError(f"{job} needs a lexicon, and {self.name} was {cause}.")
 
     def table(self, name: str) -> pd.DataFrame:
@@ -152,7 +154,7 @@ class Store:
 
                 name = " ".join(Matcher("exact", self.settings.language).fold(str(word)).split())
             if name not in self._word_rows:
-                raise unknown("word", word, self._word_rows)
+                raise NotFoundError(f"{unknown('word', word, self._word_rows).message}\n{self._how_to_add(str(word))}")
             names.append(name)
         return list(dict.fromkeys(names))
 
@@ -177,7 +179,7 @@ class Store:
             rows = rows[np.isin(self._column("emotion")[rows], emotions)]
         if sentence is not None:
             ids = np.array(_several(sentence))
-            total = self.manifest.arrays[self.manifest.tables["sentences"]["labels"]].shape[0]
+            total = rules.length(self.manifest, "sentences")
             if ids.size and (ids.dtype.kind not in "iu" or ids.min() < 0 or ids.max() >= total):
                 raise NotFoundError(f"Unknown sentence: ids are the whole numbers from 0 to {total - 1}.")
             rows = rows[np.isin(self._column("sentence")[rows], ids)]
@@ -244,6 +246,16 @@ class Store:
 
         return to_xarray(self, model)
 
+    def _how_to_add(self, word: str) -> str:
+        if self.manifest.scanned:
+            return "To add it, repeat the store's whole `emostore extract FILES STORE` command with it among the words."
+        if not self.has_text:
+            return "A store without its text cannot take more words. Add them to the full store."
+        name, word = shlex.quote(self.name), shlex.quote(word)
+        if self.arrays.remote:
+            return f"To add it: `emostore export {name} copy.zarr`, then `emostore extract copy.zarr --words {word}`"
+        return f"To add it from the store's corpus: `emostore extract {name} --words {word}`"
+
     def _gather(self, model: str, group: str, layer: int, rows: np.ndarray) -> np.ndarray:
         record = self.model(model)
         position = record.layers.index(self.layers(model, layer)[0])
@@ -262,13 +274,20 @@ class Store:
 
     @cached_property
     def _size(self) -> int:
-        return self.manifest.arrays[self.manifest.tables["occurrences"]["word"]].shape[0]
+        return rules.length(self.manifest, "occurrences")
 
     @cached_property
     def _word_rows(self) -> dict[str, tuple[int, int]]:
         words = self._column("word")
         starts = [0, *(np.flatnonzero(words[1:] != words[:-1]) + 1).tolist()]
         return {words[start]: (start, stop) for start, stop in zip(starts, [*starts[1:], len(words)], strict=True)}
+
+
+def opened(store: Store | Location) -> Store:
+    """Return a store as it is, or open the one at a location."""
+    if not isinstance(store, Store | str | os.PathLike):
+        raise InputError(f"This takes a whole store or its location, not a {type(store).__name__}.")
+    return store if isinstance(store, Store) else Store(store)
 
 
 def _several(value: Any) -> list[Any]:

@@ -12,6 +12,8 @@ class Notes(Progress):
     def note(self, message):
         self.lines.append(message)
 
+    status = note
+
     def __contains__(self, text):
         return any(text in line for line in self.lines)
 
@@ -23,7 +25,7 @@ def notes():
 
 @pytest.fixture(autouse=True)
 def no_pauses(monkeypatch):
-    monkeypatch.setattr("emostore.store.retries.PAUSES", (0, 0, 0))
+    monkeypatch.setattr("emostore.store.remote.BACKOFF", 0)
 
 
 @pytest.fixture(scope="module")

@@ -73,7 +73,7 @@ def test_no_text_leaves_no_trace_of_sentences_columns_or_entries(private, tmp_pa
     assert (copy.lexicon, copy.manifest.lexicon.name) == (None, "Ratings")
     np.testing.assert_array_equal(copy.vectors("planted"), private.vectors("planted"))
     for need in (copy.require_text, copy.require_lexicon):
-        with pytest.raises(StoreError, match="--no-text"):
+        with pytest.raises(StoreError, match="text=False"):
             need("This")
     assert notes.lines == terms(copy)
     assert "Diaries (labels and target words, but no sentences). Terms: Not for others. Cite: Doe (2020)." in notes

@@ -35,7 +35,7 @@ def test_one_model_in_two_stores_keeps_all_layers(small, tmp_path, notes):
 
 def test_one_model_in_two_stores_keeps_the_most_sentences(small, study, tmp_path):
     wide = generated_store(tmp_path / "wide.zarr", study, models=["a"], layers=2, dim=6, all_sentences=True)
-    assert merge(tmp_path / "both.zip", [small, wide]).manifest == wide.manifest
+    assert merge(tmp_path / "both.zip", [wide, small]).manifest == wide.manifest
     with pytest.raises(StoreError, match="has other layers"):
         merge(tmp_path / "lossy.zip", [small, export(wide, tmp_path / "one.zip", layers=0)])
 
@@ -57,11 +57,10 @@ def test_other_occurrences_are_refused_by_name(small, study, tmp_path):
     lexicon = replace(study.lexicon, entries=study.lexicon.entries.assign(score=0.1))
     others = {
         "another corpus": tables("corpus", generated_study(targets=2, sentences=200, seed=1)),
-        "--seed 5": tables("seed", replace(study, settings=replace(study.settings, seed=5))),
+        "seed=5": tables("seed", replace(study, settings=replace(study.settings, seed=5))),
         "another lexicon": tables("lexicon", replace(study, lexicon=lexicon)),
-        "other occurrences": tables("spans", replace(study, occurrences=study.occurrences.assign(end=0))),
-        "only one has mixed1, plain0, plain1": export(small, tmp_path / "word.zip", words="mixed0"),
-        "bare.zip has no text": export(small, tmp_path / "bare.zip", text=False),
+        "other occurrences of mixed0 ": tables("spans", replace(study, occurrences=study.occurrences[1:])),
+        "the second has no text": export(small, tmp_path / "bare.zip", text=False),
     }
     before = set(os.listdir(tmp_path))
     for difference, other in others.items():

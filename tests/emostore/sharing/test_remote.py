@@ -50,10 +50,10 @@ def test_one_word_moves_one_chunk(kind, name, wide, request):
 
 
 @pytest.mark.parametrize("name", NAMES)
-@pytest.mark.parametrize("faults", [[503, 429, 500], ["cut", "drop"], ["half"] * 9, ["shifted"]], ids=str)
+@pytest.mark.parametrize("faults", [[503, 429, 500], ["cut", "drop"], ["half"] * 7, ["shifted"]], ids=str)
 def test_passing_faults_are_retried(faults, name, served, wide):
     with emostore.open(f"{served.url}/{name}") as store:
-        store.vectors("planted", 0)
+        store.vectors("planted", 0, word="mixed0")
         served.faults[:] = faults
         np.testing.assert_array_equal(store.vectors("planted", 1), wide.vectors("planted", 1))
     assert not served.faults
@@ -63,11 +63,10 @@ def test_passing_faults_are_retried(faults, name, served, wide):
 @pytest.mark.parametrize(("fault", "cause"), [(503, "answers 503"), ("cut", "connection failed"), (403, "denies")])
 def test_a_lasting_fault_is_an_error_but_not_damage(fault, cause, name, served):
     with emostore.open(f"{served.url}/{name}") as store:
-        store.vectors("planted", 0)
+        store.vectors("planted", 0, word="mixed0")
         served.faults[:] = [fault] * 50
         for read in (
             lambda: store.vectors("planted", 1),
-            lambda: store.sentences,
             lambda: emostore.open(store.location),
         ):
             with pytest.raises(StoreError, match=cause) as caught:
@@ -126,15 +125,18 @@ def test_public_names(url, public):
     assert locations.public_name(url) == public
 
 
-def test_another_librarys_message_loses_the_secrets():
-    message = "login pw%21 (pw!) failed at sftp://host/a?sig=x, token=abc"
-    assert locations.without_secrets(message, "sftp://alice:pw%21@host/a?token=abc") == (
-        "login ... (...) failed at sftp://host/a ..."
-    )
+def test_another_librarys_message_loses_the_secrets(monkeypatch):
+    def refuse(url, **_):
+        raise ValueError("login sesame%21 (sesame!) failed at sftp://host/a?token=abc")
+
+    monkeypatch.setattr("fsspec.url_to_fs", refuse)
+    with pytest.raises(StoreError) as caught:
+        emostore.open("sftp://alice:sesame%21@host/a?token=abc")
+    assert str(caught.value) == "sftp://host/a cannot be used: login ... (...) failed at sftp://host/a."
 
 
 def test_s3_faults(s3, small):
-    with export(small, f"{s3.url}/faults.zip") as store:
+    with export(small, f"{s3.url}/faults.zarr") as store:
         store.vectors("a", 0)
         s3.faults[:] = ["cut", 503]
         np.testing.assert_array_equal(store.vectors("a", 1), small.vectors("a", 1))
@@ -184,7 +186,7 @@ def test_an_interrupted_upload_is_invisible_and_only_its_own_command_finishes_it
     assert export(small, url).manifest == small.manifest
     export(small, url, progress=notes)
     assert "already holds exactly this" in notes
-    assert Bucket(f"{url}/.work").is_vacant()
+    assert not Bucket(f"{url}/.work").sizes()
 
 
 def test_a_killed_upload_of_one_file_leaves_nothing_after_the_same_command(s3, small, monkeypatch):

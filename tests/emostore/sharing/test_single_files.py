@@ -63,8 +63,8 @@ def test_hdf5_is_read_without_a_lock(h5, small):
 
 def test_a_newer_hdf5_store_is_refused_by_name(h5):
     with h5py.File(h5, "r+") as file:
-        file.attrs["emostore_format"] = 2
-    with pytest.raises(StoreError, match="format 2"):
+        file.attrs["emostore_format"] = 99
+    with pytest.raises(StoreError, match="format 99"):
         emostore.open(h5)
 
 

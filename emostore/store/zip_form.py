@@ -2,18 +2,19 @@
 
 import struct
 import zipfile
+from bisect import bisect
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import IO
 
 from emostore.errors import EmostoreError
-from emostore.store.blob import Blob, BlobFile, Blocks
-from emostore.store.tree import Damage, TreeWriter
-from emostore.store.zarr_metadata import ROOT
-from emostore.store.zarr_writer import ZarrWriter
+from emostore.store.arrays import Damage, TreeWriter
+from emostore.store.files import Blob, BlobFile, Bytes
+from emostore.store.zarr_form import ROOT, ZarrWriter
 
 _HEADER = struct.Struct("<4s2xH6xI8xHH")  # signature, flags, CRC, and the lengths of the name and of the extra field
+_LONGEST_HEADER = _HEADER.size + 2 * 65_535
 _CRC_FOLLOWS_DATA = 8
 
 
@@ -21,43 +22,51 @@ class ZipFiles:
     """The `Files` of an archive. One that a person made of a store folder, compressed or not, will do too."""
 
     def __init__(self, blob: Blob) -> None:
-        self.name, self._blob, self._blocks = blob.name, blob, Blocks(blob)
+        self.name, self._blob = blob.name, blob
         with _blaming("its zip directory"):
-            self._archive = zipfile.ZipFile(BlobFile(self._blocks))
+            self._archive = zipfile.ZipFile(BlobFile(blob))
         names = set(self._archive.namelist())
         self._prefix = ""
         if ROOT not in names:
             roots = [name.removesuffix(ROOT) for name in names if name.endswith(f"/{ROOT}")]
             roots = [root for root in roots if f"{root}occurrences/{ROOT}" in names]
             self._prefix = roots[0] if len(roots) == 1 else ""
-        self._offset = cache(self._find_offset)
+        self._starts = sorted([member.header_offset for member in self._archive.infolist()])
         self._inflated = lru_cache(maxsize=2)(self._inflate)
 
-    def read(self, key: str, start: int = 0, stop: int | None = None) -> bytes:
+    def read(self, key: str, start: int = 0, stop: int | None = None) -> Bytes:
         try:
             member = self._archive.getinfo(self._prefix + key)
         except KeyError:
             raise FileNotFoundError(key) from None
         if member.compress_type != zipfile.ZIP_STORED:
             return self._inflated(member)[start:stop]
-        offset, end = self._offset(member), member.file_size if stop is None else min(stop, member.file_size)
-        return self._blob.read(offset + start, offset + end)
+        at, size = member.header_offset, member.file_size
+        if stop is not None:
+            at += _header_size(member, self._blob.read(at, at + _HEADER.size))
+            return self._blob.read(at + start, at + min(stop, size))
+        following = bisect(self._starts, at)  # the header's length is unknown, so read up to the next member
+        end = self._starts[following] if following < len(self._starts) else self._blob.size
+        data = memoryview(self._blob.read(at, min(end, at + size + _LONGEST_HEADER), whole=True))
+        return data[_header_size(member, data) :][start:size]
 
     def close(self) -> None:
         self._archive.close()
         self._blob.close()
 
-    def _find_offset(self, member: zipfile.ZipInfo) -> int:
-        header = self._blocks.read(member.header_offset, member.header_offset + _HEADER.size)
-        if len(header) == _HEADER.size:
-            signature, flags, crc, name, extra = _HEADER.unpack(header)
-            if signature == b"PK\x03\x04" and (flags & _CRC_FOLLOWS_DATA or crc == member.CRC):
-                return member.header_offset + _HEADER.size + name + extra
-        raise Damage(f"{member.filename} has a broken zip header")
-
     def _inflate(self, member: zipfile.ZipInfo) -> bytes:
+        if member.file_size > max(1 << 28, 100 * member.compress_size):
+            raise Damage(f"{member.filename} would inflate to {member.file_size:,} bytes")
         with _blaming(member.filename):
             return self._archive.read(member)
+
+
+def _header_size(member: zipfile.ZipInfo, data: Bytes) -> int:
+    if len(data) >= _HEADER.size:
+        signature, flags, crc, name, extra = _HEADER.unpack_from(data)
+        if signature == b"PK\x03\x04" and (flags & _CRC_FOLLOWS_DATA or crc == member.CRC):
+            return _HEADER.size + name + extra
+    raise Damage(f"{member.filename} has a broken zip header")
 
 
 @contextmanager

@@ -1,0 +1,279 @@
+"""The HDF5 form: the Zarr form's tree, with no filters and nothing that only h5py understands.
+
+h5py writes it, and says where the bytes lie; we read those ranges ourselves. So there is no file lock, threads do not
+queue on h5py's, a run of chunks is one request to a server, and the library parses only metadata that has a checksum.
+"""
+
+import io
+import json
+import math
+import struct
+from bisect import bisect
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import IO, Any
+
+import h5py
+import numpy as np
+
+from emostore.errors import EmostoreError
+from emostore.store.arrays import Damage, numpy_dtype
+from emostore.store.files import Blob, BlobFile, Bytes
+from emostore.store.manifest import CHUNK_ROWS, SHARD_ROWS, ArraySpec, Manifest
+from emostore.store.rules import checked_manifest
+
+# From the 1.10 layout on, headers and chunk indexes have checksums, so the library refuses damaged ones.
+_LAYOUT = ("v110", "v110")
+_GAP = 65_536  # chunks this close are read together, with the metadata between them
+_REFERENCE = np.dtype([("length", "<u4"), ("collection", "<u8"), ("index", "<u4")])
+_COLLECTION = struct.Struct("<5s3xQ")  # signature with version, and size
+_OBJECT = struct.Struct("<H6xQ")  # index and size
+_READ_AHEAD = 1 << 22
+_LARGEST_COLLECTION = 1 << 26  # far above the longest text, and stops a wrong size from loading the whole file
+
+
+class Hdf5Tree:
+    """The `Tree` of an HDF5 store."""
+
+    def __init__(self, blob: Blob) -> None:
+        self.name, self._blob = blob.name, blob
+        self._addresses = cache(self._find_chunks)
+        attributes: dict[str, object] = {}
+        with self._opened("its HDF5 header") as file:
+            if "emostore_format" in file.attrs:
+                attributes["emostore_format"] = int(file.attrs["emostore_format"])
+            if "manifest_checksum" in file.attrs:
+                attributes["manifest_checksum"] = file.attrs["manifest_checksum"].decode()
+                attributes["manifest"] = json.loads(file["manifest"][()]) if "manifest" in file else None
+        self.manifest = checked_manifest(attributes, self.name)
+
+    def read_array(self, path: str) -> np.ndarray:
+        spec = self.manifest.arrays[path]
+        text = spec.dtype == "string"
+        with self._opened(path) as file:
+            dataset = self._dataset(file, path)
+            offset = dataset.id.get_offset() if dataset.chunks is None else None
+        if 0 in spec.shape:
+            return np.empty(spec.shape, numpy_dtype(spec))
+        if offset is None:
+            raise Damage(f"{path} was rewritten by another tool")
+        dtype = _REFERENCE if text else numpy_dtype(spec)
+        values = np.frombuffer(self._read(path, offset, offset + math.prod(spec.shape) * dtype.itemsize, True), dtype)
+        try:
+            return _read_strings(values, self._blob.read) if text else values.reshape(spec.shape).copy()
+        except ValueError:
+            raise Damage(f"the strings of {path} cannot be read") from None
+
+    def read_chunks(self, path: str, layer: int, first: int, stop: int) -> list[np.ndarray]:
+        spec = self.manifest.arrays[path]
+        _, rows, dim = spec.shape
+        dtype = numpy_dtype(spec)
+        size = CHUNK_ROWS * dim * dtype.itemsize
+        addresses = self._addresses(path)[layer, first:stop]
+        if (addresses < 0).any():
+            raise Damage(f"{path}[{layer}] lacks a chunk")
+        whole = first * CHUNK_ROWS % SHARD_ROWS == 0 and (
+            stop * CHUNK_ROWS >= rows or len(addresses) * CHUNK_ROWS == SHARD_ROWS
+        )
+        steps, chunks = np.diff(addresses), []
+        for run in np.split(addresses, np.flatnonzero((steps < size) | (steps > size + _GAP)) + 1):
+            data = self._read(path, int(run[0]), int(run[-1]) + size, whole)
+            chunks += [np.frombuffer(data, dtype, CHUNK_ROWS * dim, int(offset)) for offset in run - run[0]]
+        return [chunk.reshape(-1, dim)[: rows - number * CHUNK_ROWS] for number, chunk in enumerate(chunks, first)]
+
+    def latest_manifest(self) -> Manifest:
+        return self.manifest
+
+    def metadata_faults(self) -> list[str]:
+        try:
+            with self._opened("its HDF5 metadata") as file:
+                file.visit(lambda _: None)
+                return [
+                    f"the dimension names of {path} disagree with the manifest"
+                    for path, spec in self.manifest.arrays.items()
+                    if file[path].attrs["dimension_names"].astype(str).tolist() != spec.dimensions
+                ]
+        except Damage as damage:
+            return [str(damage)]
+
+    def close(self) -> None:
+        self._blob.close()
+
+    @contextmanager
+    def _opened(self, part: str) -> Iterator[h5py.File]:
+        """Open the file for one question. Left open on a Python file object, it could crash the interpreter's exit."""
+        try:
+            with h5py.File(BlobFile(self._blob), "r") as file:
+                yield file
+        except (EmostoreError, Damage):
+            raise
+        except Exception:  # h5py maps the library's complaints onto most of Python's errors
+            raise Damage(f"{part} cannot be read") from None
+
+    def _dataset(self, file: h5py.File, path: str) -> h5py.Dataset:
+        spec, dataset = self.manifest.arrays[path], file[path]
+        if list(dataset.shape) != spec.shape or dataset.dtype != numpy_dtype(spec):
+            raise Damage(f"{path} disagrees with the manifest")
+        return dataset
+
+    def _find_chunks(self, path: str) -> np.ndarray:
+        layers, rows, dim = self.manifest.arrays[path].shape
+        addresses = np.full((layers, math.ceil(rows / CHUNK_ROWS)), -1)
+
+        def note(chunk: h5py.h5d.StoreInfo) -> None:
+            addresses[chunk.chunk_offset[0], chunk.chunk_offset[1] // CHUNK_ROWS] = chunk.byte_offset
+
+        with self._opened(path) as file:
+            dataset = self._dataset(file, path)
+            if dataset.chunks != (1, CHUNK_ROWS, dim) or dataset.id.get_create_plist().get_nfilters():
+                raise Damage(f"{path} was rewritten by another tool")
+            dataset.id.chunk_iter(note)
+        return addresses
+
+    def _read(self, path: str, start: int, stop: int, whole: bool) -> Bytes:
+        if stop > self._blob.size or len(data := self._blob.read(start, stop, whole)) < stop - start:
+            raise Damage(f"{path} is cut short")
+        return data
+
+
+def _read_strings(references: np.ndarray, read: Callable[[int, int], Bytes]) -> np.ndarray:
+    """Return the strings that `references` point at. Raise ValueError if they or the heap are malformed.
+
+    Strings lie in the file's global heap, which has no checksum, and one wrong size there keeps the HDF5 library in an
+    endless loop. So the library never sees it: this walk always ends, and accepts only a well-formed heap.
+    """
+    strings = np.empty(len(references), object)
+    order = np.argsort(references["collection"], kind="stable")
+    distinct, starts = np.unique(references["collection"][order], return_index=True)
+    addresses: list[int] = distinct.tolist()
+    window, base = b"", 0
+    for address, rows in zip(addresses, np.split(order, starts[1:]), strict=True):
+        if address + _COLLECTION.size > base + len(window):  # fetch the neighbours too, which saves many requests
+            last = addresses[bisect(addresses, address + _READ_AHEAD) - 1]
+            window, base = bytes(read(address, last + 65_536)), address
+        if address + _COLLECTION.size > base + len(window):
+            raise ValueError("a reference points past the end")
+        signature, size = _COLLECTION.unpack_from(window, address - base)
+        if signature != b"GCOL\x01" or size > _LARGEST_COLLECTION:
+            raise ValueError("a reference points at no collection")
+        inside = address + size <= base + len(window)
+        collection = window[address - base : address - base + size] if inside else read(address, address + size)
+        if len(collection) != size:
+            raise ValueError("a collection is cut short")
+        objects = _objects(bytes(collection))
+        found = [objects.get(index) for index in references["index"][rows].tolist()]
+        if [-1 if each is None else len(each) for each in found] != references["length"][rows].tolist():
+            raise ValueError("a reference disagrees with its string")
+        strings[rows] = [each.decode() for each in found if each is not None]
+    return strings
+
+
+def _objects(collection: bytes) -> dict[int, bytes]:
+    objects, position, end = {}, _COLLECTION.size, len(collection)
+    while position + _OBJECT.size <= end:
+        index, size = _OBJECT.unpack_from(collection, position)
+        if index == 0:  # the free space, which must be exactly what is left
+            position += size
+            if position != end:
+                raise ValueError("a collection's free space has the wrong size")
+        else:
+            position += _OBJECT.size
+            objects[index] = collection[position : position + size]
+            position += (size + 7) & ~7
+    if position > end:
+        raise ValueError("a string runs past its collection")
+    return objects
+
+
+class Hdf5Writer:
+    """The `TreeWriter` of an HDF5 file."""
+
+    def __init__(self, file: h5py.File, check: Callable[[], None]) -> None:
+        self._file, self._check = file, check
+
+    def write_array(self, path: str, spec: ArraySpec, values: np.ndarray) -> None:
+        dataset = self._create(path, spec)
+        if values.size:
+            dataset[...] = values
+        self._check()
+
+    def write_shard(self, path: str, spec: ArraySpec, layer: int, start: int, values: np.ndarray) -> None:
+        dim = spec.shape[2]
+        # HDF5 allows no chunk beyond an axis's bound, so a store of few rows needs a bound of one chunk.
+        bounds = {"maxshape": (spec.shape[0], max(spec.shape[1], CHUNK_ROWS), dim), "fillvalue": np.nan}
+        dataset = self._file.get(path) or self._create(path, spec, chunks=(1, CHUNK_ROWS, dim), **bounds)
+        for row in range(0, len(values), CHUNK_ROWS):
+            chunk = np.ascontiguousarray(values[row : row + CHUNK_ROWS], dataset.dtype)
+            if len(chunk) < CHUNK_ROWS:
+                chunk = np.pad(chunk, [(0, CHUNK_ROWS - len(chunk)), (0, 0)], constant_values=np.nan)
+            dataset.id.write_direct_chunk((layer, start + row, 0), chunk.tobytes())
+        self._check()
+
+    def commit(self, manifest: Manifest) -> None:
+        attributes = manifest.to_attributes()
+        # Fixed-length strings, which stay out of the heap that has no checksum.
+        self._file.create_dataset("manifest", data=np.bytes_(json.dumps(attributes["manifest"])))
+        self._file.attrs["manifest_checksum"] = np.bytes_(attributes["manifest_checksum"])
+        self._file.attrs["emostore_format"] = attributes["emostore_format"]
+
+    def _create(self, path: str, spec: ArraySpec, **options: Any) -> h5py.Dataset:
+        dtype = h5py.string_dtype() if spec.dtype == "string" else numpy_dtype(spec)
+        dataset = self._file.create_dataset(path, tuple(spec.shape), dtype, track_times=False, **options)
+        dataset.attrs["dimension_names"] = np.array(spec.dimensions, "S")
+        return dataset
+
+
+class _Unfailing(io.RawIOBase):
+    """Keeps a failed write from the HDF5 library, which cannot close a file after one and may crash on exit."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self._position, self._end = file, 0, 0
+        self._error: BaseException | None = None
+
+    def check(self) -> None:
+        """Raise the first error, if there was one."""
+        if self._error:
+            raise self._error
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        self._position = offset + (0, self._position, self._end)[whence]
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        view = memoryview(buffer).cast("B")
+        data = self._attempt(lambda: self._file.read(len(view))) or b""
+        view[:] = data.ljust(len(view), b"\0")
+        self._position += len(view)
+        return len(view)
+
+    def write(self, data: Any) -> int:
+        view = memoryview(data).cast("B")
+        self._attempt(lambda: self._file.write(view))
+        self._position += len(view)
+        self._end = max(self._end, self._position)
+        return len(view)
+
+    def truncate(self, size: int | None = None) -> int:
+        self._end = self._position if size is None else size
+        self._attempt(lambda: self._file.truncate(self._end))
+        return self._end
+
+    def _attempt(self, action: Callable[[], Any]) -> Any:
+        try:
+            self._file.seek(self._position)
+            return action()
+        except (OSError, KeyboardInterrupt) as error:
+            self._error = self._error or error
+            return None
+
+
+@contextmanager
+def hdf5_writer(file: IO[bytes]) -> Iterator[Hdf5Writer]:
+    """Yield a writer of a new HDF5 file. `file` is empty, and open for both writing and reading."""
+    guarded = _Unfailing(file)
+    try:
+        with h5py.File(guarded, "w", libver=_LAYOUT) as opened:
+            yield Hdf5Writer(opened, guarded.check)
+    finally:
+        guarded.check()

@@ -1,0 +1,222 @@
+"""The Zarr form: its metadata, which follows from the manifest alone, its writer and its reader.
+
+zarr-python encodes the files. As a reader it answers a missing shard with fill values and costs a millisecond a call.
+The format fixes the codecs, so reading the ranges ourselves is short, twice as fast, and makes every absence an error.
+"""
+
+import json
+import math
+from collections.abc import Callable
+from pathlib import PurePosixPath
+from typing import Any
+
+import google_crc32c
+import numpy as np
+import zstandard
+
+from emostore.errors import DamagedStoreError, StoreError
+from emostore.store.arrays import Damage, NoStoreError, numpy_dtype
+from emostore.store.files import Files
+from emostore.store.manifest import CHUNK_ROWS, SHARD_ROWS, ArraySpec, Manifest
+from emostore.store.rules import checked_manifest
+
+ROOT = "zarr.json"
+_TABLE_CHUNK_ROWS = 131_072
+_BYTES = {"name": "bytes", "configuration": {"endian": "little"}}
+_CRC = {"name": "crc32c"}
+_CRC_BYTES = 4
+
+
+def file_shape(spec: ArraySpec) -> list[int]:
+    """Return the shape of what one file holds: a shard of vectors, or a chunk of any other array."""
+    if spec.checksum is None:
+        _, rows, dim = spec.shape
+        return [1, min(SHARD_ROWS, math.ceil(max(rows, 1) / CHUNK_ROWS) * CHUNK_ROWS), dim]
+    return [max(1, min(spec.shape[0], _TABLE_CHUNK_ROWS)), *(max(1, size) for size in spec.shape[1:])]
+
+
+def array_metadata(spec: ArraySpec) -> dict[str, Any]:
+    """Return an array's `zarr.json`."""
+    codecs: list[dict[str, Any]]
+    if spec.checksum is None:
+        # The index leads the shard, so that a reader finds it without knowing the file's size.
+        sharding = {"chunk_shape": [1, CHUNK_ROWS, spec.shape[2]], "index_location": "start"}
+        inner = {"codecs": [_BYTES, _CRC], "index_codecs": [_BYTES, _CRC]}
+        codecs = [{"name": "sharding_indexed", "configuration": sharding | inner}]
+    else:
+        serialiser = {"name": "vlen-utf8", "configuration": {}} if spec.dtype == "string" else _BYTES
+        codecs = [serialiser, {"name": "zstd", "configuration": {"level": 3, "checksum": False}}, _CRC]
+    return {
+        "zarr_format": 3,
+        "node_type": "array",
+        "shape": spec.shape,
+        "data_type": spec.dtype,
+        "dimension_names": spec.dimensions,
+        "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": file_shape(spec)}},
+        "chunk_key_encoding": {"name": "default", "configuration": {"separator": "/"}},
+        # NaN, so that a lost shard cannot pass for zeros in tools that do not check.
+        "fill_value": "" if spec.dtype == "string" else "NaN" if spec.dtype.startswith("float") else 0,
+        "codecs": codecs,
+        "attributes": {},
+    }
+
+
+def documents(manifest: Manifest) -> dict[str, bytes]:
+    """Return every `zarr.json` by its key, the root's last. The root repeats the others, so nobody lists folders."""
+    group = {"zarr_format": 3, "node_type": "group", "attributes": {}}
+    parents = {str(parent) for path in manifest.arrays for parent in PurePosixPath(path).parents[:-1]}
+    nodes = dict.fromkeys(sorted(parents), group)
+    nodes |= {path: array_metadata(spec) for path, spec in sorted(manifest.arrays.items())}
+    root = group | {
+        "attributes": manifest.to_attributes(),
+        "consolidated_metadata": {"kind": "inline", "must_understand": False, "metadata": nodes},
+    }
+    by_key = {f"{path}/{ROOT}": node for path, node in nodes.items()} | {ROOT: root}
+    return {key: json.dumps(node, separators=(",", ":")).encode() for key, node in by_key.items()}
+
+
+class ZarrWriter:
+    """The `TreeWriter` of a Zarr store. `put(key, data)` must make each file appear whole."""
+
+    def __init__(self, put: Callable[[str, bytes], object]) -> None:
+        self._put = put
+
+    def write_array(self, path: str, spec: ArraySpec, values: np.ndarray) -> None:
+        if values.size:
+            self._encode(path, spec, slice(None), values)
+
+    def write_shard(self, path: str, spec: ArraySpec, layer: int, start: int, values: np.ndarray) -> None:
+        self._encode(path, spec, (slice(layer, layer + 1), slice(start, start + len(values))), values[None])
+
+    def commit(self, manifest: Manifest) -> None:
+        for key, document in documents(manifest).items():
+            self._put(key, document)
+
+    def _encode(self, path: str, spec: ArraySpec, where: Any, values: np.ndarray) -> None:
+        import zarr  # which readers need not load
+        from zarr.storage import MemoryStore, StorePath
+
+        files: dict[str, Any] = {}
+        metadata: Any = array_metadata(spec)
+        array = zarr.Array(zarr.AsyncArray(metadata, StorePath(MemoryStore(files), path), {"write_empty_chunks": True}))
+        array[where] = values
+        for key in sorted(files):
+            self._put(key, files.pop(key).to_bytes())
+
+
+class ZarrTree:
+    """The `Tree` of a Zarr store."""
+
+    def __init__(self, files: Files) -> None:
+        self._files = files
+        self.name = files.name
+        try:
+            attributes = dict(json.loads(bytes(files.read(ROOT)))["attributes"])
+        except FileNotFoundError:
+            raise NoStoreError(f"{self.name} is not a store, or not yet: it has no {ROOT}.") from None
+        except (ValueError, KeyError, TypeError, RecursionError):
+            raise DamagedStoreError(self.name, f"{ROOT} cannot be read", repairable=False) from None
+        self.manifest = checked_manifest(attributes, self.name)
+
+    def read_array(self, path: str) -> np.ndarray:
+        spec = self.manifest.arrays[path]
+        if 0 in spec.shape:
+            return np.empty(spec.shape, numpy_dtype(spec))
+        shape, parts = file_shape(spec), []
+        for number, start in enumerate(range(0, spec.shape[0], shape[0])):
+            key = f"{path}/c/{number}" + "/0" * (len(shape) - 1)
+            try:
+                parts.append(_decoded(_without_crc(self._read(key), key), spec, shape)[: spec.shape[0] - start])
+            except (ValueError, zstandard.ZstdError):
+                raise Damage(
+                    f"{key} does not hold the {math.prod(shape):,} values that the manifest gives it"
+                ) from None
+        return np.concatenate(parts)
+
+    def read_chunks(self, path: str, layer: int, first: int, stop: int) -> list[np.ndarray]:
+        spec = self.manifest.arrays[path]
+        _, shard_rows, dim = file_shape(spec)
+        per_shard, dtype = shard_rows // CHUNK_ROWS, numpy_dtype(spec)
+        shard, within = divmod(first, per_shard)
+        key = f"{path}/c/{layer}/{shard}/0"
+        size = CHUNK_ROWS * dim * dtype.itemsize + _CRC_BYTES
+        whole = (
+            self._read(key)
+            if not within and stop * CHUNK_ROWS >= min((shard + 1) * shard_rows, spec.shape[1])
+            else None
+        )
+
+        def read(start: int, stop: int) -> np.ndarray:
+            data = self._read(key, start, stop) if whole is None else whole[start:stop]
+            if len(data) < stop - start:
+                raise Damage(f"{key} is cut short")
+            return data
+
+        index = _without_crc(read(0, 16 * per_shard + _CRC_BYTES), key).view("<u8").reshape(-1, 2)
+        offsets, sizes = index[within : within + stop - first].T.tolist()
+        if set(sizes) != {size}:
+            raise Damage(f"{key} lacks a chunk of {CHUNK_ROWS} x {dim} {spec.dtype} values")
+        low = min(offsets)
+        data = read(low, max(offsets) + size)
+        chunks = (_without_crc(data[offset - low : offset - low + size], key) for offset in offsets)
+        return [
+            chunk.view(dtype).reshape(CHUNK_ROWS, dim)[: spec.shape[1] - number * CHUNK_ROWS]
+            for number, chunk in enumerate(chunks, first)
+        ]
+
+    def latest_manifest(self) -> Manifest:
+        try:
+            return ZarrTree(self._files).manifest
+        except StoreError:
+            return self.manifest
+
+    def metadata_faults(self) -> list[str]:
+        expected = documents(self.manifest)
+        faults = []
+        for key, document in expected.items():
+            try:
+                if json.loads(self._read(key).tobytes()) != json.loads(document):
+                    faults.append(f"{key} disagrees with the manifest")
+            except Damage as damage:
+                faults.append(str(damage))
+            except (ValueError, RecursionError):
+                faults.append(f"{key} is not JSON")
+        # An extraction may have published since we opened the store; its metadata is then newer, not damaged.
+        if faults and (current := ZarrTree(self._files)).manifest != self.manifest:
+            return current.metadata_faults()
+        return faults
+
+    def close(self) -> None:
+        self._files.close()
+
+    def _read(self, key: str, start: int = 0, stop: int | None = None) -> np.ndarray:
+        try:
+            data = self._files.read(key, start, stop)
+        except FileNotFoundError:
+            raise Damage(f"{key} is missing") from None
+        if len(data) < _CRC_BYTES:
+            raise Damage(f"{key} is cut short")
+        return np.frombuffer(data, np.uint8)
+
+
+def _without_crc(data: np.ndarray, key: str) -> np.ndarray:
+    content = data[:-_CRC_BYTES]
+    if google_crc32c.value(content) != int.from_bytes(data[-_CRC_BYTES:].tobytes(), "little"):
+        raise Damage(f"{key} fails its checksum")
+    return content
+
+
+def _decoded(frame: np.ndarray, spec: ArraySpec, shape: list[int]) -> np.ndarray:
+    """Decode one file of a table. A frame or a count that claims too much is refused before memory is taken for it."""
+    text, count = spec.dtype == "string", math.prod(shape)
+    limit = max(1 << 28, 1000 * len(frame)) if text else count * numpy_dtype(spec).itemsize
+    if zstandard.frame_content_size(frame.data) > limit:
+        raise ValueError("the frame is too large")
+    raw = zstandard.ZstdDecompressor().decompress(frame.data, max_output_size=limit)
+    if not text:
+        return np.frombuffer(raw, numpy_dtype(spec)).reshape(shape)
+    if int.from_bytes(raw[:4], "little") != count:
+        raise ValueError("the count is wrong")
+    from numcodecs import VLenUTF8
+
+    return VLenUTF8().decode(raw).reshape(shape)
