@@ -3,8 +3,9 @@
 import csv
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import islice
+from typing import TextIO
 
 from emostore.errors import InputError
 from emostore.inputs.grid import (
@@ -13,9 +14,10 @@ from emostore.inputs.grid import (
     Grid,
     NoTableError,
     Row,
-    Shape,
     Start,
+    TableSpec,
     collect,
+    folded,
     too_many_rows,
     trimmed,
 )
@@ -27,14 +29,24 @@ SPACES = " "
 NO_SEPARATOR = "\x1f"
 
 # Opens a file's lines afresh. A large file takes several passes, so that its lines are never all in memory.
-Lines = Callable[[], Iterator[str]]
+Lines = Callable[[], TextIO]
 
 
-def read_delimited(name: str, open_lines: Lines, shape: Shape) -> Grid:
+@contextmanager
+def _long_cells() -> Iterator[None]:
+    limit = csv.field_size_limit(2**31 - 1)  # The default is too short for a document.
+    try:
+        yield
+    finally:
+        csv.field_size_limit(limit)
+
+
+@_long_cells()
+def read_delimited(name: str, open_lines: Lines, spec: TableSpec) -> Grid:
     """Read the table in a text file, from its header or first row on."""
     lines = list(islice(open_lines(), HEAD_ROWS))
-    separator, start = _find_start(name, lines, shape)
-    if not start.is_header and lines[start.row].count('"') % 2:
+    separator, start = _find_start(name, lines, spec)
+    if not (start.is_header or spec.headerless) and lines[start.row].count('"') % 2:
         # The first row may have begun further up, with a quoted line break.
         opening = (at for at in reversed(range(start.row)) if lines[at].startswith('"') and lines[at].count('"') % 2)
         start = start._replace(row=next(opening, start.row))
@@ -47,12 +59,14 @@ def read_delimited(name: str, open_lines: Lines, shape: Shape) -> Grid:
 
     _refuse_long_table(name, body, separator)
     # Spaces around a text count, since spans count them, unless the header shows that they are only padding.
-    padded = start.is_header and any(cell != cell.strip() for cell in trimmed(_split(first, separator))[1:])
+    padded = (start.is_header or spec.headerless) and any(
+        cell != cell.strip() for cell in trimmed(_split(first, separator))[1:]
+    )
 
     def gather(records: Iterator[tuple[int, Row]]) -> Grid:
         if padded:
             records = ((line, tuple(cell.strip() for cell in row)) for line, row in records)
-        return collect(name, records, start.is_header, shape)
+        return collect(name, records, start.is_header, spec)
 
     def literally() -> Grid:
         return gather((line, _split(content, separator)) for line, content in enumerate(body(), start.row + 1))
@@ -63,7 +77,7 @@ def read_delimited(name: str, open_lines: Lines, shape: Shape) -> Grid:
         return literally()
     try:
         spread: list[tuple[int, int, Row]] = []
-        grid = gather(_unquoted(name, body(), start.row + 1, separator, padded or shape.word_list, spread))
+        grid = gather(_unquoted(name, body(), start.row + 1, separator, padded or spec.word_list, spread))
         _refuse_merged_rows(name, grid, spread, open_lines(), separator)
     except _QuoteError:
         if escaped:
@@ -72,6 +86,37 @@ def read_delimited(name: str, open_lines: Lines, shape: Shape) -> Grid:
     if spread and separator == NO_SEPARATOR and not escaped:
         raise _merged(name, *spread[0][:2])
     return grid
+
+
+def holds_table(lines: Sequence[str], spec: TableSpec, surely: bool) -> bool:
+    """Whether the first filled lines of a text file are a table, and not prose that happens to hold a column's name.
+
+    With `surely`, a separator on most lines is not enough: the table needs a header or rows that `spec` knows.
+    """
+    if _usual_separator(lines, spec, surely) != NO_SEPARATOR:
+        return True
+    try:
+        separator, start = _find_start("", lines, TableSpec(spec.is_header))
+    except NoTableError:
+        return False
+    header, *rows = (len(_cells(line, separator)) for line in lines[start.row :])
+    return start.row == 0 or (header > 1 and 2 * sum(width >= header for width in rows) > len(rows))
+
+
+def _usual_separator(lines: Sequence[str], spec: TableSpec, known_rows_only: bool = False) -> str:
+    """Return the separator that most lines have. In prose, a space or three digits follow a comma or a semicolon."""
+    filled = [line.strip() for line in lines if line.strip()]
+    for separator in SEPARATORS:
+        mark = re.compile(re.escape(separator) + ("" if separator in "\t|" else r'(?!\d{3}\b)"?\w'))
+        rows = sum(
+            bool(not known_rows_only and mark.search(line))
+            or bool(spec.is_row and spec.is_row(folded(_cells(line, separator))))
+            for line in filled
+            if separator in line
+        )
+        if 2 * rows > len(filled):
+            return separator
+    return NO_SEPARATOR
 
 
 class _QuoteError(InputError):
@@ -91,19 +136,21 @@ def _cells(line: str, separator: str) -> Row:
     return tuple(cells) if line.count('"') % 2 == 0 else _split(line, separator)
 
 
-def _find_start(name: str, lines: Sequence[str], shape: Shape) -> tuple[str, Start]:
+def _find_start(name: str, lines: Sequence[str], spec: TableSpec) -> tuple[str, Start]:
+    if spec.headerless and lines:
+        return _usual_separator(lines, spec), Start(0, False, len(lines))
     heads = {separator: [_cells(line, separator) for line in lines] for separator in SEPARATORS}
-    named = [(separator, start) for separator, head in heads.items() if (start := shape.named_start(head))]
+    named = [(separator, start) for separator, head in heads.items() if (start := spec.named_start(head))]
     if named:
         return min(named, key=lambda found: (found[1].support == 1, found[1].row, -found[1].support))
-    if shape.word_list:
+    if spec.word_list:
         heads[SPACES] = [_cells(line, SPACES) for line in lines]
-    unnamed = [(separator, start) for separator, head in heads.items() if (start := shape.unnamed_start(head))]
+    unnamed = [(separator, start) for separator, head in heads.items() if (start := spec.unnamed_start(head))]
     if unnamed:
         # Any file can be split at spaces, so a real separator wins even if a few of its rows are faulty.
         best = max(start.support for _, start in unnamed)
         return next(found for found in unnamed if found[1].support * 2 > best)
-    if shape.word_list and (start := shape.named_start(heads[SPACES][:1])):
+    if spec.word_list and (start := spec.named_start(heads[SPACES][:1])):
         return SPACES, start
     filled = (position for position, line in enumerate(lines) if line.strip())
     rows = [[heads[separator][position] for separator in SEPARATORS] for position in islice(filled, 5)]
@@ -111,7 +158,7 @@ def _find_start(name: str, lines: Sequence[str], shape: Shape) -> tuple[str, Sta
     raise NoTableError(name, likeliest)
 
 
-def _refuse_long_table(name: str, body: Lines, separator: str) -> None:
+def _refuse_long_table(name: str, body: Callable[[], Iterator[str]], separator: str) -> None:
     """Count the rows without keeping them, which is several times quicker than reaching the limit while reading."""
     beyond = MAX_ROWS + HEAD_ROWS
     with suppress(csv.Error):  # Reading the table reports it, with its line.
@@ -148,12 +195,7 @@ def _unquoted(
                 spread.append((line, following - 1, tuple(cells)))
             yield line, tuple(cells)
             line = following
-    except csv.Error as error:
-        if "field limit" in str(error):
-            cause = (
-                f"a cell is longer than the limit of {csv.field_size_limit():,} characters, or a quote is not closed"
-            )
-            raise _QuoteError(f"{name}, line {line}: {cause}. Split the text, or close the quote.") from None
+    except csv.Error:
         raise _QuoteError(
             f"{name}, line {line}: a quote opens a cell and does not close it at its end. "
             'Put the whole cell in quotes and double those inside it, as in "a ""b"" c".'

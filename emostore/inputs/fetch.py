@@ -1,22 +1,31 @@
 """Download the catalog's corpora, lexicons and vectors from their owners."""
 
-import gzip
 import logging
 import tempfile
 import zipfile
 import zlib
 from pathlib import Path
 
+from emostore.commands import command
 from emostore.errors import EmostoreError, InputError, unknown
-from emostore.inputs.cache import cached_path, is_fetched
 from emostore.inputs.catalog import CATALOG, Download
+from emostore.inputs.sources import cached_path, is_fetched, open_bytes
 from emostore.progress import SILENT, Progress
 
 TIMEOUT_SECONDS = 30
 
 
+@command
 def fetch(name: str, *, progress: Progress = SILENT) -> Path:
-    """Download `name` unless a sound copy is in the cache, and return its path. Notes give its terms and citation."""
+    """Download a public corpus, lexicon or set of word vectors.
+
+    It goes into a cache, and its name then works in place of a path. Its terms and citation are shown.
+
+    Example: emostore fetch goemotions
+
+    Args:
+        name: goemotions, semeval2018, nrc-intensity, nrc-emolex, glove or numberbatch.
+    """
     name = name.strip().lower()
     if name not in CATALOG:
         raise unknown("download", name, CATALOG)
@@ -83,7 +92,7 @@ def _problem(name: str, path: Path) -> str | None:
     try:
         _read_through(name, path)
     except EmostoreError as error:
-        return f"the file is not what was expected ({str(error).split('. ')[0]})"
+        return f"the file is not what was expected ({error.message.split('. ')[0]})"
     except (OSError, EOFError, zipfile.BadZipFile, zlib.error):
         return f"{path.name} is not a whole archive"
     return None
@@ -102,8 +111,11 @@ def _read_through(name: str, path: Path) -> None:
             if not archive.namelist() or archive.testzip():
                 raise zipfile.BadZipFile
     else:
-        with gzip.open(path) as file:
-            if not sum(map(len, iter(lambda: file.read(2**22), b""))):
+        with open_bytes(path) as file:
+            if sum(map(len, iter(lambda: file.read(2**22), b""))) in (
+                0,
+                path.stat().st_size,
+            ):  # or it was not compressed
                 raise EOFError
 
 

@@ -1,15 +1,16 @@
-"""GoEmotions: three files without a header (text, label ids, comment id), and the names of the ids."""
+"""GoEmotions: three files without a header (text, label ids, comment id) and the ids' names, or the raters' rows."""
 
-import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from emostore.errors import InputError
-from emostore.inputs.grid import NoTableError, Row, RowTest, Shape, folded, key
-from emostore.inputs.members import is_bundle, read_member
-from emostore.inputs.table import Table, decode, parse_table
+from emostore.inputs.grid import NoTableError, Row, RowTest, TableSpec, fold, folded
+from emostore.inputs.records import Labels
+from emostore.inputs.sources import FilePath, files_in, find_file, is_bundle
+from emostore.inputs.table import Table, decode, read_table
 
 # The authors' own grouping. Neutral stays itself.
 EKMAN = {
@@ -25,7 +26,8 @@ EKMAN = {
 }
 GROUP_OF = {label: group for group, labels in EKMAN.items() for label in labels}
 LABELS = (*sorted(GROUP_OF), "neutral")
-HEADER = ("text", "label", "id")
+# No file has this header, so it tells these tables from a user's own.
+_HEADER = ("text", "label ", "id")
 _NAMES_FILE = r"emotions\.txt"
 
 
@@ -39,52 +41,59 @@ def has_layout(cells: Row) -> bool:
     return len(cells) in (2, 3) and bool(re.fullmatch(r"[0-9][0-9, ]*", cells[1]))
 
 
-def row_test(folder: Path, depth: int) -> RowTest:
-    """Return the test for rows in `folder`. Without an `emotions.txt`, ids have names only in GoEmotions itself."""
-    return has_layout if read_member(folder, _NAMES_FILE, depth) else is_row
+def row_test(files: Mapping[str, FilePath]) -> RowTest:
+    """Return the test for rows among `files`. Without an `emotions.txt`, ids have names only in GoEmotions itself."""
+    return has_layout if find_file(files, _NAMES_FILE) else is_row
+
+
+def is_split(table: Table) -> bool:
+    """Whether `table` was read in the layout of the train, dev and test files."""
+    return table.header[:2] == _HEADER[:2]
+
+
+def is_raw(table: Table) -> bool:
+    """Whether `table` has the layout of the full dataset, with a row for each rater."""
+    return {"text", "example_very_unclear", *LABELS} <= set(folded(table.header))
 
 
 def is_original(table: Table, names: Sequence[str]) -> bool:
     """Whether a table in this layout is GoEmotions, and so under its terms."""
-    return tuple(map(key, names)) == LABELS or is_row(folded(table.rows[0]))
+    return tuple(map(fold, names)) == LABELS or is_row(folded(table.rows[0]))
 
 
 def with_header(table: Table) -> Table:
     """Return a GoEmotions table with its columns named."""
-    return replace(table, header=HEADER[: table.width])
+    return replace(table, header=_HEADER[: table.width])
 
 
-def grouped(labels: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
-    """Return each sentence's labels as Ekman's groups."""
-    groups = {each: tuple(sorted({GROUP_OF.get(label, label) for label in each})) for each in set(labels)}
-    return [groups[each] for each in labels]
+@cache
+def grouped(labels: Labels) -> Labels:
+    """Return a sentence's labels as Ekman's groups."""
+    return tuple(sorted({GROUP_OF.get(label, label) for label in labels}))
 
 
-def read_splits(bundle: Path, encoding: str) -> list[Table]:
-    """Return those of the train, dev and test files that a folder or zip holds."""
+def read_splits(files: Mapping[str, FilePath], encoding: str) -> list[Table]:
+    """Return those of the train, dev and test files that are at most one folder down, if they are in this layout."""
+    files = {name: path for name, path in files.items() if name.count("/") < 2}
     tables = []
     for split in ("train", "dev", "test"):
-        if member := read_member(bundle, rf"{split}\.(tsv|csv|txt|xlsx)(\.gz)?", depth=1):
+        if file := find_file(files, rf"{split}\.(tsv|csv|txt|xlsx)(\.\w+)?"):
             try:
-                table = parse_table(*member, encoding, Shape(None, row_test(bundle, 1), word_list=False))
+                table = read_table(file, encoding, TableSpec(is_row=row_test(files)))
             except NoTableError:
-                table = None
-            if table is None or table.header:
-                raise InputError(
-                    f"{member[0]} is not a GoEmotions file (text, label ids and comment id, with no header, beside "
-                    "emotions.txt). For your own data give one table, with a column named split."
-                )
+                return []
+            if table.header:
+                return []
             tables.append(with_header(table))
     return tables
 
 
 def read_label_names(path: Path, encoding: str) -> tuple[tuple[str, ...], dict[str, str]]:
     """Return the labels of the `emotions.txt` in or beside `path` and its checksum, or else the published labels."""
-    member = read_member(path, _NAMES_FILE, 1) if is_bundle(path) else read_member(path.parent, _NAMES_FILE, 0)
-    if member is None:
+    file = find_file(files_in(path, 1) if is_bundle(path) else files_in(path.parent, 0), _NAMES_FILE)
+    if file is None:
         return LABELS, {}
-    name, data = member
-    names = tuple(filter(str.strip, decode(name, data, encoding).splitlines()))
+    names = tuple(filter(str.strip, decode(file, encoding).splitlines()))
     if not names:
-        raise InputError(f"{name} is empty. List the label names in it, one a line, in id order.")
-    return names, {name: hashlib.sha256(data).hexdigest()}
+        raise InputError(f"{file.name} is empty. List the label names in it, one a line, in id order.")
+    return names, {file.name: file.checksum}

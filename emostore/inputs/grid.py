@@ -8,6 +8,7 @@ from typing import NamedTuple
 from emostore.errors import InputError
 
 MAX_ROWS = 2_000_000
+MAX_CELLS = 200_000_000
 # How far down a header is looked for. The prose above NRC's lexicons runs to about 50 lines.
 HEAD_ROWS = 200
 
@@ -16,12 +17,16 @@ RowTest = Callable[[Row], bool]
 
 
 class Grid(NamedTuple):
-    """A file's table. `rows` may be ragged, and `lines` numbers them for messages, in `unit`s."""
+    """A file's table. `rows` may be ragged, and `lines` numbers them for messages, in `unit`s.
+
+    `faults` says what is wrong on each line that could not be read.
+    """
 
     header: Row
     rows: list[Row]
-    lines: Sequence[int]
-    unit: str = "line"
+    lines: Sequence[int | str]
+    unit: str
+    faults: dict[int, str]
 
 
 class Start(NamedTuple):
@@ -33,12 +38,18 @@ class Start(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Shape:
-    """How a caller recognises its table. The tests get a row's cells, stripped and case-folded."""
+class TableSpec:
+    """How a caller recognises its table. The tests get a row's cells, stripped and case-folded.
 
-    is_header: RowTest | None
-    is_row: RowTest | None
-    word_list: bool
+    `is_header` recognises the header; with no test at all, that is the first row. `is_row` recognises a row of data,
+    for files whose header may have any names or be missing. In a `word_list`, `#` starts a comment and spaces may be
+    the separator. A `headerless` table is data from its first row on.
+    """
+
+    is_header: RowTest | None = None
+    is_row: RowTest | None = None
+    word_list: bool = False
+    headerless: bool = False
 
     def is_comment(self, row: Row) -> bool:
         """Whether `row` is a `#` comment. A hashtag with its scores is not, nor is any row of a corpus."""
@@ -50,7 +61,7 @@ class Shape:
 
     def named_start(self, head: Sequence[Row]) -> Start | None:
         """Find the first row of `head` that is a header."""
-        if self.is_header is None and self.is_row is not None:
+        if self.headerless or (self.is_header is None and self.is_row is not None):
             return None
         is_header = self.is_header or bool
         rows = [folded(row) for row in head]
@@ -69,6 +80,8 @@ class Shape:
     def unnamed_start(self, head: Sequence[Row]) -> Start | None:
         """Find the first row of data in `head`, or the header above it, whatever that header's names."""
         rows = [folded(row) for row in head]
+        if self.headerless:
+            return Start(0, False, len(rows)) if any(rows) else None
         fits = [bool(cells and self.is_row and self.is_row(cells)) for cells in rows]
         widths = Counter(len(cells) for cells, fit in zip(rows, fits, strict=True) if fit)
         if not widths:
@@ -97,7 +110,7 @@ class NoTableError(InputError):
         super().__init__(f"{name} {'has no table with the expected columns' if self.seen else 'is empty'}.")
 
 
-def key(name: str) -> str:
+def fold(name: str) -> str:
     """Return `name` as headers are compared: without case or outer spaces."""
     return name.strip().strip("\ufeff\u200b").casefold()
 
@@ -111,16 +124,27 @@ def trimmed(row: Sequence[str]) -> Row:
 
 
 def folded(row: Row) -> Row:
-    """Return the cells of `row` as the tests of a `Shape` see them."""
-    return tuple(map(key, trimmed(row)))
+    """Return the cells of `row` as the tests of a `TableSpec` see them."""
+    return tuple(map(fold, trimmed(row)))
 
 
 def too_many_rows(name: str) -> InputError:
     """Return the error for a table past `MAX_ROWS`."""
-    return InputError(f"{name} has more than {MAX_ROWS:,} rows, which is the limit. Use a sample of it.")
+    return InputError(
+        f"{name} has more than {MAX_ROWS:,} rows, which is the limit. "
+        "Use a sample of it or, for a corpus, name the words to look for with --words."
+    )
 
 
-def collect(name: str, records: Iterable[tuple[int, Row]], has_header: bool, shape: Shape, unit: str = "line") -> Grid:
+def check_cells(name: str, rows: int, columns: int) -> None:
+    """Refuse a table past `MAX_CELLS`."""
+    if rows * columns > MAX_CELLS:
+        raise InputError(f"{name} has more than {MAX_CELLS:,} cells, which is the limit. Save only the needed columns.")
+
+
+def collect(
+    name: str, records: Iterable[tuple[int, Row]], has_header: bool, spec: TableSpec, unit: str = "line"
+) -> Grid:
     """Gather numbered `records` into a grid, without empty rows, comments, Markdown and repeats of the header."""
     header: Row = ()
     names: Row = ()
@@ -128,19 +152,19 @@ def collect(name: str, records: Iterable[tuple[int, Row]], has_header: bool, sha
     lines: list[int] = []
     for line, row in records:
         content = "".join(row).strip()
-        if not content or content == "```" or shape.is_comment(row):
+        if not content or content == "```" or spec.is_comment(row):
             continue
         if has_header and not header:
             header = tuple(cell.strip().strip("\ufeff\u200b") for cell in trimmed(row))
             names = folded(row)
-        elif len(names) > 1 and key(row[0]) == names[0] and folded(row) == names:
+        elif len(names) > 1 and fold(row[0]) == names[0] and folded(row) == names:
             continue
         elif rows or not _is_rule(row):
             if len(rows) == MAX_ROWS:
                 raise too_many_rows(name)
             rows.append(row)
             lines.append(line)
-    return Grid(header, rows, lines, unit)
+    return Grid(header, rows, lines, unit, {})
 
 
 def _amid_data(rows: Sequence[Row], position: int) -> bool:

@@ -1,4 +1,4 @@
-"""A table's labels, however they are written: names, ids, lists, or one 0/1 column each."""
+"""A table's labels, however they are written: names, ids, lists, one 0/1 column each, or numeric ratings."""
 
 import re
 import unicodedata
@@ -6,14 +6,19 @@ from collections.abc import Collection, Sequence
 
 from emostore.errors import InputError
 from emostore.inputs import goemotions, semeval
-from emostore.inputs.grid import key
-from emostore.inputs.structured import parse_list
-from emostore.inputs.table import Table, no_column, quoted, to_number
-
-Labels = tuple[str, ...]
+from emostore.inputs.grid import fold
+from emostore.inputs.records import Labels
+from emostore.inputs.structured import cell_text, parse_nested
+from emostore.inputs.table import MISSING, Table, is_number, quoted, to_number
 
 MAX_LABELS = 1_000
 DEFAULT_COLUMNS = ("label", "labels", "emotion", "emotions")
+RATER_COLUMNS = (
+    *("rater_id", "rater", "annotator", "annotator_id", "_annotator_id", "_session_id", "completed_by"),
+    *("coder", "coder_id", "worker_id", "workerid", "_worker_id"),
+)
+RATING_COLUMNS = ("valence", "arousal", "dominance", "v", "a", "d", "intensity", "rating")
+_NOT_LABELS = ("id", "index", "example_very_unclear", *RATER_COLUMNS)
 # Names that show a column or a cell to be about an emotion. Any other name works where the user points to it.
 EMOTIONS = frozenset(
     (
@@ -42,53 +47,87 @@ def label_name(label: str) -> str:
 def to_flag(cell: str) -> bool | None:
     """Return what a cell of a 0/1 column says, or None if it is something else."""
     number = to_number(cell)
-    return _FLAGS.get(key(cell)) if number is None else {0.0: False, 1.0: True}.get(number)
+    return _FLAGS.get(fold(cell)) if number is None else {0.0: False, 1.0: True}.get(number)
+
+
+def names_emotions(cell: str) -> bool:
+    """Whether a cell holds nothing but the usual names of emotions."""
+    return len(cell) < 100 and all(fold(part) in EMOTIONS for part in re.split("[,;|#]", cell))
+
+
+def label_position(table: Table, column: str) -> int | None:
+    """Return the position of the one column of labels that `column` names, if the table has it."""
+    if fold(column) != "label":
+        return table.position(column) if column.strip().isdecimal() else table.find(column)
+    # Prodigy lists the options that were chosen under `accept`.
+    return table.find(*(["accept"] if table.find("options") is not None else []), *DEFAULT_COLUMNS)
+
+
+def rating_columns(table: Table, columns: str, named_as_labels: bool = False) -> list[str]:
+    """Return those of `columns` that hold ratings: numbers under the name of a rating, such as `valence`.
+
+    Whole numbers that are `named_as_labels` are ids or flags, and fractions are ratings under any name.
+    """
+    names = [name.strip() for name in columns.split(",") if name.strip() and table.find(name) is not None]
+    cells = {name: {cell for cell in table.column(name, optional=True) if fold(cell) not in MISSING} for name in names}
+    numeric = [name for name in names if cells[name] and all(map(is_number, cells[name]))]
+    if not named_as_labels:
+        return [name for name in numeric if fold(name) in RATING_COLUMNS]
+    for name in numeric if len(numeric) == len(columns.split(",")) else ():
+        # Under another name, 1,4 is two ids.
+        if any(
+            re.search(r"[.,]\d*[1-9]" if fold(name) in RATING_COLUMNS else r"\.\d*[1-9]", cell) for cell in cells[name]
+        ):
+            return numeric
+    return []
+
+
+def with_decimal_points(cell: str) -> str:
+    """Return a rating as Python writes numbers, or nothing if it is missing."""
+    return "" if (number := to_number(cell)) is None else f"{number:.15g}"
 
 
 def read_labels(
-    table: Table, column: str, names: Sequence[str], *, taken: Collection[int], required: bool
+    table: Table, column: str, names: Sequence[str], *, taken: Collection[int | None] | None
 ) -> list[Labels]:
-    """Return each row's labels, sorted. `taken` are the columns with another job, and `names` name the ids."""
-    is_default = key(column) == "label"
-    position = table.find(*DEFAULT_COLUMNS) if is_default else table.find(column)
-    if position is not None:
-        if key(column) in EMOTIONS and _holds_flags(table, position):
+    """Return each row's labels, sorted. `names` name the ids.
+
+    By default, columns named after emotions are labels too, except those that are `taken`; with None, all are taken.
+    """
+    if (position := label_position(table, column)) is not None:
+        if fold(column) in EMOTIONS and _holds_flags(table, position):
             return _from_flags(table, [position])
         return _from_cells(table, position, names)
-    if not is_default:
+    if fold(column) != "label":
         listed = [name for name in column.split(",") if name.strip()] or [column]
         return _from_flags(table, [table.position(name, "--label-column") for name in listed])
-    if positions := _find_flag_columns(table, taken, required):
-        return _from_flags(table, positions)
-    if required:
-        lacking = no_column(table.name, column, table.header, "--label-column")
-        raise InputError(f"{lacking} A corpus without labels needs --words.")
-    return [()] * len(table)
+    positions = [] if taken is None else _find_flag_columns(table, taken)
+    return _from_flags(table, positions) if positions else [()] * len(table)
 
 
 def _holds_flags(table: Table, position: int) -> bool:
     return all(to_flag(cell) is not None for cell in set(table.column(position, optional=True)))
 
 
-def _find_flag_columns(table: Table, taken: Collection[int], required: bool) -> list[int]:
+def _find_flag_columns(table: Table, taken: Collection[int | None]) -> list[int]:
     """Return the columns named after emotions, unless other 0/1 columns might be labels too."""
     free = [position for position, name in enumerate(table.header) if name and position not in taken]
-    emotions = [position for position in free if key(table.header[position]) in EMOTIONS]
+    emotions = [position for position in free if fold(table.header[position]) in EMOTIONS]
     others = [
         position
         for position in free
         if position not in emotions
-        and key(table.header[position]) not in ("id", "index")
+        and fold(table.header[position]) not in _NOT_LABELS
         and _holds_flags(table, position)
         and any(map(to_flag, set(table.column(position, optional=True))))
     ]
-    if others and (emotions or required):
+    if others and emotions:
         names = ",".join(table.header[position] for position in sorted(emotions + others))
         raise InputError(
             f"{table.name} has no column 'label', and it is not clear which of its 0/1 columns are labels. "
             f"List those that are, as in --label-column {names!r}."
         )
-    return emotions if required or any(_holds_flags(table, position) for position in emotions) else []
+    return emotions if any(_holds_flags(table, position) for position in emotions) else []
 
 
 def _from_flags(table: Table, positions: list[int]) -> list[Labels]:
@@ -97,10 +136,11 @@ def _from_flags(table: Table, positions: list[int]) -> list[Labels]:
         name = table.header[position]
         cells = table.column(table.position(name))
         flags = {cell: to_flag(cell) for cell in dict.fromkeys(cells)}
-        for cell, flag in flags.items():
-            if flag is None:
-                problem = f"the label column {quoted(name)} holds {quoted(cell)}, not 0 or 1"
-                raise table.error(cells.index(cell), f"{problem}. Correct it, or choose others with --label-column.")
+        remedy = "not 0 or 1. Correct it, or choose others with --label-column."
+        wrong = [cell for cell, flag in flags.items() if flag is None]
+        table.fault_cells(
+            cells, {cell: f"the label column {quoted(name)} holds {quoted(cell)}, {remedy}" for cell in wrong}
+        )
         columns[label_name(name)] = [flags[cell] for cell in cells]
     names = sorted(columns)
     rows = list(zip(*(columns[name] for name in names), strict=True))
@@ -115,12 +155,15 @@ def _from_cells(table: Table, position: int, names: Sequence[str]) -> list[Label
     cells = table.column(position)
     items: dict[str, list[str]] = {}
     seen: set[str] = set()
+    faults: dict[str, str] = {}
     for cell in dict.fromkeys(cells):
         try:
             items[cell] = split_labels(cell)
         except ValueError:
-            problem = f"cannot read the labels {quoted(cell)}"
-            raise table.error(cells.index(cell), f"{problem}. Write joy,anger or 1,4 or a JSON list.") from None
+            items[cell], faults[cell] = (
+                [],
+                f"cannot read the labels {quoted(cell)}. Write joy,anger or 1,4 or a JSON list.",
+            )
         seen.update(items[cell])
         if len(seen) > MAX_LABELS:
             raise InputError(
@@ -130,19 +173,24 @@ def _from_cells(table: Table, position: int, names: Sequence[str]) -> list[Label
     filled = [cell.strip() for cell in items if cell.strip()]
     if len(filled) > 1 and all(re.fullmatch("[0-9]+,0+", cell) for cell in filled):
         doubt = f"the label {quoted(filled[0])} may be two ids, or one with a decimal comma"
-        raise table.error(list(map(str.strip, cells)).index(filled[0]), f"{doubt}. Write ids as whole numbers.")
+        table.fault(list(map(str.strip, cells)).index(filled[0]), f"{doubt}. Write ids as whole numbers.")
+    # doccano joins labels with #. A label such as food#price stays whole, since neither part is a label of its own.
+    for cell, each in items.items():
+        parts = [part for item in each for part in re.split(r"(?<=\w)#(?=\w)", item)]
+        if any(part in seen or part in names or part in EMOTIONS for part in parts if part not in each):
+            items[cell] = parts
     if _are_flag_lists([each for each in items.values() if each]):
         items = {cell: [str(at) for at, flag in enumerate(each) if flag == "1"] for cell, each in items.items()}
     if names:
         known = {name: name for name in names} | {str(number): name for number, name in enumerate(names)}
         for cell, each in items.items():
             if strange := [item for item in each if item not in known]:
-                raise table.error(
-                    cells.index(cell),
+                faults[cell] = (
                     f"the label {quoted(strange[0])} is not one of the {len(names)} label names or their ids, "
-                    f"0 to {len(names) - 1}. Correct it, or list every name in id order with --label-names.",
+                    f"0 to {len(names) - 1}. Correct it, or list every name in id order with --label-names."
                 )
-            items[cell] = [known[item] for item in each]
+            items[cell] = [known[item] for item in each if item in known]
+    table.fault_cells(cells, faults)
     labels = {cell: tuple(sorted(set(each))) for cell, each in items.items()}
     return [labels[cell] for cell in cells]
 
@@ -150,10 +198,16 @@ def _from_cells(table: Table, position: int, names: Sequence[str]) -> list[Label
 def split_labels(cell: str) -> list[str]:
     """Split one cell into its labels. Lists may be written by JSON, Python or NumPy."""
     cell = cell.strip()
-    if cell[:1] + cell[-1:] in ("[]", "()"):
-        parts = parse_list(cell)
-        if parts is None:
-            parts = [part.strip().strip("'\"") for part in re.split(r""",|(?<=['"])\s+(?=['"])""", cell[1:-1])]
+    # NumPy prints ['a' 'b'], which Python would read as one string.
+    nested = None if re.search(r"""['"]\s+['"]""", cell) else parse_nested(cell)
+    if isinstance(nested, dict) and list(nested) == ["choices"]:  # Label Studio's form for several labels
+        nested = nested["choices"]
+    if isinstance(nested, list):
+        if any(isinstance(item, list | dict) for item in nested):
+            raise ValueError(cell)
+        parts = [cell_text(int(item) if isinstance(item, bool) else item) for item in nested]
+    elif cell[:1] + cell[-1:] in ("[]", "()"):
+        parts = [part.strip().strip("'\"") for part in re.split(r""",|(?<=['"])\s+(?=['"])""", cell[1:-1])]
     elif cell.startswith(("[", "{")):
         raise ValueError(cell)
     else:

@@ -4,6 +4,7 @@ import csv
 import math
 import os
 import re
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
@@ -12,14 +13,14 @@ import pandas as pd
 from emostore.atomic import replacing
 from emostore.errors import InputError
 from emostore.inputs import nrc
-from emostore.inputs.cache import locate
 from emostore.inputs.catalog import CATALOG, own_origin
 from emostore.inputs.grid import NoTableError
 from emostore.inputs.labels import UNSTORABLE, label_name, normalise
-from emostore.inputs.members import is_bundle, read_member
-from emostore.inputs.ratings import LAYOUTS, SHAPE, read_ratings
+from emostore.inputs.lexicon_layouts import LAYOUTS, SPEC, is_translated, read_entries
 from emostore.inputs.records import Lexicon
-from emostore.inputs.table import Table, parse_table, quoted, read_bytes
+from emostore.inputs.sources import ARCHIVE_DEPTH, COMPRESSED, files_in, find_file, is_bundle, locate, read_file
+from emostore.inputs.table import Table, quoted, read_table
+from emostore.outputs import check_output
 
 NRC_HEADER = ("word", "emotion", "emotion-intensity-score")
 # A spreadsheet runs a cell that starts with one of these, and shows it as text after an apostrophe.
@@ -29,10 +30,11 @@ _FORMULA = re.compile(r"'*[=+\-@]")
 def read_lexicon(source: str | os.PathLike[str], *, encoding: str = "utf-8") -> Lexicon:
     """Read a fetched name, one of NRC's files or zips, or a table of words and emotions, long or wide.
 
-    Words and emotions are lower-cased, zero scores are dropped, and entries are sorted by word and emotion.
+    Words and emotions are lower-cased, zero scores are dropped, and entries are sorted by word and emotion. In one of
+    NRC's translations, entries that share a translation are joined, with the highest score for each emotion.
     """
-    table = _read_table(locate(source), encoding)
-    scores = _collect(table)
+    with _read_table(locate(source), encoding).checked() as table:
+        scores = _collect(table)
     name = nrc.recognise(table.name, scores)
     dropped = nrc.SENTIMENTS if nrc.is_emolex(scores) else frozenset()
     entries = sorted((*pair, score) for pair, score in scores.items() if score > 0 and pair[1] not in dropped)
@@ -43,12 +45,19 @@ def read_lexicon(source: str | os.PathLike[str], *, encoding: str = "utf-8") -> 
     return Lexicon(pd.DataFrame(entries, columns=["word", "emotion", "score"]), origin)
 
 
-def lexicon_separator(path: str | os.PathLike[str]) -> str:
-    """Return the separator for a lexicon to be written under this name, or refuse the name."""
-    ending = Path(path).suffix.lower()
-    if ending == ".json":
-        raise InputError("A lexicon is written in NRC's layout, not as JSON. End its name in .txt, .tsv or .csv.")
-    return "," if ending == ".csv" else "\t"
+def check_lexicon_output(path: str | os.PathLike[str], inputs: Iterable[object] = ()) -> Path:
+    """Return the path to write a lexicon to, or refuse it. Only a lexicon in the written layout is replaced."""
+    if Path(path).suffix.lower() in (".json", ".jsonl", ".xlsx", ".parquet", ".zip", *COMPRESSED):
+        raise InputError("A lexicon is written as text in NRC's layout. End its name in .txt, .tsv or .csv.")
+    return check_output(path, inputs, is_earlier_result=_was_written)
+
+
+lexicon_separator = check_lexicon_output
+
+
+def _was_written(path: Path) -> bool:
+    with path.open("rb") as file:
+        return tuple(re.split("[\t,]", file.readline(100).decode("latin-1").strip())) == NRC_HEADER
 
 
 def write_lexicon(entries: pd.DataFrame, path: str | os.PathLike[str]) -> None:
@@ -56,13 +65,14 @@ def write_lexicon(entries: pd.DataFrame, path: str | os.PathLike[str]) -> None:
 
     A cell that a spreadsheet would run as a formula gets an apostrophe before it, which `read_lexicon` removes.
     """
-    separator, rows = lexicon_separator(path), [NRC_HEADER]
+    target, rows = check_lexicon_output(path), [NRC_HEADER]
+    separator = "," if target.suffix.lower() == ".csv" else "\t"
     for word, emotion, score in entries[["word", "emotion", "score"]].itertuples(index=False):
         if not (math.isfinite(score) and score >= 0):
             raise InputError(f"Cannot write the score {score} of {word!r} for {emotion}: scores are 0 or more.")
         rows.append((_guarded(normalise(word)), _guarded(label_name(emotion)), repr(float(score))))
     try:
-        with replacing(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
+        with replacing(target) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
             csv.writer(file, delimiter=separator, lineterminator="\n").writerows(rows)
     except OSError as error:
         raise InputError(f"Cannot write {os.fspath(path)!r}: {error.strerror}. Choose another with --out.") from None
@@ -78,15 +88,16 @@ def _unguarded(cell: str) -> str:
 
 
 def _read_table(path: Path, encoding: str) -> Table:
-    if not is_bundle(path):
-        name, data = path.name, read_bytes(path)
-    elif len(members := [member for pattern in nrc.FILES if (member := read_member(path, pattern))]) == 1:
-        name, data = members[0]
+    if is_bundle(path):
+        inside = files_in(path, ARCHIVE_DEPTH)
+        files = [file for pattern in nrc.FILES if (file := find_file(inside, pattern))]
     else:
-        held = " and ".join(name for name, _ in members) or "none of NRC's lexicons"
+        files = [read_file(path)]
+    if len(files) != 1:
+        held = " and ".join(file.name for file in files) or "none of NRC's lexicons"
         raise InputError(f"{path.resolve().name} holds {held}. Give the path of the one file to read.")
     try:
-        return parse_table(name, data, encoding, SHAPE)
+        return read_table(files[0], encoding, SPEC)
     except NoTableError as error:
         raise InputError(f"{error} {LAYOUTS}") from None
 
@@ -96,16 +107,21 @@ def _collect(table: Table) -> dict[tuple[str, str], float]:
     first_rows: dict[tuple[str, str], int] = {}
     # A lexicon repeats few spellings many times.
     word_of, emotion_of = cache(_unguarded), cache(lambda cell: label_name(_unguarded(cell)))
-    for row, written_word, written_emotion, score in read_ratings(table):
+    translated = is_translated(table)
+    for row, written_word, written_emotion, score in read_entries(table):
         word, emotion = pair = word_of(written_word), emotion_of(written_emotion)
-        if UNSTORABLE.search(word + emotion):
-            raise table.error(row, "the row holds a NUL or half of a character, which cannot be stored. Remove it.")
-        if not (word and emotion):
-            raise table.error(row, f"the {'emotion' if word else 'word'} is missing. Fill it in, or remove the row.")
-        if score < 0:
-            raise table.error(row, f"the score {score:g} is negative. Scores say how strong an emotion is, from 0 up.")
+        if translated and word in ("", "no translation"):
+            continue
         first = first_rows.setdefault(pair, row)
-        if scores.setdefault(pair, score) != score:
+        if UNSTORABLE.search(word + emotion):
+            table.fault(row, "the row holds a NUL or half of a character, which cannot be stored. Remove it.")
+        elif not (word and emotion):
+            table.fault(row, f"the {'emotion' if word else 'word'} is missing. Fill it in, or remove the row.")
+        elif score < 0:
+            table.fault(row, f"the score {score:g} is negative. Scores say how strong an emotion is, from 0 up.")
+        elif translated:
+            scores[pair] = max(score, scores.get(pair, 0))
+        elif scores.setdefault(pair, score) != score:
             scored = f"{quoted(word)} has the score {score:g} for {quoted(emotion)}"
-            raise table.error(row, f"{scored}, but {scores[pair]:g} on {table.where(first)}. Keep one.")
+            table.fault(row, f"{scored}, but {scores[pair]:g} on {table.where(first)}. Keep one.")
     return scores

@@ -1,5 +1,6 @@
 """Recognise NRC's lexicons, also renamed, re-saved or modified, so that their terms travel with them."""
 
+import re
 import zlib
 from collections.abc import Mapping
 
@@ -36,7 +37,7 @@ def recognise(filename: str, scores: Scores) -> str | None:
         return "nrc-emolex"
     if sum(_mark(word, emotion, score) in _INTENSITY_MARKS for (word, emotion), score in scores.items()) >= 3:
         return "nrc-intensity"
-    if filename.lower().startswith(("nrc", "emolex")):
+    if re.search("^(nrc|emolex)|-nrc-", filename.lower()):
         return "nrc-emolex" if set(scores.values()) <= {0, 1} else "nrc-intensity"
     return None
 

@@ -1,8 +1,16 @@
-"""What the readers return: a corpus, a lexicon, and where each came from."""
+"""What the readers take and return: texts, a corpus, a lexicon, and where each came from."""
 
+import os
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import pandas as pd
+
+CorpusSource = str | os.PathLike[str] | pd.DataFrame | Iterable[Any]
+"""A file, folder, glob or fetched name; a list of files; a DataFrame; or a list of texts."""
+
+Labels = tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -18,20 +26,44 @@ class Origin:
     checksums: dict[str, str]
 
 
+class Span(NamedTuple):
+    """A marked word or phrase, `text[start:end]`, with its labels and its kept fields."""
+
+    start: int
+    end: int
+    labels: Labels
+    columns: dict[str, str]
+
+
+class Text(NamedTuple):
+    """One row of a corpus, with its kept columns. `spans` is None if the corpus marks no words of its own."""
+
+    text: str
+    columns: dict[str, str]
+    spans: tuple[Span, ...] | None = None
+    labels: Labels = ()
+    split: str = ""
+
+
 @dataclass(frozen=True)
 class Corpus:
     """Sentences, with their labels if they have any.
 
     `sentences` is indexed from 0 and has `text`, `labels` (a sorted tuple of lower-case names, perhaps empty), `split`
     (`train`, `dev`, `test` or empty) and any kept columns, as strings. `labels` lists every label, sorted; it is empty
-    for an unlabelled corpus. `spans` is there when the table marks its own words: one row for each, with `sentence`,
-    `start`, `end` and `emotion` (empty if unlabelled).
+    for an unlabelled corpus. `spans` is there when the corpus marks its own words: one row for each, with `sentence`,
+    `start`, `end`, `emotion` (its label, if it has exactly one), `labels` and any kept fields, as strings.
+
+    `ratings` names the kept columns, of either table, that hold ratings. `is_cut` says that documents were cut into
+    sentences, which then have the columns `document` and `position`.
     """
 
     sentences: pd.DataFrame
     labels: tuple[str, ...]
     origin: Origin
     spans: pd.DataFrame | None = None
+    ratings: tuple[str, ...] = ()
+    is_cut: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,12 @@
 """SemEval-2018 Task 1, E-c: tweets with one 0/1 column for each of eleven emotions."""
 
 import re
-from pathlib import Path
+from collections.abc import Mapping
 
 from emostore.errors import InputError
-from emostore.inputs.grid import NoTableError, Row, Shape
-from emostore.inputs.members import read_member
-from emostore.inputs.table import Table, parse_table
+from emostore.inputs.grid import NoTableError, Row, TableSpec, folded
+from emostore.inputs.sources import FilePath, find_file
+from emostore.inputs.table import Table, read_table
 
 LABELS = (
     *("anger", "anticipation", "disgust", "fear", "joy", "love"),
@@ -24,7 +24,8 @@ def is_header(cells: Row) -> bool:
 
 def is_unlabelled(table: Table) -> bool:
     """Whether `table` is the test file that was given out with `NONE` for every label."""
-    return all(cell.strip().upper() == "NONE" for label in LABELS for cell in table.column(label))
+    cells = (cell for label in LABELS for cell in table.column(label))
+    return is_header(folded(table.header)) and all(cell.strip().upper() == "NONE" for cell in cells)
 
 
 def decode_tweet(tweet: str) -> str:
@@ -32,21 +33,21 @@ def decode_tweet(tweet: str) -> str:
     return _ESCAPE.sub(lambda match: _ESCAPES[match[0]], tweet)
 
 
-def read_splits(bundle: Path, encoding: str) -> list[Table]:
-    """Return those of the English train, dev and gold test files that a folder or zip holds.
+def read_splits(files: Mapping[str, FilePath], encoding: str) -> list[Table]:
+    """Return those of the English train, dev and gold test files that are among `files`.
 
     The test file under its other name is read only if it is labelled or alone.
     """
-    tables = [table for split in ("train", "dev") if (table := _read(bundle, split, encoding))]
-    test = _read(bundle, "test-gold", encoding) or _read(bundle, "test", encoding)
+    tables = [table for split in ("train", "dev") if (table := _read(files, split, encoding))]
+    test = _read(files, "test-gold", encoding) or _read(files, "test", encoding)
     if test and not (tables and is_unlabelled(test)):
         tables.append(test)
     return tables
 
 
-def _read(bundle: Path, split: str, encoding: str) -> Table | None:
-    member = read_member(bundle, rf"2018-E-c-En-{split}\.(txt|tsv|csv|xlsx)(\.gz)?")
+def _read(files: Mapping[str, FilePath], split: str, encoding: str) -> Table | None:
+    file = find_file(files, rf"2018-E-c-En-{split}\.(txt|tsv|csv|xlsx)(\.\w+)?")
     try:
-        return parse_table(*member, encoding, Shape(is_header, None, word_list=False)) if member else None
+        return read_table(file, encoding, TableSpec(is_header)) if file else None
     except NoTableError as error:
         raise InputError(f"{error} It needs SemEval's header: ID, Tweet and the eleven emotions.") from None

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 import pandas as pd
 
 from emostore.errors import InputError
-from emostore.inputs.cache import locate
-from emostore.inputs.grid import Row
+from emostore.inputs.grid import Row, TableSpec
 from emostore.inputs.labels import normalise
+from emostore.inputs.sources import locate, read_file
 from emostore.inputs.table import Table, is_number, read_table
 
 _FIRST, _SECOND = ("word1", "word 1", "word_1"), ("word2", "word 2", "word_2")
@@ -20,33 +20,33 @@ _OPPOSITES_HEADER = re.compile(r"(emotions?|opposites?|opposite.emotion|first|se
 
 def read_word_pairs(source: str | os.PathLike[str], *, encoding: str = "utf-8") -> pd.DataFrame:
     """Read SimLex-999, WordSim-353 or any table of two words and a rating, as `first`, `second` and `rating`."""
-    table = read_table(
-        locate(source), encoding=encoding, is_header=_is_pairs_header, is_row=_is_rated_pair, word_list=True
-    )
-    first, second = table.find(*_FIRST), table.find(*_SECOND)
-    if first is None or second is None:
-        first, second = 0, 1
-    pairs = pd.DataFrame({"first": _words(table, first), "second": _words(table, second)})
-    if all(map(is_number, pairs["first"])):
-        raise InputError(f"{table.name} starts with a column of numbers. Name the words' columns word1 and word2.")
-    return pairs.assign(rating=table.numbers(_rating_column(table, first, second)))
+    spec = TableSpec(_is_pairs_header, _is_rated_pair, word_list=True)
+    with read_table(read_file(locate(source)), encoding, spec).checked() as table:
+        first, second = table.find(*_FIRST), table.find(*_SECOND)
+        if first is None or second is None:
+            first, second = 0, 1
+        pairs = pd.DataFrame({"first": _words(table, first), "second": _words(table, second)})
+        if all(map(is_number, pairs["first"])):
+            raise InputError(f"{table.name} starts with a column of numbers. Name the words' columns word1 and word2.")
+        return pairs.assign(rating=table.numbers(_rating_column(table, first, second)))
 
 
 def read_opposites(source: str | os.PathLike[str], *, encoding: str = "utf-8") -> list[tuple[str, str]]:
     """Read a table of two columns, each row a pair of opposite emotions. The header `emotion, opposite` is optional."""
-    table = read_table(
-        locate(source), encoding=encoding, is_header=_names_opposites, is_row=_is_opposite_pair, word_list=True
-    )
-    left, right = table.find("emotion"), table.find("opposite")
-    if left is None or right is None:
-        if table.width != 2:
-            raise InputError(f"{table.name} has {table.width} columns. Give two, or name them emotion and opposite.")
-        left, right = 0, 1
-    pairs = [(normalise(a), normalise(b)) for a, b in zip(_words(table, left), _words(table, right), strict=True)]
-    for row, (first, second) in enumerate(pairs):
-        if first == second:
-            raise table.error(row, f"{first!r} cannot be its own opposite.")
-    return pairs
+    spec = TableSpec(_names_opposites, _is_opposite_pair, word_list=True)
+    with read_table(read_file(locate(source)), encoding, spec).checked() as table:
+        left, right = table.find("emotion"), table.find("opposite")
+        if left is None or right is None:
+            if table.width != 2:
+                raise InputError(
+                    f"{table.name} has {table.width} columns. Give two, or name them emotion and opposite."
+                )
+            left, right = 0, 1
+        pairs = [(normalise(a), normalise(b)) for a, b in zip(_words(table, left), _words(table, right), strict=True)]
+        for row, (first, second) in enumerate(pairs):
+            if first == second:
+                table.fault(row, f"{first!r} cannot be its own opposite.")
+        return pairs
 
 
 @contextmanager
@@ -55,7 +55,7 @@ def table_encoding_flag() -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(str(error).replace("--encoding", "--table-encoding")) from None
+        raise InputError(error.message.replace("--encoding", "--table-encoding")) from None
 
 
 def _is_rated_pair(cells: Row) -> bool:
@@ -77,8 +77,7 @@ def _is_opposite_pair(cells: Row) -> bool:
 
 def _words(table: Table, column: int) -> list[str]:
     words = [cell.strip() for cell in table.column(column)]
-    if not all(words):
-        raise table.error(words.index(""), "a word is missing. Complete or remove the row.")
+    table.fault_cells(words, {"": "a word is missing. Complete or remove the row."})
     return words
 
 

@@ -1,49 +1,123 @@
-"""Tables that mark their own words, with `start` and `end` columns."""
+"""Corpora that mark their own words: with a row for each span, or with a list of spans in each row."""
 
 import unicodedata
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
 
-import pandas as pd
+from emostore.inputs.grid import fold
+from emostore.inputs.labels import label_position, normalise
+from emostore.inputs.structured import parse_nested, read_records
+from emostore.inputs.table import Table, quoted, to_number, to_table
 
-from emostore.inputs.labels import Labels, normalise
-from emostore.inputs.table import Table, quoted, to_number
+LIST_COLUMNS = ("spans", "entities")
+# Annotation tools' names for the fields of a span.
+_FIELDS = {
+    **dict.fromkeys(("start_offset", "startoffset", "start_char", "begin"), "start"),
+    **dict.fromkeys(("end_offset", "endoffset", "end_char"), "end"),
+    "text": "word",
+}
+_COUNTING = "Spans count characters from 0 and exclude the end."
+_NOT_SPANS = "If start and end are not spans, rename them or name them in --keep-columns."
 
-Span = tuple[int, int]
 
-_REMEDY = (
-    "Spans count characters from 0 and exclude the end. "
-    "If start and end are not spans, rename them or name them in --keep-columns."
-)
+class Marks(NamedTuple):
+    """A table with a row for each span: the row of the corpus that it marks, and its start and end if it has them.
+
+    `list_column` is the column whose lists these rows came from. Without one, `table` is the corpus's own.
+    """
+
+    table: Table
+    owners: Sequence[int]
+    offsets: list[tuple[int, int] | None]
+    list_column: int | None
 
 
-def read_spans(table: Table, texts: Sequence[str]) -> list[Span | None] | None:
-    """Return each row's span, if it has one; or None if the table has no spans, or its start and end are times."""
-    if table.find("start") is None or table.find("end") is None:
+def find_marks(table: Table, texts: Sequence[str], label_column: str | None, kept: Sequence[str]) -> Marks | None:
+    """Return a table's spans, if it has any. Labels of whole sentences in `label_column` go before listed spans."""
+    named = label_position(table, label_column or "label")
+    labels_sentences = label_column is not None and named is not None and _first_filled(table, named)
+    for position in [named] if labels_sentences else [named, *map(table.find, LIST_COLUMNS)]:
+        if position is not None and lists_spans(table, position):
+            spans, owners = _listed(table, position)
+            return Marks(spans, owners, _offsets(spans, [texts[row] for row in owners], listed=True), position)
+    if table.find("start") is None or table.find("end") is None or {"start", "end"} & set(map(fold, kept)):
         return None
-    starts, ends = ([cell.strip() for cell in table.column(name, optional=True)] for name in ("start", "end"))
-    has_words = table.find("word") is not None
-    filled = [cell for cell in starts + ends if cell]
-    whole = sum(1 for cell in filled if _position(cell) is not None)
-    if not filled or (not has_words and 2 * whole < len(filled)):
+    filled = [cell for name in ("start", "end") for cell in table.column(name, optional=True) if cell.strip()]
+    whole = sum(_offset(cell) is not None for cell in filled)
+    if not filled or (table.find("word") is None and 2 * whole < len(filled)):  # times, not spans
         return None
-    words = table.column("word", optional=True) if has_words else [""] * len(table)
-    spans: list[Span | None] = []
-    for row, (text, first, last, word) in enumerate(zip(texts, starts, ends, words, strict=True)):
-        if not (first or last or word.strip()):
-            spans.append(None)
+    return Marks(table, range(len(table)), _offsets(table, texts, listed=False), None)
+
+
+def lists_spans(table: Table, position: int) -> bool:
+    """Whether a column's cells are lists of spans."""
+    items = parse_nested(_first_filled(table, position))
+    return isinstance(items, list) and bool(items) and _fields(items[0]) is not None
+
+
+def _first_filled(table: Table, position: int) -> str:
+    return next((cell for cell in table.column(position, optional=True) if cell.strip() not in ("", "[]")), "")
+
+
+def _fields(span: Any) -> dict[str, Any] | None:
+    """Return the fields of `[start, end, label]` or of an object with a start, and None for anything else."""
+    if isinstance(span, list | tuple) and len(span) > 1 and isinstance(span[0], int):
+        return {"start": span[0], "end": span[1], "label": span[2] if len(span) == 3 else list(span[2:])}
+    fields = {_FIELDS.get(fold(str(name)), str(name)): span[name] for name in span} if isinstance(span, dict) else {}
+    return fields if "start" in fields and "end" in fields else None
+
+
+def _listed(table: Table, position: int) -> tuple[Table, list[int]]:
+    owners, records = [], []
+    for row, cell in enumerate(table.column(position, optional=True)):
+        items = parse_nested(cell) if cell.strip() else []
+        spans = list(map(_fields, items)) if isinstance(items, list) else [None]
+        if not all(span and span["start"] not in (None, "") for span in spans):
+            table.fault(row, f"cannot read the spans {quoted(cell)}. List each as [start, end, label].")
             continue
-        start, end = _position(first), _position(last)
+        owners += [row] * len(spans)
+        records += [(table.lines[row], span) for span in spans]
+    grid = read_records(table.name, records, table.unit)
+    table.faults.update(grid.faults)
+    spans_table = replace(to_table(table.name, table.checksum, grid), faults=table.faults)
+    return spans_table, owners[: len(spans_table)]
+
+
+def _offsets(table: Table, texts: Sequence[str], listed: bool) -> list[tuple[int, int] | None]:
+    starts, ends = ([cell.strip() for cell in table.column(name, optional=True)] for name in ("start", "end"))
+    words = table.column("word", optional=True) if table.find("word") is not None else [""] * len(table)
+    remedy = _COUNTING if listed else f"{_COUNTING} {_NOT_SPANS}"
+    offsets: list[tuple[int, int] | None] = [None] * len(table)
+    for row, (text, first, last, word) in enumerate(zip(texts, starts, ends, words, strict=True)):
+        start, end = _offset(first), _offset(last)
         if start is None or end is None:
-            raise table.error(row, f"start {quoted(first)} and end {quoted(last)} are not both positions. {_REMEDY}")
-        if problem := _problem(text, start, end, word):
-            raise table.error(row, f"the span {start} to {end} {problem}. {_REMEDY}")
-        spans.append((start, end))
-    return spans
+            if first or last or word.strip():
+                table.fault(row, f"start {quoted(first)} and end {quoted(last)} are not both positions. {remedy}")
+            continue
+        span = _as_meant(text, start, end, word) if listed and 0 <= start < end else (start, end)
+        if problem := _problem(text, *span, word):
+            table.fault(row, f"the span {start} to {end} {problem}. {remedy}")
+        else:
+            offsets[row] = span
+    return offsets
 
 
-def _position(cell: str) -> int | None:
+def _offset(cell: str) -> int | None:
     number = to_number(cell)
     return int(number) if number is not None and number.is_integer() else None
+
+
+def _as_meant(text: str, start: int, end: int, word: str) -> tuple[int, int]:
+    """Undo what annotation tools do in a browser: an emoji counts as two, and a double click takes a space along."""
+    if word.strip() and normalise(text[start:end]) != normalise(word):
+        units = text[:end].encode("utf-16-le", "surrogatepass")
+        if 2 * end <= len(units):
+            start, end = (len(units[: 2 * at].decode("utf-16-le", "surrogatepass")) for at in (start, end))
+    marked = text[start:end]
+    if end > len(text) or not marked.strip():
+        return start, end
+    return end - len(marked.lstrip()), start + len(marked.rstrip())
 
 
 def _problem(text: str, start: int, end: int, word: str) -> str | None:
@@ -55,7 +129,7 @@ def _problem(text: str, start: int, end: int, word: str) -> str | None:
     if word.strip():
         return None if normalise(marked) == normalise(word) else f"is {quoted(marked)}, not the word {quoted(word)}"
     if _splits_word(text, start) or _splits_word(text, end):
-        return f"is {quoted(marked)}, part of a longer word (add a column named word if that is meant)"
+        return f"is {quoted(marked)}, part of a longer word (give that part under the name word if it is meant)"
     return None
 
 
@@ -68,43 +142,3 @@ def _is_unspaced(letter: str) -> bool:
     """Whether a word may end at `letter` with no space after it."""
     scripts = ("CJK", "HIRAGANA", "KATAKANA", "HANGUL", "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN")
     return unicodedata.name(letter, "").startswith(scripts)
-
-
-def join_rows(
-    table: Table, columns: dict[str, list], spans: Sequence[Span | None]
-) -> tuple[dict[str, list], pd.DataFrame]:
-    """Make one sentence of the rows that share a text. Return the sentences' columns and their spans."""
-    rows_of: dict[str, list[int]] = {}
-    for row, text in enumerate(columns["text"]):
-        if text.strip():
-            rows_of.setdefault(text, []).append(row)
-    joined: dict[str, list] = {name: [] for name in columns}
-    marked = []
-    for sentence, (text, rows) in enumerate(rows_of.items()):
-        emotions = _emotions(table, rows, columns["labels"], spans)
-        marked += [(sentence, *span, emotions[span]) for span in sorted(emotions)]
-        for name, cells in columns.items():
-            values = list(dict.fromkeys(cells[row] for row in rows if cells[row]))
-            if name == "text":
-                joined[name].append(text)
-            elif name == "labels":
-                joined[name].append(tuple(sorted({label for labels in values for label in labels})))
-            elif name == "split" and len(values) > 1:
-                row = next(row for row in rows if cells[row] == values[1])
-                raise table.error(row, f"the same text is in {values[0]} and in {values[1]}. Give it one split.")
-            else:
-                joined[name].append(", ".join(values))
-    return joined, pd.DataFrame(marked, columns=["sentence", "start", "end", "emotion"])
-
-
-def _emotions(table: Table, rows: list[int], labels: Sequence[Labels], spans: Sequence[Span | None]) -> dict[Span, str]:
-    first_rows: dict[Span, int] = {}
-    for row in rows:
-        if (span := spans[row]) is None:
-            continue
-        if len(labels[row]) > 1:
-            raise table.error(row, f"a span takes one label, but this has {quoted(', '.join(labels[row]))}. Keep one.")
-        first = first_rows.setdefault(span, row)
-        if labels[first] != labels[row]:
-            raise table.error(row, f"the same span has another label on {table.where(first)}. Keep one of the rows.")
-    return {span: "".join(labels[row]) for span, row in first_rows.items()}

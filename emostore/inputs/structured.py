@@ -1,95 +1,128 @@
-"""Tables whose cells have types (JSON Lines, Parquet, xlsx), turned into rows of strings."""
+"""Tables whose cells have types (JSON, Parquet, DataFrames), turned into rows of strings."""
 
-import io
+import ast
 import json
 import math
-import re
-import warnings
-from collections.abc import Iterator
-from itertools import chain, islice
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Any
+
+import numpy as np
+import pandas as pd
 
 from emostore.errors import EmostoreError, InputError
 from emostore.inputs import grid
 from emostore.inputs.delimited import Lines
-from emostore.inputs.grid import HEAD_ROWS, Grid, NoTableError, Row, Shape, collect, key, too_many_rows
+from emostore.inputs.grid import HEAD_ROWS, Grid, check_cells, fold, too_many_rows
+from emostore.inputs.sources import check_size
 
 MAX_JSON_KEYS = 1_000
-_MERGED = re.compile(rb'[<:]mergeCell ref="([A-Z]+[0-9]+:[A-Z]+[0-9]+)"')
 
 
 def cell_text(value: object) -> str:
     """Return a typed cell as a person would have typed it. Lists become JSON, and missing values become empty."""
     if isinstance(value, str):
         return value
-    if value is None or (isinstance(value, float) and math.isnan(value)):
+    if value is None or value is pd.NA or value is pd.NaT or (isinstance(value, float) and math.isnan(value)):
         return ""
-    if isinstance(value, bool):
+    if isinstance(value, bool | np.bool_):
         return str(value).lower()
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
-    if isinstance(value, list | dict):
-        return json.dumps(value, ensure_ascii=False, default=str)
+    if isinstance(value, list | dict | tuple | set | frozenset | np.ndarray):
+        return json.dumps(value, ensure_ascii=False, default=_plain)
     if isinstance(value, bytes):
         return value.decode("utf-8", "surrogateescape")
     return str(value)
 
 
-def parse_list(cell: str) -> list[str] | None:
-    """Return the items of a cell that is a JSON list, or None if it is not JSON. A nested list is a ValueError."""
-    try:
-        items = json.loads(cell)
-    except (ValueError, RecursionError):
+def _plain(value: object) -> object:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    return sorted(value, key=str) if isinstance(value, set | frozenset) else str(value)
+
+
+def parse_nested(cell: str) -> Any:
+    """Return the list or object that a cell holds, in JSON or as Python prints it, and otherwise None."""
+    cell = cell.strip()
+    if cell[:1] + cell[-1:] not in ("[]", "{}"):
         return None
-    if any(isinstance(item, list | dict) for item in items):
-        raise ValueError(cell)
-    return [cell_text(int(item) if isinstance(item, bool) else item) for item in items]
+    if not isinstance(value := _parsed(cell), Exception):
+        return value
+    try:
+        return ast.literal_eval(cell) if len(cell) < 1_000_000 else None
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return None
 
 
 def read_json(name: str, open_lines: Lines) -> Grid:
-    """Read one JSON object a line, or one array of objects. A key that an object lacks is an empty cell."""
+    """Read one JSON object a line, or one array of objects."""
     is_array = next(filter(None, map(str.strip, open_lines())), "").startswith("[")
     if not is_array and any(islice(filter(None, map(str.strip, open_lines())), grid.MAX_ROWS + HEAD_ROWS, None)):
         raise too_many_rows(name)
-    objects = enumerate(_parse_json(name, "".join(open_lines()), 0), 1) if is_array else _json_lines(name, open_lines)
-    unit = "record" if is_array else "line"
+    if not is_array:
+        return read_records(name, _json_lines(open_lines), "line")
+    records = _parsed("".join(open_lines()))
+    if isinstance(records, Exception):
+        raise InputError(f"{name}, line {getattr(records, 'lineno', 1)}: {_invalid(records)}")
+    return read_records(name, enumerate(records, 1), "record")
+
+
+def read_records(name: str, records: Iterable[tuple[int, Any]], unit: str) -> Grid:
+    """Read numbered objects as rows. A key that an object lacks is an empty cell."""
     positions: dict[str, int] = {}
     header: list[str] = []
-    records: list[list[str]] = []
+    rows: list[list[str]] = []
     lines: list[int] = []
-    for line, record in objects:
+    faults: dict[int, str] = {}
+    for line, record in records:
         if not isinstance(record, dict):
-            raise InputError(f'{name}, {unit} {line}: expected an object, such as {{"text": "...", "label": "joy"}}.')
-        if len(records) == grid.MAX_ROWS:
+            expected = 'expected an object, such as {"text": "...", "label": "joy"}.'
+            faults[line] = _invalid(record) if isinstance(record, Exception) else expected
+            continue
+        if len(rows) == grid.MAX_ROWS:
             raise too_many_rows(name)
-        cells = {key(field): cell_text(value) for field, value in record.items()}
+        cells = {fold(field): cell_text(value) for field, value in record.items()}
         if len(cells) < len(record):
-            raise InputError(f"{name}, {unit} {line}: two keys differ only in case or spaces. Rename one.")
+            faults[line] = "two keys differ only in case or spaces. Rename one."
+            continue
         if not cells.keys() <= positions.keys():
-            header += [field.strip() for field in record if key(field) not in positions]
-            positions = {key(field): position for position, field in enumerate(header)}
+            header += [field.strip() for field in record if fold(field) not in positions]
+            positions = {fold(field): position for position, field in enumerate(header)}
             if len(header) > MAX_JSON_KEYS:
                 raise InputError(f"{name} has more than {MAX_JSON_KEYS:,} keys. Give one object for each row.")
+        check_cells(name, len(rows), len(header))
         if any(cells.values()):
-            records.append([cells.get(field, "") for field in positions])
+            rows.append([cells.get(field, "") for field in positions])
             lines.append(line)
-    return Grid(tuple(header), [(*row, *[""] * (len(header) - len(row))) for row in records], lines, unit)
+    return Grid(tuple(header), [(*row, *[""] * (len(header) - len(row))) for row in rows], lines, unit, faults)
 
 
-def _json_lines(name: str, open_lines: Lines) -> Iterator[tuple[int, Any]]:
-    for before, written in enumerate(open_lines()):
+def _json_lines(open_lines: Lines) -> Iterator[tuple[int, Any]]:
+    for number, written in enumerate(open_lines(), 1):
         line = written.strip().lstrip("\ufeff")
         if line and not line.startswith(("//", "```")):
-            yield before + 1, _parse_json(name, line, before)
+            yield number, _parsed(line)
 
 
-def _parse_json(name: str, text: str, lines_before: int) -> Any:
+def _parsed(text: str) -> Any:
     try:
         return json.loads(text)
     except (ValueError, RecursionError) as error:
-        line = lines_before + getattr(error, "lineno", 1)
-        cause = getattr(error, "msg", "too long or too deeply nested")
-        raise InputError(f"{name}, line {line}: not valid JSON ({cause}). Write one whole object a line.") from None
+        return error
+
+
+def _invalid(error: Exception) -> str:
+    return f"not valid JSON ({getattr(error, 'msg', 'too long or too deeply nested')}). Write one whole object a line."
+
+
+def read_frame(name: str, frame: pd.DataFrame) -> Grid:
+    """Read a DataFrame, with its index as a column if that has a name. Rows are numbered from 0, as `iloc` does."""
+    if len(frame) > grid.MAX_ROWS:
+        raise too_many_rows(name)
+    frame = frame.reset_index([level for level in frame.index.names if level is not None and level not in frame])
+    columns = (column.tolist() for _, column in frame.items())
+    return Grid(tuple(str(each).strip() for each in frame.columns), _rows(columns), range(len(frame)), "row", {})
 
 
 def read_parquet(name: str, data: bytes) -> Grid:
@@ -98,21 +131,57 @@ def read_parquet(name: str, data: bytes) -> Grid:
     import pyarrow.parquet as pq
 
     try:
-        file = pq.ParquetFile(pa.BufferReader(data))
-        if file.metadata.num_rows > grid.MAX_ROWS:
-            raise too_many_rows(name)
-        table = file.read(use_threads=False)
+        _check_parquet_size(name, pa.py_buffer(data))
+        table = pq.ParquetFile(pa.BufferReader(data)).read(use_threads=False)
         columns = [column.to_pylist() for column in table.columns]
     except EmostoreError:
         raise
     except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
-        raise InputError(f"{name} is not a readable Parquet file ({_brief(error)}). Save it again.") from None
+        raise InputError(f"{name} is not a readable Parquet file ({brief(error)}). Save it again.") from None
     for position, field in enumerate(table.column_names):
         if names := _class_names(table.schema.metadata, field):
             columns[position] = [_named(value, names) for value in columns[position]]
-    rows = list(zip(*(map(cell_text, column) for column in columns), strict=True))
+    rows = _rows(columns)
     lines = [line for line, row in enumerate(rows, 1) if any(row)]
-    return Grid(tuple(field.strip() for field in table.column_names), [rows[line - 1] for line in lines], lines, "row")
+    header = tuple(field.strip() for field in table.column_names)
+    return Grid(header, [rows[line - 1] for line in lines], lines, "row", {})
+
+
+def _rows(columns: Iterable[Sequence[object]]) -> list[tuple[str, ...]]:
+    return list(zip(*(map(cell_text, column) for column in columns), strict=True))
+
+
+def _check_parquet_size(name: str, data: Any) -> None:
+    """Measure a file before it is expanded. Parquet stores a repeated value once, so a tiny file can hold gigabytes."""
+    import pyarrow.parquet as pq
+
+    about = pq.read_metadata(data)
+    if about.num_rows > grid.MAX_ROWS:
+        raise too_many_rows(name)
+    groups = map(about.row_group, range(about.num_row_groups))
+    chunks = [(at, group.column(at)) for group in groups for at in range(about.num_columns)]
+    check_cells(name, sum(chunk.num_values for _, chunk in chunks), 1)
+    fixed = sum(chunk.num_values * max(about.schema.column(at).length, 0) for at, chunk in chunks)
+    check_size(name, max(fixed, sum(chunk.total_uncompressed_size for _, chunk in chunks)))
+    # Strings that share prefixes cannot be read as a dictionary, so they are expanded a few at a time.
+    prefixed = {at for at, chunk in chunks if any(each.startswith("DELTA_") for each in chunk.encodings)}
+    file = pq.ParquetFile(data, read_dictionary=sorted({at for at, _ in chunks} - prefixed))
+    size = 0
+    for group in range(about.num_row_groups):
+        for batch in file.iter_batches(64 if prefixed else grid.MAX_ROWS, [group], use_threads=False):
+            size += sum(map(_expanded_size, batch.columns))
+            check_size(name, size)
+
+
+def _expanded_size(array: Any) -> int:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    if pa.types.is_dictionary(array.type):
+        return pc.sum(pc.binary_length(array.dictionary).take(array.indices)).as_py() or 0
+    if pa.types.is_struct(array.type):
+        return sum(map(_expanded_size, array.flatten()))
+    return _expanded_size(array.values) if pa.types.is_nested(array.type) else array.nbytes
 
 
 def _class_names(metadata: dict[bytes, bytes] | None, column: str) -> dict[int, str | None]:
@@ -130,88 +199,6 @@ def _named(value: object, names: dict[int, str | None]) -> object:
     return names.get(value, value) if isinstance(value, int) else value
 
 
-def read_workbook(name: str, data: bytes, shape: Shape) -> Grid:
-    """Read the one visible sheet of an xlsx workbook that holds the expected table."""
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # openpyxl warns about styles and extensions, which we do not read.
-            return _read_sheet(name, data, shape)
-    except EmostoreError:
-        raise
-    except Exception as error:  # A damaged workbook raises whatever zipfile, zlib, XML or openpyxl happens to.
-        raise InputError(f"{name} is not a readable xlsx workbook ({_brief(error)}). Save it as xlsx or CSV.") from None
-
-
-def _read_sheet(name: str, data: bytes, shape: Shape) -> Grid:
-    from openpyxl import load_workbook
-
-    book = load_workbook(io.BytesIO(data), read_only=True)
-    sheets = {sheet.title: _sheet_rows(sheet, data) for sheet in book.worksheets if sheet.sheet_state == "visible"}
-    heads = {title: list(islice(rows, HEAD_ROWS)) for title, rows in sheets.items()}
-    starts = {title: start for title, head in heads.items() if (start := shape.named_start(head))}
-    starts = starts or {title: start for title, head in heads.items() if (start := shape.unnamed_start(head))}
-    if not starts:
-        filled = [row for head in heads.values() for row in head if any(row)]
-        raise NoTableError(name, filled[:5])
-    if len(starts) > 1:
-        raise InputError(
-            f"{name} has such a table on several sheets ({', '.join(map(repr, starts))}). "
-            "Put the rows on one sheet, or hide the sheets to leave out."
-        )
-    [(title, start)] = starts.items()
-    records = islice(enumerate(chain(heads[title], sheets[title]), 1), start.row, None)
-    found = collect(name, records, start.is_header, shape, "row")
-    # A sheet does not store the empty cells at the end of a row.
-    return found._replace(rows=[row + ("",) * (len(found.header) - len(row)) for row in found.rows])
-
-
-def _sheet_rows(sheet: Any, data: bytes) -> Iterator[Row]:
-    """Yield a sheet's rows. A formula gives its saved value, or else itself: it was a text that starts with `=`."""
-    from openpyxl import load_workbook
-    from openpyxl.utils.escape import unescape
-
-    sheet.reset_dimensions()  # Some programs record a wrong size.
-    saved_rows, merged = None, _merged_down(sheet)
-    above: Row = ()
-    for position, row in enumerate(sheet.iter_rows(values_only=True)):
-        if saved_rows is None and any(map(_is_formula, row)):
-            saved_sheet = load_workbook(io.BytesIO(data), read_only=True, data_only=True)[sheet.title]
-            saved_sheet.reset_dimensions()
-            saved_rows = islice(saved_sheet.iter_rows(), position, None)
-        if saved_rows is not None:
-            pairs = zip(row, next(saved_rows), strict=True)
-            row = [cell if _has_no_value(saved) else saved.value for cell, saved in pairs]
-        cells = [unescape(cell_text(cell)) for cell in row]
-        for column in merged.get(position, ()):
-            cells += [""] * (column + 1 - len(cells))
-            cells[column] = above[column] if column < len(above) else ""
-        yield (above := tuple(cells))
-
-
-def _merged_down(sheet: Any) -> dict[int, list[int]]:
-    """Map rows to their columns that are merged with the cell above. Read-only openpyxl does not list these."""
-    from openpyxl.utils.cell import range_boundaries
-
-    ranges, tail = set(), b""
-    with sheet._get_source() as xml:
-        while block := xml.read(1 << 20):
-            ranges.update(_MERGED.findall(tail + block))
-            tail = block[-100:]
-    merged: dict[int, list[int]] = {}
-    for left, top, right, bottom in (range_boundaries(each.decode()) for each in ranges):
-        for row in range(top, bottom) if left == right else ():  # a block of several columns is a title
-            merged.setdefault(row, []).append(left - 1)
-    return merged
-
-
-def _is_formula(value: object) -> bool:
-    return value.startswith("=") if isinstance(value, str) else type(value).__name__.endswith("Formula")
-
-
-def _has_no_value(cell: Any) -> bool:
-    # A formula that gives "" is saved with no value but with a text type.
-    return cell.data_type == "e" or (cell.value is None and cell.data_type == "n")
-
-
-def _brief(error: Exception) -> str:
+def brief(error: BaseException) -> str:
+    """Return the start of a library's message, on one line."""
     return " ".join(str(error).split())[:80] or type(error).__name__

@@ -1,7 +1,6 @@
 """Static word vectors: the word2vec, GloVe, fastText and Numberbatch files."""
 
-from emostore.vectors.files import short_names
-from emostore.vectors.read import read_vectors
+from emostore.vectors.read import read_vectors, short_names
 from emostore.vectors.record import WordVectors
 from emostore.vectors.write import Layout, check_destination, write_vectors
 

@@ -8,16 +8,18 @@ import codecs
 import io
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice
+from pathlib import Path
 from statistics import mode
 from typing import IO
 
 import numpy as np
 
-from emostore.errors import InputError
+from emostore.errors import InputError, unknown
+from emostore.inputs.catalog import CATALOG
+from emostore.inputs.sources import FilePath, files_in, locate, open_bytes
 from emostore.progress import SILENT, Progress
-from emostore.vectors.files import open_source
 from emostore.vectors.record import WordVectors
 
 MAX_VALUES = 3_000_000_000  # 12 GB. Multilingual Numberbatch, the largest file in common use, has 2.75 billion.
@@ -47,7 +49,9 @@ def read_vectors(
         raise InputError(f"Unknown --encoding {encoding!r}. Try utf-8, cp1252 or latin-1.") from None
     words: list[str] = []
     parts = []
-    with open_source(source) as (name, file):
+    path = _file_of(source)
+    name = path.name
+    with open_bytes(path) as file:
         progress.start(f"Reading {name}")
         try:
             for block_words, block in _blocks(file, name, codec, progress):
@@ -67,11 +71,47 @@ def read_vectors(
     return WordVectors(words, np.concatenate(parts), language)
 
 
+def find_source(source: str | os.PathLike[str]) -> tuple[Path, str | None]:
+    """Return the file on disk that holds `source`, and the zip member that it names, if any."""
+    given = Path(os.path.expanduser(source))
+    for parent in given.parents:
+        if parent.suffix.lower() == ".zip" and parent.is_file():
+            return parent, given.relative_to(parent).as_posix()
+    if len(given.parts) == 2 and given.parts[0] in CATALOG and not given.parent.exists():
+        return locate(given.parent), given.name
+    return locate(source), None
+
+
+def short_names(sources: Sequence[str]) -> dict[str, str]:
+    """Map a name for display to each source: the file's name, or the source as given where two names are the same."""
+    names = [Path(source).name for source in sources]
+    return {name if names.count(name) == 1 else source: source for name, source in zip(names, sources, strict=True)}
+
+
+def _file_of(source: str | os.PathLike[str]) -> FilePath:
+    path, member = find_source(source)
+    if path.suffix.lower() != ".zip":
+        return path
+    files = files_in(path)
+    matches = [file for name, file in files.items() if member in (None, name, file.name)]
+    if len(matches) == 1:
+        return matches[0]
+    if member is None and files:
+        raise InputError(f"{source} holds {', '.join(list(files)[:10])}. Name one of them, as in {source}/{min(files)}")
+    raise unknown("zip member", member, files)
+
+
 def _blocks(file: IO[bytes], name: str, codec: str, progress: Progress) -> Iterator[_Block]:
     start = file.read(1 << 16)
     file.seek(0)
     if start.startswith(_FASTTEXT_MODEL):
         raise InputError(f"{name} is a fastText model, not a file of vectors. Use the .vec file that comes with it.")
+    if re.match(rb"\x80[\x02-\x05]", start):
+        raise InputError(
+            f"{name} is a Python pickle, as gensim's .kv and .model files are. A pickle can run code, so it "
+            "is never loaded. If you trust it, export it: `gensim.models.KeyedVectors.load(FILE)"
+            ".save_word2vec_format('vectors.txt')`, with `.wv` before `.save` for a whole model."
+        )
     first, _, rest = start.partition(b"\n")
     header = _HEADER.fullmatch(first.decode("latin-1").strip())
     if header and _is_binary(rest, name, int(header[2])):

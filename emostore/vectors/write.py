@@ -1,33 +1,52 @@
 """Write word vectors in the layouts that gensim and most other tools load."""
 
+import bz2
+import gzip
+import lzma
 import os
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 import orjson
 
 from emostore.atomic import replacing
 from emostore.errors import InputError, unknown
+from emostore.inputs.sources import open_bytes
+from emostore.outputs import check_output
 from emostore.progress import SILENT, Progress
-from emostore.vectors.files import COMPRESSORS, find_source
+from emostore.vectors.read import MAX_LINE, find_source
 from emostore.vectors.record import WordVectors
 
 Layout = Literal["auto", "text", "binary", "glove"]
 
+# Digits compress poorly: gzip's default level is much slower than level 1 and saves little.
+_COMPRESSORS: dict[str, Callable[..., Any]] = {
+    ".gz": partial(gzip.open, compresslevel=1),
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+}
 _BLOCK_ROWS = 2048
 _NO_BREAK = str.maketrans(dict.fromkeys(" \t\r\n", "\N{NO-BREAK SPACE}"))
 
 
-def check_destination(path: str | os.PathLike[str], *sources: str | os.PathLike[str]) -> None:
-    """Refuse an output path that cannot take vectors or is one of the `sources`, so that no work is done in vain."""
-    target = Path(os.path.expanduser(path))
-    if target.is_dir() or os.fspath(path).endswith("/"):
-        raise InputError(f"{path} is a folder. Name a file to write, such as {target / 'fitted.txt'}")
-    if target.suffix.lower() == ".zip":
-        raise InputError(f"Cannot write the zip {path}. End the name in .gz, .bz2 or .xz to compress it.")
-    if target.exists() and any(target.samefile(find_source(source)[0]) for source in sources):
-        raise InputError(f"{path} is also an input, which would be lost. Name another file to write.")
+def check_destination(path: str | os.PathLike[str], *sources: str | os.PathLike[str], flag: str = "OUT") -> Path:
+    """Return the path to write vectors to, or refuse it. Only word vectors are replaced, and none of the `sources`."""
+    if Path(path).suffix.lower() in (".zip", ".zst"):
+        raise InputError(f"Cannot write {Path(path).name}. End the name in .gz, .bz2 or .xz to compress it.")
+    inputs = [find_source(source)[0] for source in sources]
+    return check_output(path, inputs, flag=flag, is_earlier_result=_holds_vectors)
+
+
+def _holds_vectors(path: Path) -> bool:
+    """Whether a file starts with word2vec's header, or with a word and its numbers."""
+    with suppress(InputError), open_bytes(path) as file:
+        return bool(re.fullmatch(rb"\d+ \d+\s*|\S+( -?\d+(\.\d+|e)\S*)+\s*", file.readline(MAX_LINE)))
+    return False
 
 
 def write_vectors(
@@ -40,9 +59,9 @@ def write_vectors(
     """
     if layout not in get_args(Layout):
         raise unknown("--layout", layout, get_args(Layout))
-    check_destination(path)
+    target = check_destination(path)
     name = Path(Path(path).name.lower())
-    compress = COMPRESSORS.get(name.suffix)
+    compress = _COMPRESSORS.get(name.suffix)
     if layout == "auto":
         layout = "binary" if Path(name.stem if compress else name).suffix == ".bin" else "text"
     words = [word.translate(_NO_BREAK) for word in vectors.words]
@@ -54,7 +73,7 @@ def write_vectors(
     encode = np.ndarray.tobytes if layout == "binary" else _as_text
     progress.start(f"Writing {Path(path).name}", len(words))
     try:
-        with replacing(path) as temporary, (compress or open)(temporary, "wb") as file:
+        with replacing(target) as temporary, (compress or open)(temporary, "wb") as file:
             if layout != "glove":
                 file.write(b"%d %d\n" % vectors.matrix.shape)
             for start in range(0, len(words), _BLOCK_ROWS):

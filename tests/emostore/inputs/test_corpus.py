@@ -45,7 +45,7 @@ class TestOwnTable:
 
     def test_unknown_split(self, write):
         path = write("text,label,split\na,joy,train\nb,joy,fold 1\n")
-        with pytest.raises(InputError, match=r"line 3.*'fold 1'.*--split-column none"):
+        with pytest.raises(InputError, match=r"line 3.*'fold 1'.*split_column='none'"):
             read_corpus(path)
         assert column(read_corpus(path, split_column="none"), "split") == ["", ""]
 
@@ -58,17 +58,17 @@ class TestOwnTable:
     def test_no_labels(self, write, content):
         corpus = read_corpus(write(content), require_labels=False)
         assert (column(corpus, "labels"), corpus.labels) == ([()], ())
-        with pytest.raises(InputError, match="--label-column"):
+        with pytest.raises(InputError, match="label_column"):
             read_corpus(write(content))
 
     @pytest.mark.parametrize(
         ("options", "message"),
         [
-            ({"text_column": "tweet"}, "no column 'tweet'.*--text-column"),
-            ({"label_column": "mood", "require_labels": False}, "no column 'mood'.*--label-column"),
+            ({"text_column": "tweet"}, "no column 'tweet'.*text_column"),
+            ({"label_column": "mood", "require_labels": False}, "no column 'mood'.*label_column"),
             ({"label_column": "Text"}, "both name"),
-            ({"split_column": "part"}, "no column 'part'.*--split-column"),
-            ({"keep_columns": ["author"]}, "no column 'author'.*--keep-columns"),
+            ({"split_column": "part"}, "no column 'part'.*split_column"),
+            ({"keep_columns": ["author"]}, "no column 'author'.*keep_columns"),
             ({"keep_columns": ["Text_ID"]}, "cannot keep 'Text_ID'"),
             ({"keep_columns": ["text"]}, "cannot keep 'text'"),
             ({"grouping": "plutchik"}, "ekman or none"),
@@ -132,12 +132,12 @@ class TestLabels:
         [
             ("text,label\na,1\nb,2\n", {"label_names": ["anger", "joy"]}, "line 3.*'2'.*0 to 1"),
             ("text,label\na,joy\nb,jyo\n", {"label_names": ["anger", "joy"]}, "line 3.*'jyo'"),
-            ("text,label\na,1\nb,1.4\n", {}, "line 3: cannot read the labels '1.4'"),
+            ("text,label\na,joy\nb,1.4\n", {}, "line 3: cannot read the labels '1.4'"),
             ("text;label\na;1,0\nb;2,0\n", {}, "line 2.*decimal comma"),
             ('{"text": "a", "label": {"joy": 1}}', {}, "line 1: cannot read the labels"),
             ('{"text": "a", "label": [["joy"]]}', {}, "line 1: cannot read the labels"),
             ("text,joy,anger\na,1,0\nb,0,2\n", {}, "line 3.*'anger' holds '2'"),
-            ("text,joy,anger,is_reply\na,1,0,1\n", {}, "--label-column 'joy,anger,is_reply'"),
+            ("text,joy,anger,is_reply\na,1,0,1\n", {}, "`label_column` 'joy,anger,is_reply'"),
             ("text,label\n" + "".join(f"a,n{n}\n" for n in range(1001)), {}, "more than 1,000 different labels"),
         ],
         ids=lambda value: str(value)[:30],
@@ -170,11 +170,13 @@ class TestSpans:
             "start": [0, 7, 5, 2],
             "end": [4, 11, 11, 4],
             "emotion": ["anger", "joy", "anger", ""],
+            "labels": [("anger",), ("joy",), ("anger",), ()],
+            "id": ["c", "a", "b", "e"],
         }
 
     def test_a_word_column_allows_part_of_a_word(self, write):
         corpus = read_corpus(write("text,start,end,word,label\nunHappy,2,7,happy,joy\n"))
-        assert corpus.spans.values.tolist() == [[0, 2, 7, "joy"]]
+        assert corpus.spans.values.tolist() == [[0, 2, 7, "joy", ("joy",)]]
 
     @pytest.mark.parametrize(
         ("row", "message"),
@@ -185,8 +187,6 @@ class TestSpans:
             ("so sad,3,7,,joy,", "not inside the text"),
             ("so sad,-3,6,,joy,", "not inside the text"),
             ("so sad,3,,sad,joy,", "not both positions"),
-            ("so sad,3,6,sad,joy|fear,", "takes one label"),
-            ("so mad,3,6,mad,joy,", "another label on line 2"),
             ("so mad,0,2,so,joy,test", "in train and in test"),
         ],
     )
@@ -201,7 +201,7 @@ class TestSpans:
 
     def test_whole_seconds_are_asked_about(self, write):
         path = write("text,start,end,label\nwhat a lovely day,0,3,joy\n")
-        with pytest.raises(InputError, match="--keep-columns"):
+        with pytest.raises(InputError, match="keep_columns"):
             read_corpus(path)
         assert read_corpus(path, keep_columns=["start"]).spans is None
 
@@ -240,12 +240,6 @@ class TestGoEmotions:
     def test_a_faulty_first_row_is_not_skipped_as_a_title(self, write):
         with pytest.raises(InputError, match="line 1"):
             read_corpus(write("first\t28\tedaaaa1\nsecond\t2\tedaaaa2\n", "dev.tsv"))
-
-    def test_a_folder_of_own_tables(self, write):
-        with pytest.raises(InputError, match="not a GoEmotions file"):
-            read_corpus(write("text,label\na,1\n", "own/train.csv").parent)
-        with pytest.raises(InputError, match="path of the table itself"):
-            read_corpus(write("text,label\na,1\n", "other/a.csv").parent)
 
 
 class TestSemEval:

@@ -12,11 +12,11 @@ import pytest
 
 from emostore.errors import EmostoreError, InputError, NotFoundError
 from emostore.inputs import fetch as fetching
-from emostore.inputs.cache import locate
 from emostore.inputs.catalog import CATALOG, Download
 from emostore.inputs.corpus import read_corpus
 from emostore.inputs.fetch import fetch
 from emostore.inputs.lexicon import read_lexicon
+from emostore.inputs.sources import locate
 
 REAL_CATALOG = dict(CATALOG)
 
@@ -114,7 +114,7 @@ def test_fetched_names_are_read_like_paths():
         ("semeval2018", "SemEval2018-Task1-all-data.zip", b"<html>Moved</html>", "not what was expected"),
         ("nrc-emolex", "NRC-Emotion-Lexicon.zip", zipped("README.txt", "Moved"), "not what was expected"),
         ("glove", "glove.6B.zip", zipped("a.txt", "mad 0.1").replace(b"mad", b"sad"), "not a whole archive"),
-        ("numberbatch", "numberbatch-en-19.08.txt.gz", gzip.compress(b"mad 0.1")[:-6], "not a whole archive"),
+        ("numberbatch", "numberbatch-en-19.08.txt.gz", gzip.compress(b"mad 0.1")[:-6], "cut off"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

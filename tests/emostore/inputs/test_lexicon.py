@@ -87,7 +87,7 @@ def test_words_that_look_like_values_or_headers(write):
         ("emotion,score\njoy,0.5\n", "not clear which columns"),
         ("wild,0.5,0.25\nmad,0.75,0\n", "not clear which columns"),
         ("livid,rage\nwild,joy\n", "not clear which columns"),
-        ("English Word,anger,joy,German Word\nwild,1,1,toll\n", "words in both"),
+        ("French Word,anger,joy,German Word\nwild,1,1,toll\n", "words in both"),
         ("word,anger,joy,length\nwild,1,1,4\n", "'length'.*scale"),
         ("calm\tanger\t0\n", "no entry with a score above zero"),
         ("wild\nmad\n", "A lexicon has the columns"),
@@ -100,7 +100,7 @@ def test_faulty_lexicons_name_the_cause(write, content, message):
 
 def test_encoding(write):
     path = write("café\tjoy\t0.5\n".encode("cp1252"), "mine.txt")
-    with pytest.raises(InputError, match=r"mine\.txt.*--encoding"):
+    with pytest.raises(InputError, match=r"mine\.txt.*`encoding`"):
         read_lexicon(path)
     assert entries(path, encoding="cp1252") == [("café", "joy", 0.5)]
 
@@ -144,10 +144,10 @@ class TestWriting:
             assert not [cell for row in csv.reader(file, delimiter="\t") for cell in row if cell[0] in "=+-@"]
 
     def test_a_failed_write_leaves_the_old_file(self, write):
-        path = write(V1)
+        path = write("word\temotion\temotion-intensity-score\n" + "".join(f"{w}\t{e}\t{s}\n" for w, e, s in ENTRIES))
         with pytest.raises(InputError, match="score nan"):
             write_lexicon(pd.DataFrame({"word": ["a"], "emotion": "joy", "score": float("nan")}), path)
-        with pytest.raises(InputError, match="Cannot write"):
+        with pytest.raises(InputError, match="cannot be written"):
             write_lexicon(read_lexicon(path).entries, path / "below.tsv")
         assert entries(path) == ENTRIES
 

@@ -13,16 +13,26 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from emostore.errors import InputError
-from emostore.inputs import delimited, grid, table
+from emostore.inputs import delimited, grid, sources
+from emostore.inputs.grid import TableSpec
+from emostore.inputs.sources import locate, read_file
 from emostore.inputs.table import is_number, read_table
 
 ROWS = [("so mad, really", "anger"), ('a "b" c', "joy"), ("#café; two\nlines", "joy")]
 CLEAN = 'text,label\n"so mad, really",anger\n"a ""b"" c",joy\n"#café; two\nlines",joy\n'
 
 
+def read(path, column=None, encoding="utf-8", **spec):
+    if column:
+        spec["is_header"] = lambda cells: column in cells
+    table = read_table(read_file(locate(path)), encoding, TableSpec(**spec))
+    table.check()
+    return table
+
+
 def pairs(path, **options):
-    found = read_table(path, column="text", flag="--text-column", **options)
-    return list(zip(found.column("text"), found.column("label"), strict=True))
+    with read(path, "text", **options).checked() as found:
+        return list(zip(found.column("text"), found.column("label"), strict=True))
 
 
 def saved(rows, **dialect):
@@ -97,13 +107,12 @@ def test_words_that_look_like_values_stay_strings(write, name):
         "a.parquet": parquet({"text": words}),
         "a.xlsx": workbook([["text"], *[[word] for word in words]]),
     }
-    assert read_table(write(content[name], name)).column("text") == words
+    assert read(write(content[name], name)).column("text") == words
 
 
 def test_lines_count_titles_empty_rows_and_line_breaks(write):
-    found = read_table(write('Title\n\ntext,label\n"a\nb c",joy\n\nd,joy\n'), column="text")
+    found = read(write('Title\n\ntext,label\n"a\nb c",joy\n\nd,joy\n'), column="text")
     assert list(found.lines) == [4, 7]
-    assert str(found.error(1, "wrong.")) == "data.csv, line 7: wrong."
 
 
 def test_only_line_breaks_end_a_row(write):
@@ -113,7 +122,7 @@ def test_only_line_breaks_end_a_row(write):
 
 
 def test_one_column_keeps_its_commas(write):
-    assert read_table(write('text\nso, so mad\n"a; b, c"\n')).column("text") == ["so, so mad", "a; b, c"]
+    assert read(write('text\nso, so mad\n"a; b, c"\n')).column("text") == ["so, so mad", "a; b, c"]
 
 
 @pytest.mark.parametrize(
@@ -142,7 +151,7 @@ def test_stray_quotes_in_tab_separated_text_are_kept(write, texts):
 )
 def test_stray_quotes_never_merge_rows(write, content):
     with pytest.raises(InputError, match=r"data\.csv, line 3: a quote"):
-        read_table(write(content), column="text")
+        read(write(content), column="text")
 
 
 def test_a_merge_is_found_below_real_line_breaks(write):
@@ -168,16 +177,16 @@ def test_row_with_more_fields_than_the_header(write, content):
 
 
 def test_short_row_is_an_error_only_for_a_needed_column(write):
-    found = read_table(write("text,label,note\nfine,joy\nbroken\nline,joy,x\n"))
+    found = read(write("text,label,note\nfine,joy\nbroken\nline,joy,x\n"))
     assert found.column("note", optional=True) == ["", "", "x"]
-    with pytest.raises(InputError, match="line 3: the row has 1 of"):
+    with pytest.raises(InputError, match="line 3: the row has 1 of"), found.checked():
         found.column("label")
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
 def test_other_encodings_are_named_not_guessed(write, encoding):
     path = write(CLEAN.encode(encoding), "mine.csv")
-    with pytest.raises(InputError, match=r"mine\.csv.*--encoding"):
+    with pytest.raises(InputError, match=r"mine\.csv.*`encoding`"):
         pairs(path)
     assert pairs(path, encoding=encoding.removesuffix("-le")) == ROWS
 
@@ -187,15 +196,14 @@ def test_other_encodings_are_named_not_guessed(write, encoding):
     [
         ("", "a.csv", "is empty"),
         ("text,label\n\n", "a.csv", "no rows below its header"),
-        ("Title\nsentence;label\nhi;joy\n", "a.csv", "no column 'text'.*'sentence', 'label'.*--text-column"),
         ("text,Text\na,b\n", "a.csv", "2 columns named 'text'"),
         ('{"text": "a"}\n{"text": \n', "a.jsonl", "line 2: not valid JSON"),
         ('{"text": "a"}\n"b"\n', "a.jsonl", "line 2: expected an object"),
         ('{"text": "a", "Text": "b"}\n', "a.jsonl", "differ only in case"),
         ("[" * 100_000, "a.json", "not valid JSON"),
         (FORMS["Parquet"][:-20], "a.parquet", "not a readable Parquet"),
-        (FORMS["xlsx"][:-200], "a.xlsx", "not a readable xlsx"),
-        (FORMS["gzip"][:-9], "a.csv.gz", "cut-off gzip"),
+        (FORMS["xlsx"][:-200], "a.xlsx", "not a readable workbook"),
+        (FORMS["gzip"][:-9], "a.csv.gz", "cut off after line 5"),
         (b"\xd0\xcf\x11\xe0", "a.xls", "as xlsx or CSV"),
         (workbook([["text"], ["a"]], [["text"], ["b"]]), "a.xlsx", "several sheets"),
     ],
@@ -208,24 +216,24 @@ def test_unreadable_files_name_the_cause(write, content, name, message):
 
 def test_unreadable_paths_and_unknown_encoding(write, tmp_path):
     with pytest.raises(InputError, match="There is no file"):
-        read_table(tmp_path / "absent.csv")
+        read(tmp_path / "absent.csv")
     with pytest.raises(InputError, match="Cannot read"):
-        read_table(tmp_path)
-    with pytest.raises(InputError, match="Unknown --encoding"):
-        read_table(write(CLEAN), encoding="utf-9")
+        read(tmp_path)
+    with pytest.raises(InputError, match="Unknown `encoding`"):
+        read(write(CLEAN), encoding="utf-9")
 
 
 def test_typed_cells_read_as_they_would_be_typed(write):
     rows = [["a", "b", "c", "d", "e"], [3.0, 0.25, True, datetime.datetime(2024, 1, 2, 3, 4), "x_x000D_y"], [1]]
-    assert read_table(write(workbook(rows))).rows == [
+    assert read(write(workbook(rows))).rows == [
         ("3", "0.25", "true", "2024-01-02 03:04:00", "x\ry"),
         ("1", "", "", "", ""),
     ]
-    assert read_table(write(parquet({"a": [1.0, float("nan")], "b": [None, [1, 4]]}))).rows == [
+    assert read(write(parquet({"a": [1.0, float("nan")], "b": [None, [1, 4]]}))).rows == [
         ("1", ""),
         ("", "[1, 4]"),
     ]
-    assert read_table(write('{"a": 1}\n{"B": null, "A": ["é"]}\n')).rows == [("1", ""), ('["é"]', "")]
+    assert read(write('{"a": 1}\n{"B": null, "A": ["é"]}\n')).rows == [("1", ""), ('["é"]', "")]
 
 
 def test_formula_gives_its_saved_value(write):
@@ -256,13 +264,14 @@ def test_hugging_face_class_ids_become_names(write):
     ],
 )
 def test_word_lists_with_or_without_a_header(write, content, header):
-    found = read_table(write(content), is_row=lambda cells: len(cells) > 2 and is_number(cells[2]), word_list=True)
+    found = read(write(content), is_row=lambda cells: len(cells) > 2 and is_number(cells[2]), word_list=True)
     assert (found.header, found.column(0), found.numbers(2)) == (header, ["old", "big"], [1.5, 9])
 
 
 def test_numbers(write):
     def numbers(*cells):
-        return read_table(write("w;n\n" + "".join(f"a;{cell}\n" for cell in cells))).numbers("n")
+        with read(write("w;n\n" + "".join(f"a;{cell}\n" for cell in cells))).checked() as table:
+            return table.numbers("n")
 
     assert numbers("0,5", "1,000", " .25 ", "−1", "1E-2", "３") == [0.5, 1, 0.25, -1, 0.01, 3]
     for cell in ("nan", "inf", "1e999", "1_0", ""):
@@ -273,8 +282,8 @@ def test_numbers(write):
 
 
 def test_totals_row_is_dropped_but_the_word_total_is_not(write):
-    assert read_table(write("word,joy\na,0.75\nb,0.5\nTotal,1.25\n")).column(0) == ["a", "b"]
-    assert read_table(write("word,joy\na,0.25\nb,0.5\ntotal,0.75\n")).column(0) == ["a", "b", "total"]
+    assert read(write("word,joy\na,0.75\nb,0.5\nTotal,1.25\n")).column(0) == ["a", "b"]
+    assert read(write("word,joy\na,0.25\nb,0.5\ntotal,0.75\n")).column(0) == ["a", "b", "total"]
 
 
 @pytest.mark.parametrize("form", ["clean", "JSON Lines", "Parquet", "xlsx"])
@@ -295,9 +304,9 @@ def test_a_far_longer_table_is_refused_before_it_is_read(write, monkeypatch):
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_size_limit_holds_after_unpacking(write, monkeypatch, pack):
-    monkeypatch.setattr(table, "MAX_BYTES", 1000)
+    monkeypatch.setattr(sources, "MAX_BYTES", 1000)
     with pytest.raises(InputError, match="which is the limit"):
-        read_table(write(pack(b"text\n" + b"a\n" * 1000)))
+        read(write(pack(b"text\n" + b"a\n" * 1000)))
 
 
 QUICK = settings(

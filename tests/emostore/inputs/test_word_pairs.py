@@ -64,7 +64,7 @@ def test_faulty_opposites(save, text):
 
 
 def test_an_encoding_error_names_the_tables_flag(save):
-    with pytest.raises(InputError, match="--table-encoding"), table_encoding_flag():
+    with pytest.raises(InputError, match="table_encoding"), table_encoding_flag():
         read_opposites(save("colère,peur\n", "cp1252"))
 
 

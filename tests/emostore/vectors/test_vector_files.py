@@ -1,6 +1,7 @@
 import bz2
 import gzip
 import lzma
+import pickle
 import struct
 import zipfile
 
@@ -89,7 +90,7 @@ def test_zip_members(tmp_path, monkeypatch):
     with zipfile.ZipFile(path, "a") as archive:
         archive.writestr("2d.txt", "a 1 2\n")
     assert_sample(read_vectors(path / "3d.txt"))
-    with pytest.raises(InputError, match=r"holds folder/3d\.txt, 2d\.txt\. Name one"):
+    with pytest.raises(InputError, match=r"holds 2d\.txt, folder/3d\.txt\. Name one"):
         read_vectors(path)
     with pytest.raises(EmostoreError, match=r"'4d\.txt'.*2d\.txt"):
         read_vectors(path / "4d.txt")
@@ -119,7 +120,8 @@ FAULTS = [
     ("word,x,y\na,1,2\n", "not a file of word vectors"),
     ("99999999999 300\n", "over the limit"),
     (struct.pack("<2i", 793712314, 12), r"fastText model.*\.vec"),
-    (GLOVE.encode("cp1252"), "not utf-8 text.*--encoding"),
+    (pickle.dumps({"vectors": [1.0]}), "a Python pickle.*never loaded.*save_word2vec_format"),
+    (GLOVE.encode("cp1252"), "not utf-8 text.*`encoding`"),
 ]
 
 
@@ -182,20 +184,29 @@ def test_gensim_and_we_read_back_every_bit(tmp_path, name, layout, options):
 
 
 def test_a_failed_write_leaves_the_old_file(save, tmp_path):
-    path = save("precious")
+    path = save(GLOVE)
     matrix = np.ones((5000, 1), np.float32)
     matrix[-1] = np.nan
     with pytest.raises(InputError, match="nan"):
         write_vectors(WordVectors(["w"] * 5000, matrix), path)
-    assert path.read_text() == "precious"
+    assert path.read_text() == GLOVE
     assert list(tmp_path.iterdir()) == [path]
 
 
 def test_destinations_that_are_refused(save, tmp_path):
     source = save(GLOVE)
-    for path, message in [(source, "also an input"), (tmp_path, "folder"), (tmp_path / "a.zip", "zip")]:
+    for path, message in [(source, "over the input"), (tmp_path, "folder"), (tmp_path / "a.zip", "zip")]:
         with pytest.raises(InputError, match=message):
             check_destination(path, source)
+
+
+@pytest.mark.parametrize("content", ["text,label\nso mad,anger\n", "word\temotion\t0.5\n", "Chapter 1\n", b"\x89HDF\0"])
+def test_only_vectors_are_replaced(save, content):
+    vectors = WordVectors(WORDS, MATRIX)
+    with pytest.raises(InputError, match="not an earlier result"):
+        write_vectors(vectors, save(content))
+    for name in ("glove.txt", "original.bin", "a.txt.gz"):
+        write_vectors(vectors, save(FORMS[name], name))
 
 
 def test_files_of_one_name_keep_their_folders():

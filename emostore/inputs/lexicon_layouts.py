@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from emostore.errors import InputError
-from emostore.inputs.grid import Row, Shape, folded, key
+from emostore.inputs.grid import Row, TableSpec, fold, folded
 from emostore.inputs.labels import EMOTIONS, split_labels, to_flag
-from emostore.inputs.table import Table, is_number, quoted
+from emostore.inputs.table import MISSING, Table, is_number, quoted
 
 WORD_COLUMNS = ("word", "words", "term", "terms", "english word", "token", "lemma", "phrase")
 EMOTION_COLUMNS = ("emotion", "emotions", "affectdimension", "affect", "category", "label", "labels")
@@ -14,12 +14,11 @@ SCORE_COLUMNS = ("score", "emotion-intensity-score", "intensity", "rating", "ass
 # Columns of numbers that rate nothing.
 BOOKKEEPING = ("", "id", "index", "#", "no", "no.", "n", "row", "rank", "count", "freq", "frequency", "unnamed: 0")
 _FURTHER_EMOTION = re.compile(r"(emotion|label|category)[ _.]?[0-9]+|(second|secondary|other)[ _](emotion|label)")
-_MISSING = ("", "na", "n/a", "nan", "null", "-")
 
 LAYOUTS = "A lexicon has the columns word, emotion and perhaps score, or word and one column for each emotion."
 
 # A row's position, and its word, emotion and score.
-Rating = tuple[int, str, str, float]
+Entry = tuple[int, str, str, float]
 
 
 def _is_header(cells: Row) -> bool:
@@ -32,15 +31,17 @@ def _is_row(cells: Row) -> bool:
     return any(map(is_number, cells[1:])) and not all(map(is_number, cells))
 
 
-SHAPE = Shape(_is_header, _is_row, word_list=True)
+SPEC = TableSpec(_is_header, _is_row, word_list=True)
 
 
-def read_ratings(table: Table) -> Iterator[Rating]:
+def read_entries(table: Table) -> Iterator[Entry]:
     """Work out which columns hold what: by their names where those are known, and otherwise by their content."""
     header = folded(table.header)
     unclear = InputError(f"It is not clear which columns of {table.name} hold what. {LAYOUTS}")
     columns = [position for position in range(table.width) if not _is_bookkeeping(table, position)]
     word = _word_column(table, columns)
+    if is_translated(table):
+        columns.remove(table.position("english word"))
     numeric = [position for position in columns if position != word and _is_numeric(table, position)]
     textual = [position for position in columns if position != word and position not in numeric]
     emotion, score = table.find(*EMOTION_COLUMNS), table.find(*SCORE_COLUMNS)
@@ -65,10 +66,18 @@ def read_ratings(table: Table) -> Iterator[Rating]:
     return _long(table, word, emotion, unused[0] if score is None and unused else score)
 
 
+def is_translated(table: Table) -> bool:
+    """Whether a table has the layout of NRC's translations: an `English Word`, and a `Spanish Word` or the like."""
+    named = [name for name in folded(table.header) if name.endswith(" word")]
+    return len(named) == 2 and "english word" in named
+
+
 def _word_column(table: Table, columns: list[int]) -> int:
     """Return the column named like one of words, or else the first that is not the emotions."""
-    named = [name for name in table.header if key(name) in WORD_COLUMNS or key(name).endswith(" word")]
-    if len(named) > 1 and any(key(name).endswith(" word") for name in named):
+    named = [name for name in table.header if fold(name) in WORD_COLUMNS or fold(name).endswith(" word")]
+    if is_translated(table):
+        return table.position(next(name for name in named if fold(name) != "english word"))
+    if len(named) > 1 and any(fold(name).endswith(" word") for name in named):
         both = " and ".join(map(quoted, named[:2]))
         raise InputError(f"{table.name} has words in both {both}. Remove the column that is not to be used.")
     if (word := table.find(*WORD_COLUMNS, *named)) is not None:
@@ -81,11 +90,11 @@ def _word_column(table: Table, columns: list[int]) -> int:
 
 
 def _holds_emotions(table: Table, position: int) -> bool:
-    return set(map(key, set(table.column(position, optional=True)))) <= EMOTIONS
+    return set(map(fold, set(table.column(position, optional=True)))) <= EMOTIONS
 
 
 def _is_bookkeeping(table: Table, position: int) -> bool:
-    name = key(table.header[position]) if table.header else ""
+    name = fold(table.header[position]) if table.header else ""
     if name:
         return name in BOOKKEEPING
     # pandas and R leave the first column unnamed, whether it holds the words or row numbers.
@@ -96,8 +105,8 @@ def _is_bookkeeping(table: Table, position: int) -> bool:
 
 def _is_numeric(table: Table, position: int) -> bool:
     """Whether most of a column's cells are scores, so that a faulty one is reported and not read as a name."""
-    written = (key(row[position]) for row in table.rows[:1000] if position < len(row))
-    cells = [cell.removesuffix("%") for cell in written if cell not in _MISSING]
+    written = (fold(row[position]) for row in table.rows[:1000] if position < len(row))
+    cells = [cell.removesuffix("%") for cell in written if cell not in MISSING]
     return 2 * sum(is_number(cell) or to_flag(cell) is not None for cell in cells) >= max(len(cells), 1)
 
 
@@ -109,7 +118,7 @@ def _scores(table: Table, position: int, empty: float | None) -> list[float]:
     return table.numbers(position, empty=empty)
 
 
-def _long(table: Table, word: int, emotion: int, score: int | None) -> Iterator[Rating]:
+def _long(table: Table, word: int, emotion: int, score: int | None) -> Iterator[Entry]:
     words, emotions = table.column(word), table.column(emotion)
     if score is not None:
         return zip(range(len(table)), words, emotions, _scores(table, score, None), strict=True)
@@ -118,11 +127,12 @@ def _long(table: Table, word: int, emotion: int, score: int | None) -> Iterator[
         try:
             names[cell] = split_labels(cell) or [""]
         except ValueError:
-            raise table.error(emotions.index(cell), f"cannot read the emotions {quoted(cell)}. {LAYOUTS}") from None
+            names[cell] = []
+            table.fault(emotions.index(cell), f"cannot read the emotions {quoted(cell)}. {LAYOUTS}")
     return ((row, words[row], name, 1.0) for row, cell in enumerate(emotions) for name in names[cell])
 
 
-def _wide(table: Table, word: int, known: list[int], others: list[int]) -> Iterator[Rating]:
+def _wide(table: Table, word: int, known: list[int], others: list[int]) -> Iterator[Entry]:
     """Read one column for each emotion: those with `known` names, and `others` that hold numbers too."""
     words = table.column(word)
     names = {position: table.header[position] for position in known + others}

@@ -1,0 +1,241 @@
+"""From what a user names to its bytes: paths, globs, fetched names, folders, zips and compressed files."""
+
+import bz2
+import difflib
+import glob
+import gzip
+import hashlib
+import io
+import lzma
+import os
+import re
+import sys
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+from emostore.errors import InputError
+from emostore.inputs.catalog import CATALOG
+from emostore.inputs.records import CorpusSource
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+MAX_BYTES = 2 * 1024**3
+# The owners' archives nest their files at most four folders down.
+ARCHIVE_DEPTH = 4
+COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zstd")
+TEXT_FILES = (".txt", ".text", ".md")
+TABLE_FILES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+
+# By a file's first bytes. Reddit's dumps need a window of 2 GiB, which zstd refuses by default.
+_DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh[1-9](1AY|\x17rE)": bz2.open,
+    rb"\xfd7zXZ": lzma.open,
+    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": partial(
+        zstd.open, options={zstd.DecompressionParameter.window_log_max: 31}
+    ),
+}
+_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError, zipfile.BadZipFile)
+_UNMEASURED_BYTES = 2**28
+_ABOUT_FILES = re.compile(r"(readme|licen[cs]e|copying|citation)(\.\w+)?|thumbs\.db|desktop\.ini", re.IGNORECASE)
+
+FilePath = Path | zipfile.Path
+
+
+class File(NamedTuple):
+    """A file's name, its decompressed content, and the SHA-256 of the file as it is saved."""
+
+    name: str
+    data: bytes
+    checksum: str
+
+
+def cached_path(name: str) -> Path:
+    """Return where the resource `name` is kept: its file, or its folder if it has several."""
+    if not (root := os.environ.get("EMOSTORE_CACHE")):
+        from platformdirs import user_cache_dir
+
+        root = user_cache_dir("emostore", appauthor=False)
+    folder = Path(os.path.expanduser(root)) / name
+    downloads = CATALOG[name].downloads
+    return folder if len(downloads) > 1 else folder / downloads[0].filename
+
+
+def is_fetched(name: str) -> bool:
+    """Whether every file of the resource `name` is in the cache."""
+    path = cached_path(name)
+    downloads = CATALOG[name].downloads
+    return all((path / each.filename).is_file() for each in downloads) if len(downloads) > 1 else path.is_file()
+
+
+def locate(source: str | os.PathLike[str]) -> Path:
+    """Return the path of a local file or folder, or else of an already fetched name. Nothing is downloaded."""
+    given = os.fspath(source)
+    if not given.strip():
+        raise InputError("The path is empty. Give a file, a folder or a fetched name.")
+    path = Path(os.path.expanduser(given))
+    if os.path.exists(path):
+        return path
+    name = given.strip().lower()
+    if name in CATALOG:
+        if not is_fetched(name):
+            raise InputError(f"{name} is not downloaded yet. Run `emostore fetch {name}`, or give the path of a copy.")
+        return cached_path(name)
+    if address := re.search(r"\b([a-z][a-z0-9+]+):/", name):  # Any other part of it may be a credential.
+        raise InputError(f"An address ({address[1]}) was given for a file. Download the file, and give its path.")
+    beside = [str(path.with_name(each)) for each in _names_in(path.parent)]
+    nearest = difflib.get_close_matches(given[:1000], [*CATALOG, *beside], n=1, cutoff=0.8)
+    hint = f"Did you mean {nearest[0]!r}?" if nearest else f"The names that can be fetched are {', '.join(CATALOG)}."
+    raise InputError(f"There is no file or folder {given!r}. {hint}")
+
+
+def _names_in(folder: Path) -> list[str]:
+    try:
+        return sorted(os.listdir(folder))[:1000]
+    except (OSError, ValueError):
+        return []
+
+
+def named_paths(source: CorpusSource) -> list[Path]:
+    """Return the files, folders and zips that `source` names, with globs expanded. Texts and DataFrames name none."""
+    if isinstance(source, str | os.PathLike):
+        source = [source]
+    elif not (isinstance(source, list | tuple) and any(map(_names_files, source[:100]))):
+        return []
+    paths: list[Path] = []
+    for each in source:
+        given = os.path.expanduser(each if isinstance(each, os.PathLike) else str(each))
+        matches = [] if os.path.exists(given) else sorted(filter(os.path.isfile, glob.glob(given, recursive=True)))
+        paths += map(Path, matches or [locate(given)])
+    return list(dict.fromkeys(paths))
+
+
+def _names_files(item: object) -> bool:
+    if not isinstance(item, str):
+        return isinstance(item, os.PathLike)
+    endings = (*COMPRESSED, *TEXT_FILES, *TABLE_FILES, ".zip")
+    return item.lower().endswith(endings) and (" " not in item or os.path.isfile(item))
+
+
+def corpus_files(source: CorpusSource) -> list[Path]:
+    """Return the files on disk that `source` names, with a folder's tables and text files in place of the folder."""
+    found = ([*data_files(path).values()] if path.is_dir() else [path] for path in named_paths(source))
+    return [path for paths in found for path in paths if isinstance(path, Path)]
+
+
+def is_bundle(path: Path) -> bool:
+    """Whether `path` is a folder or a zip of files."""
+    return path.is_dir() or path.suffix.lower() == ".zip"
+
+
+def files_in(bundle: Path, depth: int | None = None) -> dict[str, FilePath]:
+    """Map the names inside a folder or zip, at most `depth` folders down, to their files. Hidden ones are left out."""
+    files: dict[str, FilePath]
+    if bundle.is_dir():
+        patterns = ["**/*"] if depth is None else ["*/" * level + "*" for level in range(depth + 1)]
+        paths = (path for pattern in patterns for path in bundle.glob(pattern) if not path.is_dir())
+        files = {path.relative_to(bundle).as_posix(): path for path in paths}
+    else:
+        with _reading(bundle.name):
+            root = zipfile.Path(bundle)
+            files = {name: root / name for name in root.root.namelist() if not name.endswith("/")}
+    # Office marks an open file with a twin named ~$NAME, and macOS zips a twin of each under __MACOSX.
+    return {name: files[name] for name in sorted(files) if not re.search(r"(^|/)(\.|~\$|__MACOSX/)", name)}
+
+
+def data_files(bundle: Path, note: Callable[[str], None] | None = None) -> dict[str, FilePath]:
+    """Return the tables and text files of a folder or zip, and `note` what else it holds."""
+    files = {name: path for name, path in files_in(bundle).items() if not _ABOUT_FILES.fullmatch(path.name)}
+    others = [name for name in files if ending(name) not in ("", *TEXT_FILES, *TABLE_FILES)]
+    if others and note:
+        shown = f"{', '.join(others[:3])}{f' and {len(others) - 3:,} more' if len(others) > 3 else ''}"
+        note(f"{bundle.resolve().name}: left out {shown}, since only tables and text files are read.")
+    for name in others:
+        del files[name]
+    return files
+
+
+def find_file(files: Mapping[str, FilePath], pattern: str) -> File | None:
+    """Read the one of `files` nearest the top whose base name matches `pattern`, in any case."""
+    names = [name for name, path in files.items() if re.fullmatch(pattern, path.name, re.IGNORECASE)]
+    names.sort(key=lambda name: name.count("/"))
+    if len(names) > 1 and names[0].count("/") == names[1].count("/"):
+        raise InputError(f"There are both {names[0]} and {names[1]}. Give the path of the one to read.")
+    return read_file(files[names[0]]) if names else None
+
+
+def ending(name: str) -> str:
+    """Return the ending that says what a file holds: `.csv` for `Data.CSV.gz`."""
+    stem, last = os.path.splitext(name.lower())
+    return os.path.splitext(stem)[1] if last in COMPRESSED else last
+
+
+@contextmanager
+def open_bytes(path: FilePath) -> Iterator[IO[bytes]]:
+    """Open a file, decompressed. Damage that is found while it is read becomes an `InputError`."""
+    with _reading(path.name), path.open("rb") as file:
+        yield decompress(file) if (decompress := _decompressor(file.peek(8))) else file  # type: ignore[union-attr]
+
+
+def read_file(path: FilePath, name: str | None = None) -> File:
+    """Read a whole file, decompressed, unless it holds more than `MAX_BYTES`."""
+    name = name or path.name
+    with _reading(name):
+        check_size(name, path.stat().st_size if isinstance(path, Path) else path.root.getinfo(path.at).file_size)
+        with path.open("rb") as file:
+            saved = b"".join(_blocks(name, file))
+        data = saved
+        if decompress := _decompressor(saved):
+            # A large file is measured first, so that one past the limit takes no memory.
+            with decompress(io.BytesIO(saved)) as file:
+                data = b"".join(_blocks(name, file, keep=_UNMEASURED_BYTES))
+                if file.tell() > len(data):
+                    file.seek(0)
+                    data = file.read()
+    return File(name, data, hashlib.sha256(saved).hexdigest())
+
+
+def check_size(name: str, size: int) -> None:
+    """Refuse content of more than `MAX_BYTES`."""
+    if size > MAX_BYTES:
+        raise InputError(
+            f"{name} holds more than {MAX_BYTES / 1024**3:g} GiB once it is unpacked, which is the limit. "
+            "Use a sample of it or, for a corpus in JSON Lines, name the words to look for with --words."
+        )
+
+
+def _blocks(name: str, file: Any, keep: float = float("inf")) -> Iterator[bytes]:
+    size = lines = 0
+    try:
+        while block := file.read1(2**22):
+            size += len(block)
+            check_size(name, size)
+            if size <= keep:
+                lines += block.count(b"\n")
+                yield block
+    except EOFError:
+        place = f"line {lines:,}" if size <= keep else f"{size:,} bytes"
+        raise InputError(f"{name} is cut off after {place}. Get it again.") from None
+
+
+def _decompressor(start: bytes) -> Callable[..., Any] | None:
+    return next((opener for signature, opener in _DECOMPRESSORS.items() if re.match(signature, start)), None)
+
+
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (*_DAMAGE, RuntimeError) as error:  # zipfile raises RuntimeError for a password or an unknown method.
+        if isinstance(error, OSError) and error.strerror:
+            raise InputError(f"Cannot read {name}: {error.strerror}.") from None
+        cause = str(error).partition("<")[0].strip() if "password" not in str(error) else "it has a password"
+        raise InputError(f"{name} is cut off or damaged ({cause}). Get it again, or unpack it.") from None
