@@ -1,0 +1,137 @@
+"""The figures of profiles and comparisons. Each takes rows of a result's table, in the order to draw them."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from analysis.figures import CONTROL, INK, PAGE_INCHES, drawable, key, legend, new_figure
+from analysis.groups.differences import FALSE_DISCOVERY_RATE
+from analysis.groups.readings import DIMENSIONS
+from emostore.colours import emotion_colours
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_VIEW_TITLES = {"word": "The word itself", "sentence": "Its sentence"}
+_POINT: dict[str, Any] = {"marker": "o", "markersize": 4.5, "color": INK, "linestyle": ""}
+_TONE: dict[str, Any] = {"marker": "D", "markersize": 3, "color": CONTROL, "linestyle": ""}
+_BAND = "#C9B6F2"
+
+
+def draw_differences(rows: pd.DataFrame, labels: pd.Series, axis_label: str) -> "Figure":
+    """Draw differences with their intervals, on a line for each of `labels` and in a panel for each view."""
+    lines = list(dict.fromkeys(labels))
+    has_tone = rows["tone"].notna().any()
+    figure, grid = _grid(1, rows, 0.85 + _height(lines, 0.34 if has_tone else 0.26))
+    for panel, (view, own) in zip(grid[0], _by_view(rows), strict=True):
+        y = labels[own.index].map(lines.index).to_numpy() - 0.13 * has_tone
+        clear = (own["q"] < FALSE_DISCOVERY_RATE).to_numpy()
+        panel.axvline(0, color=CONTROL, linewidth=0.6)
+        panel.hlines(y, own["low"], own["high"], color=INK, linewidth=1.2)
+        panel.plot(own["difference"][clear], y[clear], **_POINT)
+        panel.plot(own["difference"][~clear], y[~clear], **_POINT, markerfacecolor="white")
+        panel.hlines(y + 0.3, own["tone_low"], own["tone_high"], color=CONTROL, linewidth=0.7)
+        panel.plot(own["tone"], y + 0.3, **_TONE)
+        panel.locator_params(axis="x", nbins=6)
+        panel.set(title=_VIEW_TITLES[view], xlabel=axis_label)
+    _name_lines(grid[0][0], lines)
+    keys = {
+        f"q < {FALSE_DISCOVERY_RATE}": key(**_POINT),
+        "Not clear": key(**_POINT, markerfacecolor="white"),
+        "95% interval": key(color=INK, linewidth=1.2),
+    }
+    legend(figure, keys | ({"Expected from other text": key(**_TONE)} if has_tone else {}))
+    return figure
+
+
+def draw_curves(means: pd.DataFrame, words: list[str], measure: str, by: str) -> "Figure":
+    """Draw each word's means by period, in a row of panels with one for each view."""
+    from matplotlib import dates
+    from matplotlib.patches import Patch
+    from matplotlib.ticker import MaxNLocator
+
+    figure, grid = _grid(len(words), means, 0.55 + 1.55 * len(words))
+    for word, row in zip(words, grid, strict=True):
+        for panel, (view, own) in zip(row, _by_view(means[means["word"] == word]), strict=True):
+            panel.fill_between(own["position"], own["low"], own["high"], color=_BAND, linewidth=0)
+            panel.plot(own["position"], own["tone"], color=CONTROL, linestyle="--", linewidth=1)
+            panel.plot(own["position"], own["mean"], color=INK, marker="o", markersize=3, linewidth=1.1)
+            panel.set_title(_VIEW_TITLES[view] if word == words[0] else "")
+        row[0].set_ylabel(f"“{drawable(word)}”\n{measure_name(measure)}")
+    for panel in grid[-1]:
+        panel.set_xlabel(drawable(by))
+    axis = grid[0][0].xaxis
+    if means["position"].dtype.kind == "M":
+        axis.set_major_locator(locator := dates.AutoDateLocator(minticks=3, maxticks=7))
+        axis.set_major_formatter(dates.ConciseDateFormatter(locator))
+    else:
+        axis.set_major_locator(MaxNLocator(6, integer=np.ptp(means["position"]) >= 2, steps=[1, 2, 5, 10]))
+        grid[0][0].ticklabel_format(axis="x", useOffset=False)
+    keys = {"Mean": key(color=INK, marker="o", markersize=3), "95% interval": Patch(color=_BAND)}
+    tone = {"Other text": key(color=CONTROL, linestyle="--")} if means["tone"].notna().any() else {}
+    legend(figure, keys | tone)
+    return figure
+
+
+def draw_shares(means: pd.DataFrame, labels: pd.Series) -> "Figure":
+    """Draw the emotions' shares as a stacked bar for each of `labels`. What a bar leaves is no emotion."""
+    from matplotlib.patches import Patch
+
+    means = means[~means["measure"].isin([*DIMENSIONS, "none"])]
+    lines, colours = list(dict.fromkeys(labels[means.index])), emotion_colours(means["measure"].unique())
+    figure, grid = _grid(1, means, 0.85 + _height(lines, 0.22))
+    for panel, (view, own) in zip(grid[0], _by_view(means), strict=True):
+        shares = own.assign(line=labels).pivot_table("mean", "line", "measure").reindex(lines)[list(colours)]
+        for emotion, colour in colours.items():
+            left = shares.cumsum(axis=1)[emotion] - shares[emotion]
+            panel.barh(range(len(lines)), shares[emotion], 0.72, left, color=colour, edgecolor="white", linewidth=0.4)
+        panel.set(title=_VIEW_TITLES[view], xlabel="Share of uses; the rest have no emotion", xlim=(0, 1))
+    _name_lines(grid[0][0], lines)
+    legend(figure, {drawable(emotion): Patch(color=colour) for emotion, colour in colours.items()})
+    return figure
+
+
+def draw_dimensions(means: pd.DataFrame) -> "Figure":
+    """Draw each word's valence and arousal with their intervals, with a marker for each view."""
+    words, views = list(dict.fromkeys(means["word"])), _by_view(means)
+    lines = [drawable(word) for word in words]
+    figure = new_figure(PAGE_INCHES, 0.7 + _height(lines, 0.1 + 0.12 * len(views)))
+    grid = figure.subplots(1, 2, sharey=True)
+    styles = {"word": _POINT, "sentence": _TONE}
+    for panel, measure in zip(grid, DIMENSIONS, strict=True):
+        panel.axvline(0, color=CONTROL, linewidth=0.6)
+        for number, (view, rows) in enumerate(views):
+            own = rows[rows["measure"] == measure]
+            y = own["word"].map(words.index) + 0.3 * (number - (len(views) - 1) / 2)
+            panel.hlines(y, own["low"], own["high"], color=styles[view]["color"], linewidth=1)
+            panel.plot(own["mean"], y, **styles[view])
+        panel.set_xlabel(f"{measure.capitalize()}, with 95% interval")
+    _name_lines(grid[0], lines)
+    legend(figure, {_VIEW_TITLES[view]: key(**styles[view]) for view, _ in views})
+    return figure
+
+
+def measure_name(measure: str) -> str:
+    """Return a measure's name for an axis."""
+    return measure if measure in DIMENSIONS else f"share of {drawable(measure)}"
+
+
+def _by_view(rows: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
+    return [(view, own) for view in _VIEW_TITLES if len(own := rows[rows["view"] == view])]
+
+
+def _grid(count: int, rows: pd.DataFrame, height: float) -> tuple["Figure", np.ndarray]:
+    views = rows["view"].nunique()
+    figure = new_figure(PAGE_INCHES if views > 1 else 5, height)
+    return figure, figure.subplots(count, views, sharex=True, sharey=True, squeeze=False)
+
+
+def _height(lines: list[str], inches: float) -> float:
+    return max(0.5, len(lines) * max(inches, 0.15 * max(line.count("\n") + 1 for line in lines)))
+
+
+def _name_lines(panel: "Axes", lines: list[str]) -> None:
+    panel.set_yticks(range(len(lines)), lines)
+    panel.set_ylim(len(lines) - 0.45, -0.55)
