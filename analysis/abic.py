@@ -1,7 +1,7 @@
 """Can the adjusted Bayesian information criterion count a word's emotions? (Hosseini and Staab 2024, section 4.4)"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,6 +12,7 @@ from analysis.clustering.fitted import FittedClustering, fit_models
 from analysis.clustering.mixture import Points
 from analysis.clustering.spaces import Method, Projected, Space, SpaceName, each_word, shares
 from analysis.clustering.words import Word, load_words, note_sampling, require_targets, to_score
+from analysis.statistics import mean_interval
 from analysis.wording import leads, relation, short_names, verdict
 from analysis.workers import Workers, working
 from emostore.commands import command
@@ -54,7 +55,6 @@ class Abic(Result):
         "ABIC's accuracy between models. Model minus other, paired over words.",
         brief="model other words difference low high clear",
     )
-    seed: int = field(repr=False)
 
     def findings(self) -> list[Finding]:
         """Say whether ABIC is right more often than both of its controls."""
@@ -62,13 +62,13 @@ class Abic(Result):
         for model, rows in self.words.groupby("model", sort=False):
             guesses = rows[["estimate", "from_size", "at_equal_size"]].assign(constant=rows["true"].mode().iloc[0])
             right = guesses.eq(rows["true"], axis=0).astype(float)
-            natural = metrics.interval(right["estimate"] - right["from_size"], self.seed)
-            equal, rate = metrics.interval(right["at_equal_size"] - right["constant"], self.seed), right.mean()
-            answers[name := names[str(model)]] = leads(natural[0], equal[0])
+            natural = mean_interval(right["estimate"] - right["from_size"])
+            equal, rate = mean_interval(right["at_equal_size"] - right["constant"]), right.mean()
+            answers[name := names[str(model)]] = leads(natural.low, equal.low)
             evidence.append(
-                f"{name}: accuracy {rate['estimate']:.2f}, {relation(*natural)} a guess from the sample size "
-                f"({rate['from_size']:.2f}). At equal sizes {rate['at_equal_size']:.2f}, {relation(*equal)} the best "
-                f"constant guess ({rate['constant']:.2f})."
+                f"{name}: accuracy {rate['estimate']:.2f}, {relation(natural.low, natural.high)} a guess from the "
+                f"sample size ({rate['from_size']:.2f}). At equal sizes {rate['at_equal_size']:.2f}, "
+                f"{relation(equal.low, equal.high)} the best constant guess ({rate['constant']:.2f})."
             )
         no = "ABIC does not count a word's emotions clearly better than both controls"
         return [verdict(answers, "ABIC counts a word's emotions better than both controls", no, evidence)]
@@ -159,13 +159,13 @@ def count_emotions(
         (whole, c), (cut, c_cut) = estimates(space, everyone), estimates(space, equal)
         rows = base.assign(estimate=whole, at_equal_size=cut)[base["word"].isin([word.name for word in scored])]
         true = rows["true"].to_numpy()
-        constant = _scores(true, np.full(len(true), np.bincount(true).argmax()), seed)
+        constant = _scores(true, np.full(len(true), np.bincount(true).argmax()))
         constant["rmse"] = float(np.sqrt(np.mean((true - true.mean().round()) ** 2)))
         natural, equalised = about | {"samples": "as selected"}, about | {"samples": f"{size} each"}
         summary += [
-            natural | {"guess": "abic", "c": c} | _scores(true, rows["estimate"].to_numpy(), seed),
-            natural | {"guess": "sample size"} | _scores(true, rows["from_size"].to_numpy(), seed),
-            equalised | {"guess": "abic", "c": c_cut} | _scores(true, rows["at_equal_size"].to_numpy(), seed),
+            natural | {"guess": "abic", "c": c} | _scores(true, rows["estimate"].to_numpy()),
+            natural | {"guess": "sample size"} | _scores(true, rows["from_size"].to_numpy()),
+            equalised | {"guess": "abic", "c": c_cut} | _scores(true, rows["at_equal_size"].to_numpy()),
             equalised | {"guess": "best constant"} | constant,
         ]
         tables.append(rows.assign(**about)[[*about, *rows.columns]])
@@ -173,8 +173,8 @@ def count_emotions(
         confusion.append(counts.assign(**about)[[*about, *counts.columns]])
 
     rows = pd.concat(tables, ignore_index=True)
-    compare = metrics.compare_models(rows.assign(accuracy=rows["estimate"] == rows["true"]), "accuracy", seed)
-    return Abic(pd.DataFrame(summary), rows, pd.concat(confusion, ignore_index=True), compare, seed)
+    compare = metrics.compare_models(rows.assign(accuracy=rows["estimate"] == rows["true"]), "accuracy")
+    return Abic(pd.DataFrame(summary), rows, pd.concat(confusion, ignore_index=True), compare)
 
 
 def penalty(k: int, dim: int, n: int) -> float:
@@ -220,15 +220,12 @@ def _from_size(sizes: np.ndarray, truth: np.ndarray, dev: np.ndarray) -> list[in
     return guesses
 
 
-def _scores(true: np.ndarray, guess: np.ndarray, seed: int) -> dict[str, object]:
+def _scores(true: np.ndarray, guess: np.ndarray) -> dict[str, object]:
     """Spearman's rho is undefined when either side is constant; such a guess ranks nothing, so it scores 0."""
     varies = np.ptp(true) and np.ptp(guess)
-    low, high = metrics.interval(true == guess, seed)
     return {
         "words": len(true),
         "rho": pd.Series(true).rank().corr(pd.Series(guess).rank()) if varies else 0.0,
-        "accuracy": float(np.mean(true == guess)),
-        "low": low,
-        "high": high,
+        **mean_interval(true == guess).clip(0, 1).columns("accuracy"),
         "rmse": float(np.sqrt(np.mean((true - guess) ** 2))),
     }

@@ -131,12 +131,12 @@ def measure_bias(fitted: Sequence[FittedClustering], words: Sequence[Word]) -> B
                     word.emotions, np.bincount(word.labels), found, control.mean(axis=0), strict=True
                 )
             ]
-        summary.append(each.describe() | _mean(pd.DataFrame(highest), seed))
+        summary.append(each.describe() | _mean(pd.DataFrame(highest)))
         for emotion, part in pd.DataFrame(rows).groupby("emotion"):
-            emotions.append(each.describe() | {"emotion": emotion} | _mean(part, seed))
+            emotions.append(each.describe() | {"emotion": emotion} | _mean(part))
         details += rows
         maxima += highest
-    compare = metrics.compare_models(pd.DataFrame(maxima), "bias", seed)
+    compare = metrics.compare_models(pd.DataFrame(maxima), "bias")
     return Bias(pd.DataFrame(summary), pd.DataFrame(emotions), pd.DataFrame(details), compare, fitted)
 
 
@@ -146,6 +146,6 @@ def bias_towards(confusion: np.ndarray) -> np.ndarray:
     return (rates.sum(axis=-2) - np.diagonal(rates, axis1=-2, axis2=-1)) / (confusion.shape[-1] - 1)
 
 
-def _mean(rows: pd.DataFrame, seed: int) -> dict[str, object]:
-    control = {"shuffled": rows["shuffled"].mean()} | metrics.lead_over(rows, "bias", "shuffled", seed)
-    return metrics.mean_over_words(rows, "bias", seed) | control
+def _mean(rows: pd.DataFrame) -> dict[str, object]:
+    control = {"shuffled": rows["shuffled"].mean()} | metrics.lead_over(rows, "bias", "shuffled")
+    return metrics.mean_over_words(rows, "bias") | control

@@ -12,6 +12,7 @@ from analysis.clustering import metrics, plots
 from analysis.clustering.fitted import FittedClustering, fit_models, spaces_without_labels
 from analysis.clustering.spaces import SPACES, Method, Projected, Space, SpaceName, fit_words
 from analysis.clustering.words import ROLES, Word, in_split, largest, load_words, named, note_sampling, require_targets
+from analysis.statistics import mean_interval
 from analysis.wording import counted, leads, relation, short_names, verdict, with_interval
 from analysis.workers import Workers, working
 from emostore.commands import command
@@ -68,7 +69,7 @@ class Clustering(Result):
         names, test = short_names(self.best["model"].unique()), self.best[self.best["split"] == "test"]
         found = [_against_controls(rows, names) for _, rows in test.groupby(["space", "view"], sort=False)]
         raw = self.words[(self.words["space"] == "raw") & (self.words["split"] == "test")]
-        return found + _follows_spelling(raw, names, self.fitted[0].method.seed) + _model_gaps(self.compare, names)
+        return found + _follows_spelling(raw, names) + _model_gaps(self.compare, names)
 
     def plot_layers(self) -> "Figure":
         """Match rate by layer. On the dev words, with 95% intervals over words. A star marks the chosen layer."""
@@ -187,7 +188,7 @@ def score_clusters(fitted: Sequence[FittedClustering], words: Sequence[Word], wo
         for trial in each.trials if (dev := in_split(words, "dev")) else []:
             rows = pd.DataFrame([_scores(word, trial.fits[word.name].labels, shuffles[word.name]) for word in dev])
             marks = {"split": "dev", "best": trial.space is each.space}
-            layers.append(each.describe(trial.space) | marks | _means(rows, seed))
+            layers.append(each.describe(trial.space) | marks | _means(rows))
 
         clusters = [each.fits[word.name].labels for word in words]
         rows = pd.DataFrame([about | _scores(w, c, shuffles[w.name]) for w, c in zip(words, clusters, strict=True)])
@@ -196,16 +197,16 @@ def score_clusters(fitted: Sequence[FittedClustering], words: Sequence[Word], wo
             rows.insert(list(rows).index("ari"), "bag_of_words", rates)
         per_word.append(rows)
         for split, part in rows.groupby("split"):
-            best.append(about | {"split": split} | _means(part, seed))
+            best.append(about | {"split": split} | _means(part))
             if split == "test":
                 layers.append(about | {"split": split, "best": True} | best[-1])
             for name in filter(part.__contains__, _CONTROLS):
-                best[-1] |= metrics.lead_over(part, "match_rate", name, seed)
+                best[-1] |= metrics.lead_over(part, "match_rate", name)
         pairs += _pairs(each, in_split(words, "test") or words, workers)
         assignments.append(_assignments(each.uses, about, each.space, words, clusters, mapped=True))
 
     by_word = _stacked(per_word)
-    compare = metrics.compare_models(by_word[by_word["split"] == "test"], "match_rate", seed)
+    compare = metrics.compare_models(by_word[by_word["split"] == "test"], "match_rate")
     by_layer, by_split, by_pair = (_stacked([pd.DataFrame([row]) for row in rows]) for rows in (layers, best, pairs))
     return Clustering(by_layer, by_split, by_word, by_pair, compare, _stacked(assignments), fitted)
 
@@ -250,9 +251,9 @@ def _scores(word: Word, clusters: np.ndarray, shuffles: np.ndarray) -> dict[str,
     }
 
 
-def _means(rows: pd.DataFrame, seed: int) -> dict[str, object]:
+def _means(rows: pd.DataFrame) -> dict[str, object]:
     others = {name: rows[name].to_numpy().mean() for name in (*_CONTROLS, "ari", "spelling") if name in rows}
-    return metrics.mean_over_words(rows, "match_rate", seed) | others
+    return metrics.mean_over_words(rows, "match_rate") | others
 
 
 def _pairs(fitted: FittedClustering, words: Sequence[Word], workers: Workers) -> list[dict[str, object]]:
@@ -264,7 +265,7 @@ def _pairs(fitted: FittedClustering, words: Sequence[Word], workers: Workers) ->
         for part, fit in zip(parts, fit_words(workers, fitted.space, parts, seed), strict=True)
     )
     return [
-        fitted.describe() | {"split": words[0].split, "emotions": pair} | _means(rows, seed)
+        fitted.describe() | {"split": words[0].split, "emotions": pair} | _means(rows)
         for pair, rows in scores.groupby("emotions")
     ]
 
@@ -312,12 +313,12 @@ def _against_controls(rows: pd.DataFrame, names: dict[str, str]) -> Finding:
     return verdict(answers, f"{subject} cluster by emotion better than the majority guess and chance", no, evidence)
 
 
-def _follows_spelling(raw: pd.DataFrame, names: dict[str, str], seed: int) -> list[Finding]:
+def _follows_spelling(raw: pd.DataFrame, names: dict[str, str]) -> list[Finding]:
     evidence = [
         f"{names[str(model)]}: adjusted Rand index {rows['spelling'].mean():.2f} with spelling, and "
         f"{rows['ari'].mean():.2f} with emotion."
         for model, rows in raw.groupby("model", sort=False)
-        if metrics.interval(rows["spelling"] - rows["ari"], seed)[0] > 0
+        if mean_interval(rows["spelling"] - rows["ari"]).low > 0
     ]
     headline = "Raw clusters follow how a word is written, with its inflection and capitals, more than its emotion."
     return [Finding("\n".join([headline, *evidence]))] if evidence else []

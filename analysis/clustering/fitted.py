@@ -9,6 +9,7 @@ from analysis.clustering import metrics, subspace
 from analysis.clustering.mixture import Fit
 from analysis.clustering.spaces import Method, Space, Stored, fit_each, fit_words
 from analysis.clustering.words import Word, in_split
+from analysis.statistics import MIN_UNITS
 from analysis.wording import counted
 from analysis.workers import Workers
 from emostore.errors import InputError
@@ -84,10 +85,10 @@ def fit_models(
         uses.layers(model, method.layers)
     fitted = [fit_clustering(uses, model, words, method, workers) for model in models]
     dev = len(fitted[0].trials[0].fits)
-    if dev < metrics.MIN_WORDS and any(len(each.trials) > 1 for each in fitted):
+    if dev < MIN_UNITS and any(len(each.trials) > 1 for each in fitted):
         workers.progress.note(
             f"The layer was chosen on only {counted(dev, 'dev word')}, too few to tell which layer is best. "
-            f"Scores over fewer than {metrics.MIN_WORDS} words get no interval."
+            f"Scores over fewer than {MIN_UNITS} words get no interval."
         )
     return fitted
 

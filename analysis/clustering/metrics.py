@@ -1,15 +1,13 @@
 """Scores of a clustering against gold labels, and intervals over words."""
 
-from collections.abc import Sequence
 from itertools import combinations, permutations
 
 import numpy as np
 import pandas as pd
 
+from analysis.statistics import mean_interval
+
 SHUFFLES = 200
-# Five words all fall on one side of their control by luck once in 16, so no 95% interval over them can be trusted.
-MIN_WORDS = 6
-_RESAMPLES = 2_000
 _ENUMERATED = 5  # up to this many clusters, trying every mapping at once beats a call for each table
 
 
@@ -49,7 +47,10 @@ def shuffled(gold: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def adjusted_rand(first: np.ndarray, second: np.ndarray) -> float:
-    """Return the adjusted Rand index: 0 for unrelated partitions, 1 for equal ones, and 0 if it is undefined."""
+    """Return the adjusted Rand index: 0 for unrelated partitions, 1 for equal ones, and 0 if it is undefined.
+
+    scikit-learn's gives 1 for two partitions into a single group, and would take longer than the sweep that it scores.
+    """
     table = contingency(first, second, int(max(first.max(), second.max())) + 1).astype(float)
     both, rows, columns, pairs = ((n * (n - 1)).sum() for n in (table, table.sum(1), table.sum(0), table.sum()))
     expected = rows * columns / max(pairs, 1)
@@ -57,37 +58,24 @@ def adjusted_rand(first: np.ndarray, second: np.ndarray) -> float:
     return float((both - expected) / room) if room else 0.0
 
 
-def interval(values: Sequence[float] | np.ndarray | pd.Series, seed: int = 0) -> tuple[float, float]:
-    """Return the 95% bootstrap interval of a mean; NaN for too few words."""
-    values = np.asarray(values, float)
-    if len(values) < MIN_WORDS:
-        return np.nan, np.nan
-    rng = np.random.default_rng(seed % 2**64)
-    means = [values[rng.integers(len(values), size=(100, len(values)))].mean(axis=1) for _ in range(_RESAMPLES // 100)]
-    low, high = np.quantile(means, [0.025, 0.975])
-    return float(low), float(high)
+def mean_over_words(rows: pd.DataFrame, measure: str) -> dict[str, object]:
+    """Return the number of `words`, the mean of `measure`, which is a share, and its interval from `low` to `high`."""
+    return {"words": len(rows)} | mean_interval(rows[measure]).clip(0, 1).columns(measure)
 
 
-def mean_over_words(rows: pd.DataFrame, measure: str, seed: int) -> dict[str, object]:
-    """Return the number of `words`, the mean of `measure`, and its interval from `low` to `high`."""
-    low, high = interval(rows[measure], seed)
-    return {"words": len(rows), measure: rows[measure].mean(), "low": low, "high": high}
-
-
-def lead_over(rows: pd.DataFrame, measure: str, control: str, seed: int) -> dict[str, object]:
+def lead_over(rows: pd.DataFrame, measure: str, control: str) -> dict[str, object]:
     """Return the interval of `measure` less `control`, paired word by word."""
-    low, high = interval(rows[measure] - rows[control], seed)
-    return {f"over_{control}_low": low, f"over_{control}_high": high}
+    lead = mean_interval(rows[measure] - rows[control])
+    return {f"over_{control}_low": lead.low, f"over_{control}_high": lead.high}
 
 
-def compare_models(per_word: pd.DataFrame, measure: str, seed: int = 0) -> pd.DataFrame:
+def compare_models(per_word: pd.DataFrame, measure: str) -> pd.DataFrame:
     """Pair the models word by word. `clear` says that the interval of `model` minus `other` excludes zero."""
     rows, method = [], ["view", "space", "given"]
     for about, own in per_word.groupby(method, sort=False):
         wide = own.pivot(index="word", columns="model", values=measure).astype(float)
         for model, other in combinations(own["model"].unique(), 2):
-            gap = wide[model] - wide[other]
-            low, high = interval(gap, seed)
-            rows.append((model, other, measure, len(gap), gap.mean(), low, high, low > 0 or high < 0, *about))
+            gap = mean_interval(wide[model] - wide[other])
+            rows.append((model, other, measure, len(wide), gap.estimate, gap.low, gap.high, gap.clear, *about))
     columns = ["model", "other", "measure", "words", "difference", "low", "high", "clear", *method]
     return pd.DataFrame(rows, columns=columns)

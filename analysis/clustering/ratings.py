@@ -61,8 +61,8 @@ def modify(entries: pd.DataFrame, rated: pd.DataFrame, column: str, uses: Uses) 
     """
     top = max(1.0, lexicon.entries["score"].max()) if (lexicon := uses.lexicon) else 1.0
     matcher = Matcher(uses.settings.match, uses.settings.language)
-    name_of = {matcher.key(word): word for word in rated["word"]}
-    names = {word: name_of.get(matcher.key(word)) for word in entries["word"].unique()}
+    rated_as = matcher.lookup(rated["word"].unique())
+    names = {word: rated_as(word) for word in entries["word"].unique()}
     spellings = {word: name for word, name in names.items() if name} | {word: word for word in rated["word"]}
     new = pd.DataFrame(list(spellings.items()), columns=["spelling", "word"]).merge(rated, on="word")
     new = pd.DataFrame({"word": new["spelling"], "emotion": new["emotion"], "score": (top * new[column]).round(3)})

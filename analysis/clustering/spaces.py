@@ -8,6 +8,7 @@ import numpy as np
 
 from analysis.clustering.mixture import FLOOR, Fit, Points
 from analysis.clustering.words import Word
+from analysis.readers import Reader
 from analysis.workers import Workers
 from emostore.errors import InputError
 from emostore.uses import Numbers, Source, Uses, View
@@ -32,7 +33,7 @@ class Method:
     layers: Numbers = None
     seed: int = 0
     subspace_from: Source | None = None
-    reader: str | None = None
+    reader: Reader | str | None = None
 
     def __post_init__(self) -> None:
         if self.view not in ("word", "sentence", "both") or self.space not in SPACES:

@@ -15,8 +15,11 @@ from analysis.clustering.mixture import FLOOR
 from analysis.clustering.spaces import Method, Projected, Stored, each_word
 from analysis.clustering.words import Word, in_split, load_words, require_targets, sentences_with
 from analysis.lexicon_scores import LexiconUses
+from analysis.linear import ridges
+from analysis.readers import reader_for
+from analysis.readers.reader import stored_scores
 from analysis.workers import Workers
-from emostore.errors import StoreError, TooLittleDataError
+from emostore.errors import InputError, StoreError, TooLittleDataError
 from emostore.selection.matching import Matcher
 from emostore.uses import Uses, uses_of
 
@@ -26,9 +29,10 @@ _MAX_TRAINING_ROWS = 20_000
 # These were chosen on dev words. Shrinkage is added to the correlation matrix's diagonal, and a lexicon's noisier
 # targets want more. A softmax of the supervised estimates gathers each emotion's sentences in a corner of its own, and
 # the floor then keeps a cluster from shrinking onto a corner's very tip.
-_SHRINKAGE = {"supervised": 1.0, "lexicon": 10.0}
-_FLOOR = {"supervised": 0.3, "lexicon": FLOOR}
+_SHRINKAGE = {"supervised": 1.0, "lexicon": 10.0, "reader": 1.0}
+_FLOOR = {"supervised": 0.3, "lexicon": FLOOR, "reader": 0.3}
 _SHARPNESS = 5.0
+_READER_SPREAD = 0.25  # about how far a word's probabilities spread in each direction
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,8 @@ def projections(
     No word is projected by a fit that saw its sentences' labels. A layer stands for the stored layers within a sixth
     of the model's depth: averaging their estimates is steadier than any one layer.
     """
+    if method.space == "reader":
+        return _reader_spaces(uses, model, words, method)
     training, stored = training_set(uses, model, words, method), uses.layers(model)
     reach = (stored[-1] + 1) // 6
     near = {layer: [other for other in stored if abs(other - layer) <= reach] for layer in layers}
@@ -77,7 +83,38 @@ def projections(
 
 
 def read_emotions(uses: Uses, model: str, words: Sequence[Word], method: Method) -> Projected:
-    raise NotImplementedError
+    """Place each use by a reader's probabilities of the emotions. No label, lexicon or other word has any say.
+
+    With both views, their logits are added. Of the reader's emotions, those that the store studies count, or else all.
+    """
+    if method.layers is not None:
+        raise InputError("A reader has its own layers. Drop --layers, or --space reader.")
+    reader = reader_for(uses, model, method.reader)
+    rows = np.sort(np.concatenate([word.rows for word in words]))
+    ids = {"word": rows, "sentence": uses.occurrences["sentence"].loc[rows].to_numpy()}
+    maps = {view: getattr(reader, view) for view in ids if method.view in (view, "both")}
+    logits = sum(stored_scores(each, uses, reader.model, view, ids[view]) for view, each in maps.items())
+    studied = [number for number, emotion in enumerate(reader.emotions) if emotion in uses.emotions]
+    logits = logits[:, studied if len(studied) > 1 else range(len(reader.emotions))]
+    # Probabilities sum to 1, so they lie in a plane with one dimension fewer.
+    points = scipy.special.softmax(logits, axis=1) @ scipy.linalg.helmert(logits.shape[1]).T / _READER_SPREAD
+    layers = sorted({layer for each in maps.values() for layer in each.layers})
+    return Projected(layers[len(layers) // 2], layers, rows, points, _FLOOR["reader"])
+
+
+def _reader_spaces(
+    uses: Uses, model: str, words: Sequence[Word], method: Method
+) -> tuple[list[Projected], list[Projected]]:
+    """Return the reader's space, and its control: a bag of words that is taught to give the same points."""
+    space = read_emotions(uses, model, words, method)
+    if 0 not in uses.layers(model):
+        return [space], []
+    sources = _thinned(words)
+    targets = space.read(np.concatenate([word.rows for word in sources]))
+    training = TrainingSet(uses, model, sources, targets, [np.ones(len(targets), bool)], {})
+    points = _estimate(Stored(uses, model, 0, "sentence"), words, training, _SHRINKAGE["reader"])
+    order = np.argsort(np.concatenate([word.rows for word in words]))
+    return [space], [Projected(0, [0], space.rows, points[order], space.floor)]
 
 
 def _leading_directions(
@@ -104,14 +141,10 @@ def _estimate(space: Stored, words: Sequence[Word], training: TrainingSet, shrin
     scale = vectors.std(axis=0)
     scale[scale == 0] = 1
     vectors /= scale
-    products, weights = vectors.T @ vectors, []
-    for mask in training.masks:
-        left_out = vectors[~mask]
-        correlation = (products - left_out.T @ left_out) / int(mask.sum())
-        correlation[np.diag_indices_from(correlation)] += shrinkage
-        targets = _centred(training.targets, training.words, mask).astype(np.float32)
-        factor = scipy.linalg.cho_factor(correlation, overwrite_a=True, check_finite=False)
-        weights.append(scipy.linalg.cho_solve(factor, vectors.T @ targets / int(mask.sum())) / scale[:, None])
+    weights = [
+        regression.fit(_centred(training.targets, training.words, mask), shrinkage).weights / scale[:, None]
+        for mask, regression in zip(training.masks, ridges(vectors, training.masks, standardise=False), strict=True)
+    ]
     priors = [training.targets[mask].mean(axis=0) for mask in training.masks]
     fits = zip([training.fit_of.get(word.name, 0) for word in words], each_word(space, words), strict=True)
     return np.concatenate([(each - mean) @ weights[fit] + priors[fit] for fit, each in fits])
@@ -139,8 +172,7 @@ def training_set(uses: Uses, model: str, words: Sequence[Word], method: Method) 
         mentioning = uses.sentences["text_id"].to_numpy()[sentences_with(uses, test)]
         sources = _without(sources, np.union1d(_texts(test), mentioning))
 
-    step = -(-sum(map(len, sources)) // _MAX_TRAINING_ROWS)
-    sources = [word.only(np.arange(0, len(word), step)) for word in sources]
+    sources = _thinned(sources)
     texts = _texts(sources)
     masks = [np.ones(len(texts), bool), *(~np.isin(texts, _texts(fold)) for fold in folds)]
     if not all(mask.any() for mask in masks):
@@ -184,6 +216,11 @@ def _other_store(uses: Uses, model: str, words: Sequence[Word], other: Uses) -> 
     ours = uses.require_text("--subspace-from").iloc[np.concatenate([word.sentences for word in words])]
     shared = other.sentences["text_id"][other.require_text("--subspace-from").isin(ours)]
     return other, same[0], _without(targets, shared.to_numpy())
+
+
+def _thinned(words: Sequence[Word]) -> list[Word]:
+    step = -(-sum(map(len, words)) // _MAX_TRAINING_ROWS)
+    return [word.only(np.arange(0, len(word), step)) for word in words]
 
 
 def _texts(words: Sequence[Word]) -> np.ndarray:

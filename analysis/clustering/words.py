@@ -64,10 +64,12 @@ def load_words(
 
     A target word that has only one emotion among the selected uses gets the role `other`.
     """
-    sampled = uses.sample(min_count=min_count, min_share=min_share, max_count=max_count, roles=roles).occurrences
-    table = _distinct(sampled.reset_index().assign(text=uses.sentences["text_id"].to_numpy()[sampled["sentence"]]))
-    if (repeats := len(sampled) - len(table)) > _NOTABLE_REPEATS * len(sampled):
-        progress.note(f"Equal texts count once, which leaves out {repeats:,} of {len(sampled):,} sampled uses.")
+    sample = uses.sample(min_count=min_count, min_share=min_share, max_count=max_count, roles=roles)
+    if sample.repeats > _NOTABLE_REPEATS * len(sample):
+        total = len(sample) + sample.repeats
+        progress.note(f"Equal texts count once, which leaves out {sample.repeats:,} of {total:,} sampled uses.")
+    table = sample.occurrences.reset_index().sort_values(["sentence", "start"])
+    table["text"] = uses.sentences["text_id"].to_numpy()[table["sentence"]]
 
     words = []
     for name, own in table.groupby("word"):
@@ -84,20 +86,10 @@ def load_words(
     return [replace(word, split="dev") if word.name in dev else word for word in words if word.role in roles]
 
 
-def _distinct(table: pd.DataFrame) -> pd.DataFrame:
-    """Keep one of the uses that share a word, a text and a place in it: the first with their commonest label."""
-    key = ["word", "text", "start"]
-    votes = table.groupby([*key, "emotion"], dropna=False)["row"].transform("size")
-    ranked = table.assign(votes=-votes).sort_values(["votes", "sentence"])
-    return ranked.drop_duplicates(key).sort_values(["sentence", "start"])
-
-
 def note_sampling(uses: Uses, words: Sequence[Word], progress: Progress) -> None:
     """Say so if the selection holds texts of these words that their samples do not."""
-    stored = uses.occurrences[uses.occurrences["word"].isin([word.name for word in words])]
-    texts = uses.sentences["text_id"].to_numpy()[stored["sentence"]]
-    total, taken = len(stored.assign(text=texts).drop_duplicates(["word", "text", "start"])), sum(map(len, words))
-    if taken < total:
+    total, taken = len(uses.select(word=[word.name for word in words]).distinct()), sum(map(len, words))
+    if words and taken < total:
         rule = "Of a word's uses with one of its emotions," if uses.emotions else "Of a word's uses,"
         progress.note(
             f"The clusters are of a sample: {taken:,} of {counted(total, 'stored use')}. {rule} one in a sentence is "

@@ -29,12 +29,6 @@ def test_chance_is_the_expected_match_rate():
     assert metrics.match_rate(shuffles, gold, 2) == pytest.approx(2 / 3, abs=0.04)
 
 
-def test_the_interval_is_near_the_normal_one():
-    values = np.random.default_rng(0).normal(size=400)
-    half = 1.96 * values.std() / 20
-    assert metrics.interval(values) == pytest.approx((values.mean() - half, values.mean() + half), abs=0.01)
-
-
 def test_pairing_finds_a_small_steady_lead():
     base = np.random.default_rng(0).uniform(0.5, 0.9, 20)
     scores = {"a": base + 0.01, "b": base, "c": base + np.tile([0.1, -0.1], 10)}

@@ -34,5 +34,5 @@ def test_another_selection_equals_a_fresh_extraction(change, sample_study, tmp_p
 
 def test_missing_rows_name_the_command(sample_study, tmp_path):
     capped = select(sample_study.corpus, sample_study.lexicon, replace(sample_study.settings, max_count=10))
-    with pytest.raises(StoreError, match=r"emostore extract .* --min-count 15 --max-count 20"):
+    with pytest.raises(StoreError, match=r"emostore extract STORE --max-count 20"):
         load_words(generated_store(tmp_path / "s", capped).select(), max_count=20)
