@@ -18,8 +18,7 @@ from analysis.wording import counted
 from analysis.workers import working
 from emostore.commands import command
 from emostore.errors import InputError, unknown
-from emostore.inputs.lexicon import lexicon_separator, write_lexicon
-from emostore.outputs import check_output
+from emostore.inputs.lexicon import check_lexicon_output, write_lexicon
 from emostore.progress import SILENT, Progress
 from emostore.results import Finding, Result, table
 from emostore.selection.matching import Matcher
@@ -91,7 +90,7 @@ def lexicon(
     if rating not in get_args(Rating):
         raise unknown("rating", rating, get_args(Rating))
     if out is not None:
-        lexicon_separator(out := check_output(out, [uses, subspace_from, reader]))
+        out = check_lexicon_output(out, [uses, subspace_from, reader])
     targets = load_words(
         uses, seed=seed, min_count=min_count, min_share=min_share, max_count=max_count, progress=progress
     )
