@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -14,9 +14,9 @@ from benchmarks import timing
 from benchmarks.generated import generated_store, generated_study
 from emostore import terminal
 from emostore.errors import missing_extra
+from emostore.selection.request import study_for
 from emostore.terminal import Format
 from emostore.terminal.dispatch import run
-from emostore.terminal.study_flags import StudyFlags, study_from
 
 Name = Literal["reading", "sweep", "abic", "command", "refit", "extraction"]
 _SAMPLE = Path(emostore.__file__).parent / "sample"
@@ -53,7 +53,7 @@ def benchmarks(
         rounds: How often to run each side.
     """
     names = only or get_args(Name)
-    flags: StudyFlags = {} if corpus else {"min_count": 15, "lexicon": str(_SAMPLE / "lexicon.tsv")}
+    flags: dict[str, Any] = {} if corpus else {"min_count": 15, "lexicon": str(_SAMPLE / "lexicon.tsv")}
     if lexicon:
         flags["lexicon"] = lexicon
     rows: list[dict[str, object]] = []
@@ -76,7 +76,7 @@ def benchmarks(
                 from benchmarks.extraction import extraction
             except ImportError:
                 raise missing_extra("Timing extraction", "extract,dev") from None
-            study = study_from(corpus or str(_SAMPLE / "corpus.csv"), flags, progress)
+            study = study_for(corpus or str(_SAMPLE / "corpus.csv"), None, progress=progress, **flags)
             rows += extraction(study, model, device, sentences, rounds)
     terminal.note(timing.hardware())
     terminal.show(pd.DataFrame(rows), format, out)

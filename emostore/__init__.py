@@ -19,7 +19,7 @@ COMMANDS = {
         "fetch": "emostore.inputs.fetch",
         "targets": "emostore.selection.targets",
         "extract": "emostore.extraction.extract",
-        "check": "emostore.extraction.check",
+        "check": "analysis.check",
     },
     "Test models against your labels": {
         "probe": "analysis.probe",
@@ -48,9 +48,8 @@ _MODULES = {name: module for commands in COMMANDS.values() for name, module in c
 __all__ = ["open", *_MODULES]
 
 if TYPE_CHECKING:  # the same names, for editors and type checkers
-    from analysis.compare import compare as compare
+    from analysis.check import check as check
     from analysis.probe import probe as probe
-    from analysis.profile import profile as profile
     from analysis.teach import teach as teach
 
     from analysis.abic import abic as abic
@@ -58,15 +57,16 @@ if TYPE_CHECKING:  # the same names, for editors and type checkers
     from analysis.bias import bias as bias
     from analysis.classify import classify as classify
     from analysis.cluster import cluster as cluster
+    from analysis.compare import compare as compare
     from analysis.finetune import finetune as finetune
     from analysis.finetune import predict as predict
     from analysis.lexicon import lexicon as lexicon
     from analysis.neighbours import neighbours as neighbours
+    from analysis.profile import profile as profile
     from analysis.refit.files import refit as refit
     from analysis.report import report as report
     from analysis.report.demo import demo as demo
     from analysis.similarity import similarity as similarity
-    from emostore.extraction.check import check as check
     from emostore.extraction.extract import extract as extract
     from emostore.inputs.fetch import fetch as fetch
     from emostore.selection.targets import targets as targets

@@ -17,8 +17,19 @@ R = TypeVar("R")
 SHARED = {
     "Input": {
         "store": "A store: a Zarr folder, a .zip or .h5 file, or its URL. In Python, also a store or selection.",
-        "encoding": "The encoding of text files, such as cp1252 or utf-16.",
-        "text_column": "The column that holds the sentences. Default: text.",
+    },
+    "Reading the corpus": {
+        "text_column": "The column that holds the texts, by name or by position from 1. Default: text.",
+        "label_column": "The column of labels, or several 0/1 columns as anger,joy. Default: label.",
+        "split_column": "The column that says train, dev or test; none reads no split. Default: split, if it is there.",
+        "keep_columns": "Other columns to keep. By default none is, so sharing the result leaks nothing else.",
+        "label_names": "The names of the label ids 0, 1, 2 and so on.",
+        "grouping": "Whether GoEmotions' 27 labels become Ekman's six. Default: ekman.",
+        "cut": "Cut texts into sentences. auto cuts unlabelled documents: text files in a folder, and long texts of "
+        "several sentences.",
+        "dates": "How to read 03/04/2020 in kept columns, whose dates and Unix times become ISO dates. none keeps them "
+        "as written.",
+        "encoding": "The encoding of text files, such as cp1252 or utf-16. Default: utf-8.",
     },
     "What to analyse": {
         "models": "The store's models to analyse. Default: all.",

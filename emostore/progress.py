@@ -11,7 +11,7 @@ class Progress:
     """Ignores progress, and turns notes into warnings. The command line passes a subclass that shows both."""
 
     def start(self, task: str, total: float | None = None) -> None:
-        """Begin a step of `total` units, which ends the step before it."""
+        """Begin a step of `total` units, which ends the step before it. An empty `task` only ends that."""
 
     def advance(self, amount: float = 1) -> None:
         """Count finished units of the current step. Any thread may call this."""

@@ -84,7 +84,9 @@ class _Bar(Progress):
     def start(self, task: str, total: float | None = None) -> None:
         for earlier in self.bar.task_ids:
             self.bar.remove_task(earlier)
-        self.bar.add_task(printable(masked(task)), total=total)
+        if task:
+            self.bar.add_task(printable(masked(task)), total=total)
+        self.bar.refresh()
 
     def advance(self, amount: float = 1) -> None:
         with self._lock:
