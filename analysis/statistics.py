@@ -121,7 +121,28 @@ def bootstrap(
     estimate = statistic(totals.sum(axis=0, keepdims=True))[0]
     weights = rng.standard_exponential((RESAMPLES, len(totals)))
     weights /= weights.mean(axis=1, keepdims=True)
-    return Bootstrap(estimate, statistic(weights @ totals), _effective(sizes))
+    return Bootstrap(estimate, statistic(weights @ totals), effective_units(sizes))
+
+
+def resample_correlations(
+    x: ArrayLike, others: ArrayLike, *, units: ArrayLike | None = None, weights: ArrayLike | None = None, seed: int = 0
+) -> Bootstrap:
+    """Resample Pearson's r of (rows,) `x` with each of (k, rows) `others`. A constant has an r of 0."""
+    values = np.vstack([x, others]).T.astype(float)
+    values = (values - values.mean(axis=0)) / np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), np.inf)
+
+    def correlations(sums: np.ndarray) -> np.ndarray:
+        means, squares, products = np.split(sums[:, 1:] / sums[:, :1], 3, axis=1)
+        variances = (squares - means**2).clip(1e-12)
+        return ((products - means[:, :1] * means) / np.sqrt(variances[:, :1] * variances))[:, 1:]
+
+    columns = np.column_stack([np.ones(len(values)), values, values**2, values * values[:, :1]])
+    return bootstrap(correlations, columns * _weights(weights, len(values))[:, None], units=units, seed=seed)
+
+
+def correlation_interval(x: ArrayLike, y: ArrayLike, *, units: ArrayLike | None = None, seed: int = 0) -> Interval:
+    """Return Pearson's r, with a bootstrap interval."""
+    return resample_correlations(x, y, units=units, seed=seed)[0].interval().clip(-1, 1)
 
 
 def permutation_p(observed: ArrayLike, shuffled: ArrayLike) -> Any:
@@ -139,6 +160,11 @@ def false_discovery_rates(p: ArrayLike) -> np.ndarray:
     return q
 
 
+def effective_units(sizes: np.ndarray) -> float:
+    """Return Kish's number of equal units that units of these sizes are worth, or NaN if too few for an interval."""
+    return max(sizes.sum() ** 2 / (sizes**2).sum(), 2.0) if np.count_nonzero(sizes) >= MIN_UNITS else np.nan
+
+
 def _codes(units: ArrayLike | None, rows: int) -> np.ndarray:
     return np.arange(rows) if units is None else pd.factorize(np.asarray(units), use_na_sentinel=False)[0]
 
@@ -154,18 +180,13 @@ def _sums(columns: Any, codes: np.ndarray, weights: np.ndarray | None = None) ->
     return sums.toarray() if sparse.issparse(sums) else sums
 
 
-def _effective(sizes: np.ndarray) -> float:
-    """Return Kish's number of equal units that these are worth, or NaN if they are too few for an interval."""
-    return max(sizes.sum() ** 2 / (sizes**2).sum(), 2.0) if np.count_nonzero(sizes) >= MIN_UNITS else np.nan
-
-
 def _jackknife(values: np.ndarray, codes: np.ndarray, weights: np.ndarray) -> tuple[Any, np.ndarray, float]:
     """Return the weighted mean, how far it moves when each unit is left out, and the effective number of units."""
     sizes, sums = np.bincount(codes, weights, 1), _sums(values, codes, weights)
     with np.errstate(invalid="ignore", divide="ignore"):
         mean, count = sums.sum(axis=0) / sizes.sum(), np.count_nonzero(sizes)
         shifts = ((np.multiply.outer(sizes, mean) - sums).T / (sizes.sum() - sizes)).T
-        return mean, shifts * np.sqrt(1 - 1 / max(count, 1)), _effective(sizes)
+        return mean, shifts * np.sqrt(1 - 1 / max(count, 1)), effective_units(sizes)
 
 
 def _variance(shifts: np.ndarray) -> Any:

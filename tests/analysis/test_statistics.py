@@ -2,7 +2,14 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from analysis.statistics import bootstrap, difference_interval, false_discovery_rates, mean_interval, permutation_p
+from analysis.statistics import (
+    bootstrap,
+    correlation_interval,
+    difference_interval,
+    false_discovery_rates,
+    mean_interval,
+    permutation_p,
+)
 
 VALUES = np.random.default_rng(0).normal(0.3, 1, 24)
 
@@ -64,6 +71,14 @@ def test_many_units_are_bundled_without_changing_the_interval():
     values = np.random.default_rng(2).normal(size=9_000)
     found, wanted = resampled_mean(values), mean_interval(values)
     assert found.high - found.low == pytest.approx(wanted.high - wanted.low, rel=0.08)
+
+
+def test_a_correlation_has_about_fishers_interval():
+    x, noise = np.random.default_rng(3).normal(size=(2, 500))
+    found, test = correlation_interval(x + 1e6, x + noise), stats.pearsonr(x, x + noise)
+    assert found.estimate == pytest.approx(test.statistic)
+    assert (found.low, found.high) == pytest.approx(test.confidence_interval(), abs=0.01)
+    assert correlation_interval(x, np.full(500, 0.1)).estimate == 0
 
 
 def test_p_and_q_values():
