@@ -55,7 +55,7 @@ def test_passing_faults_are_retried(faults, name, served, wide):
     with emostore.open(f"{served.url}/{name}") as store:
         store.vectors("planted", 0, word="mixed0")
         served.faults[:] = faults
-        np.testing.assert_array_equal(store.vectors("planted", 1), wide.vectors("planted", 1))
+        np.testing.assert_array_equal(store.vectors("planted", 1, word="plain8"), wide.vectors("planted", 1)[-30:])
     assert not served.faults
 
 
