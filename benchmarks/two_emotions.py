@@ -1,36 +1,33 @@
 """Is `annotate`'s answer about the word? Score sentences in which two words carry different emotions.
 
-    python -m benchmarks.two_emotions STORE [--model NAME] [--seeds 0,1,2]
+    python -m benchmarks.two_emotions [STORE] [--model NAME] [--seeds 0,1,2]
 
 The sentences in `two_emotions.csv` are model-written and model-labelled.
 """
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
-import emostore
-from analysis.annotate import Annotator, annotate, fit
-from analysis.clustering.metrics import interval
-from emostore import terminal
-from emostore.terminal import Format
-from emostore.terminal.dispatch import dispatch
+from analysis.annotate import Annotator, annotate_batches, fit
+from analysis.readers import ready_reader
+from analysis.statistics import mean_interval
+from emostore.terminal.dispatch import run
 
 SENTENCES = Path(__file__).with_name("two_emotions.csv")
 
 
 def answers(annotator: Annotator, gold: pd.DataFrame, model_path: str | None = None) -> pd.DataFrame:
-    """Return the annotator's row for each row of `gold`, with its likeliest emotion other than none as `forced`."""
+    """Return the annotator's row for each row of `gold`, with its likeliest of the gold emotions as `forced`."""
     numbers, texts = pd.factorize(gold["text"])
-    found = annotate(annotator, texts, words=gold["word"], model_path=model_path)
+    found = pd.concat(
+        each.table for each in annotate_batches(annotator, texts, words=gold["word"], model_path=model_path)
+    )
     table = gold[["start", "end"]].assign(sentence=numbers).merge(found, on=["sentence", "start", "end"], how="left")
-    if table["emotion"].isna().any():
-        raise ValueError("A labelled span is not a whole word.")
-    emotions = [f"p_{name}" for name in annotator.classes if name != "none"]
-    return table.assign(forced=table[emotions].idxmax(axis=1).str.removeprefix("p_"))
+    emotions = table.filter([f"p_{name}" for name in gold["label"].unique()])
+    return table.assign(forced=emotions[emotions.sum(axis=1) > 0].idxmax(axis=1).str.removeprefix("p_"))
 
 
 def score(gold: pd.DataFrame, methods: Mapping[str, pd.Series]) -> pd.DataFrame:
@@ -42,36 +39,29 @@ def score(gold: pd.DataFrame, methods: Mapping[str, pd.Series]) -> pd.DataFrame:
             each.split("/").count(label) / len(each.split("/")) for each, label in zip(said, gold["label"], strict=True)
         ]
         by_sentence = pd.DataFrame({"credit": credit, "said": said}).groupby(gold["text"].to_numpy())
-        low, high = interval(by_sentence["credit"].mean())
         both, same = by_sentence["credit"].prod().mean(), (by_sentence["said"].nunique() == 1).mean()
-        rows.append((name, len(said), np.mean(credit), low, high, both, same))
-    return pd.DataFrame(rows, columns=["method", "words", "accuracy", "low", "high", "both_right", "same_answer"])
+        accuracy = mean_interval(credit, units=gold["text"]).columns("accuracy")
+        rows.append({"method": name, "words": len(said)} | accuracy | {"both_right": both, "same_answer": same})
+    return pd.DataFrame(rows)
 
 
 def two_emotions(
-    store: str,
-    *,
-    model: str | None = None,
-    model_path: str | None = None,
-    seeds: list[int] | None = None,
-    format: Format = "table",
-) -> None:
-    """Score the annotator, the sentence-only control and the static lexicon.
+    store: str | None = None, *, model: str | None = None, model_path: str | None = None, seeds: Sequence[int] = (0,)
+) -> pd.DataFrame:
+    """Score a model's ready reader, or a store's annotator and its lexicon. One answer for both words scores 0.5 at most.
 
     Args:
-        seeds: The seeds to fit with. Default: 0.
+        seeds: The seeds to fit a store's annotator with.
     """
-    opened, gold = emostore.open(store), pd.read_csv(SENTENCES, keep_default_na=False)
-    tables: list[pd.DataFrame] = []
-    for seed in seeds or [0]:
-        own = answers(fit(opened, model=model, seed=seed), gold, model_path)
-        methods = {"annotator": own["forced"], "annotator, may say none": own["emotion"]}
-        if not tables:
-            control = answers(fit(opened, model=model, seed=seed, sentence_only=True), gold, model_path)
-            methods |= {"sentence only": control["forced"], "static lexicon": own["lexicon"]}
+    gold, tables = pd.read_csv(SENTENCES, keep_default_na=False), []
+    for seed in seeds:
+        annotator = fit(store, model=model, seed=seed) if store else Annotator.of(ready_reader(model))
+        own = answers(annotator, gold, model_path)
+        methods = {"annotator": own["forced"], "annotator, free to say any class": own["emotion"]}
+        methods |= {"static lexicon": own["lexicon"]} if annotator.lexicon and not tables else {}
         tables.append(score(gold, methods).assign(seed=seed))
-    terminal.show(pd.concat(tables, ignore_index=True), format)
+    return pd.concat(tables, ignore_index=True)
 
 
 if __name__ == "__main__":
-    dispatch([two_emotions], ["two_emotions", *sys.argv[1:]])
+    run(two_emotions, sys.argv[1:])

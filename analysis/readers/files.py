@@ -12,12 +12,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from analysis.readers.reader import MEASURES, NONE, LinearMap, Reader, is_same_model
+from analysis.readers.reader import MEASURES, NONE, LayerMap, Reader, is_same_model
 from emostore.atomic import replacing
 from emostore.errors import InputError, NotFoundError
 from emostore.outputs import check_output
-from emostore.store.manifest import Provenance
-from emostore.uses import ModelRecord, Uses
+from emostore.progress import SILENT
+from emostore.uses import ModelRecord, Provenance, Uses
 
 T = TypeVar("T")
 Arrays = dict[str, np.ndarray]
@@ -45,6 +45,8 @@ def reader_for(uses: Uses, model: str | None = None, reader: Reader | os.PathLik
             raise InputError(f"That reader is for {reader.model.name}, whose files are not those of {names}.")
         return reader
     if found := next(filter(None, map(ready_reader_of, records)), None):
+        if (language := uses.settings.language) != "en":
+            SILENT.note(f"The ready readers know English alone, and {uses.name} was made with --language {language}.")
         return found
     raise _no_ready_reader(names)
 
@@ -108,26 +110,26 @@ def load_reader(path: os.PathLike[str] | str) -> Reader:
 def packed(reader: Reader) -> tuple[dict[str, Any], Arrays]:
     """Return a reader's part of a file's description, and its arrays."""
     arrays = map_arrays("word", reader.word) | map_arrays("sentence", reader.sentence)
-    return {"emotions": reader.emotions, "credit": reader.credit}, arrays
+    return {"emotions": reader.emotions, "rivals": reader.rivals, "credit": reader.credit}, arrays
 
 
 def unpacked(model: ModelRecord, about: dict[str, Any], arrays: Arrays) -> Reader:
     """Undo `packed`. Raises ValueError if the parts do not fit together."""
-    emotions = distinct_names(about["emotions"])
-    if NONE in emotions:
-        raise ValueError
-    word, sentence = (map_of(view, arrays, model, len(emotions) + len(MEASURES)) for view in ("word", "sentence"))
-    return Reader(model, emotions, word, sentence, str(about["credit"]))
+    scores = len(distinct_names([*about["emotions"], *about["rivals"], NONE])) - 1 + len(MEASURES)
+    word, sentence = (map_of(view, arrays, model, scores) for view in ("word", "sentence"))
+    return Reader(
+        model, distinct_names(about["emotions"]), word, sentence, tuple(about["rivals"]), str(about["credit"])
+    )
 
 
-def map_arrays(name: str, linear: LinearMap) -> Arrays:
+def map_arrays(name: str, linear: LayerMap) -> Arrays:
     """Return a map's arrays under a common prefix."""
     return {f"{name}_{part}": np.asarray(values) for part, values in asdict(linear).items()}
 
 
-def map_of(name: str, arrays: Arrays, model: ModelRecord, scores: int) -> LinearMap:
+def map_of(name: str, arrays: Arrays, model: ModelRecord, scores: int) -> LayerMap:
     """Undo `map_arrays`. Raises ValueError unless it is a sound map from the model's vectors to so many scores."""
-    linear = LinearMap(tuple(arrays[f"{name}_layers"].tolist()), arrays[f"{name}_weights"], arrays[f"{name}_bias"])
+    linear = LayerMap(tuple(arrays[f"{name}_layers"].tolist()), arrays[f"{name}_weights"], arrays[f"{name}_bias"])
     if not (linear.fits(model.dim, scores) and set(linear.layers) <= set(model.layers)):
         raise ValueError
     return linear

@@ -2,14 +2,18 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache, reduce
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit, softmax
 
+from analysis.linear import LinearMap
 from emostore.errors import InputError, StoreError
-from emostore.uses import ModelRecord, Uses
+from emostore.selection.matching import Matcher, is_word
+from emostore.selection.word_lists import stop_words
+from emostore.uses import ModelRecord, Numbers, Uses
 
 NONE = "none"
 MEASURES = (NONE, "valence", "arousal", "negated")
@@ -18,12 +22,13 @@ MEASURES = (NONE, "valence", "arousal", "negated")
 Vectors = Callable[[int], np.ndarray]
 """Gives a layer's vectors, (rows, dim), for the same rows each time."""
 
+_DEPTHS = (1 / 2, 7 / 12, 2 / 3, 3 / 4, 5 / 6)
 _BLOCK_ROWS = 16_384
-_NEGATED_VALENCE = 0.5  # "not happy" is negative, but less so than "unhappy"
+_NEGATED_VALENCE = -0.5  # "not happy" is negative, but less so than "unhappy"
 
 
 @dataclass(frozen=True)
-class LinearMap:
+class LayerMap:
     """scores = bias + the sum over `layers` of vectors @ weights, where `weights` is (layers, dim, scores)."""
 
     layers: tuple[int, ...]
@@ -41,17 +46,45 @@ class LinearMap:
         return shapes and bool(self.layers) and all(np.isfinite(each).all() for each in (self.weights, self.bias))
 
 
+@dataclass(frozen=True)
+class LayerMean:
+    """One vector for a word or a sentence: the mean of some standardised layers. The arrays are (layers, dim)."""
+
+    layers: tuple[int, ...]
+    centres: np.ndarray
+    scales: np.ndarray
+
+    @classmethod
+    def measure(cls, layers: Sequence[int], vectors: Vectors) -> "LayerMean":
+        """Standardise by these vectors' means and spreads."""
+        centres, spreads = np.stack([(each.mean(axis=0), each.std(axis=0)) for each in map(vectors, layers)], axis=1)
+        varies = spreads > 1e-4 * np.abs(centres) + 1e-12  # or rounding error would be blown up into noise
+        return cls(tuple(layers), centres, varies / np.where(varies, spreads * len(layers), 1))
+
+    def __call__(self, vectors: Vectors) -> np.ndarray:
+        """Return (rows, dim)."""
+        parts = zip(self.layers, self.centres, self.scales, strict=True)
+        return reduce(np.add, ((vectors(layer) - centre) * scale for layer, centre, scale in parts))
+
+    def followed_by(self, linear: LinearMap) -> LayerMap:
+        """Return the map that takes this mean and then applies `linear`."""
+        bias = linear.bias - (self.centres * self.scales).sum(axis=0, dtype=float) @ linear.weights
+        return LayerMap(self.layers, (self.scales[:, :, None] * linear.weights).astype(np.float32), bias)
+
+
 @dataclass(frozen=True, repr=False)
 class Reader:
     """`word` maps word vectors, and `sentence` sentence vectors, to a logit for each emotion and then `MEASURES`.
 
-    `credit` says what it was taught with.
+    The logits of any `rivals` lie between the two. They are emotions that were not asked for and count as `none`,
+    so that a reader of pride and shame need not call terror either. `credit` says what it was taught with.
     """
 
     model: ModelRecord
     emotions: tuple[str, ...]
-    word: LinearMap
-    sentence: LinearMap
+    word: LayerMap
+    sentence: LayerMap
+    rivals: tuple[str, ...] = ()
     credit: str = ""
 
     def __repr__(self) -> str:
@@ -77,31 +110,64 @@ class Reader:
         distinct, where = np.unique(index, return_inverse=True)
         return self.answers(stored_scores(self.sentence, uses, self.model, "sentence", distinct)[where]).set_axis(index)
 
+    def probabilities(self, scores: np.ndarray) -> np.ndarray:
+        """Return (rows, classes), before negation. A word is emotional by 1 - sigmoid(none), and which by softmax."""
+        logits, none = scores[:, : -len(MEASURES)], scores[:, -len(MEASURES)]
+        emotions = softmax(logits, axis=1)[:, : len(self.emotions)] * expit(-none)[:, None]
+        return np.column_stack([emotions, np.maximum(1 - emotions.sum(axis=1), 0)])
+
     def answers(self, scores: np.ndarray) -> pd.DataFrame:
-        """Turn scores into `p_EMOTION`..., `p_none`, `emotion`, `valence`, `arousal`, `negated`, `negated_emotion`.
-
-        p_none = sigmoid(none), and the emotions share the rest by softmax. A negated word expresses no emotion:
-        its `p_none` is 1, and `negated_emotion` names the one that it would have had. Valence and arousal are linear,
-        0 at neutral and about -1 and 1 at the extremes; negation halves valence, and makes a positive one negative.
-        """
-        logits, (none, valence, arousal, negation) = scores[:, : len(self.emotions)], scores[:, -len(MEASURES) :].T
-        plain = np.column_stack([softmax(logits, axis=1) * expit(-none)[:, None], expit(none)])
-        negated, classes = negation > 0, np.array(self.classes)
-        probabilities = np.where(negated[:, None], classes == NONE, plain)
-        denied = pd.Series(classes[plain.argmax(axis=1)], dtype="str")
-        return probability_table(probabilities, self.classes).assign(
-            valence=np.where(negated, -_NEGATED_VALENCE * np.abs(valence), valence),
-            arousal=arousal,
-            negated=negated,
-            negated_emotion=denied.where(negated & (denied != NONE)),
-        )
+        """Return the `answer_table` for some scores."""
+        return answer_table(self.probabilities(scores), self.classes, scores)
 
 
-def probability_table(probabilities: np.ndarray, classes: Sequence[str]) -> pd.DataFrame:
-    """Return a `p_` column for each class, and the likeliest as `emotion`. A row of NaN has no answer."""
-    table = pd.DataFrame(probabilities, columns=[f"p_{name}" for name in classes])
-    likeliest = pd.Series(np.array(classes)[probabilities.argmax(axis=1)], dtype="str")
-    return table.assign(emotion=likeliest.where(~np.isnan(probabilities[:, 0])))
+def answer_table(probabilities: np.ndarray, classes: Sequence[str], scores: np.ndarray | None) -> pd.DataFrame:
+    """Return `p_EMOTION`..., `p_none`, `emotion`, and from a reader's `scores` `valence`, `arousal` and `negated`.
+
+    Valence and arousal are 0 at neutral, and about -1 and 1 at the extremes. A negated word expresses no emotion: its
+    `p_none` is 1, `negated_emotion` names the one that it would have had, and its valence is reversed and halved.
+    What has no answer, as a row of NaN or all that needs `scores` when they are None, is missing.
+    """
+    names, answered = np.array(classes), ~np.isnan(probabilities[:, 0])
+    _, valence, arousal, negation = np.full((4, len(answered)), np.nan) if scores is None else scores[:, -4:].T
+    negated = negation > 0
+    plain = pd.Series(names[probabilities.argmax(axis=1)], dtype="str").where(answered)
+    columns = np.where(negated[:, None], names == NONE, probabilities)
+    return pd.DataFrame(columns, columns=[f"p_{name}" for name in classes]).assign(
+        emotion=plain.mask(negated, NONE),
+        valence=np.where(negated, _NEGATED_VALENCE * valence, valence),
+        arousal=arousal,
+        negated=pd.array([None] * len(negated), "boolean") if scores is None else negated,
+        negated_emotion=plain.where(negated & (plain != NONE)),
+    )
+
+
+def content_words(text: str, language: str = "en") -> list[tuple[int, int]]:
+    """Return the spans that may be emotional: words and emoji, but no function words, numbers or links."""
+    matcher, stop = _spelling(language)
+    return [
+        (start, end)
+        for word, start, end in matcher.tokens(text)
+        if is_word(word) and word not in stop and not word[0].isdigit() and "://" not in word
+    ]
+
+
+@cache
+def _spelling(language: str) -> tuple[Matcher, set[str]]:
+    # Other languages' published lists hold words such as "good".
+    return Matcher("exact", language), stop_words("en") if language == "en" else set()
+
+
+def default_layers(stored: Sequence[int]) -> tuple[int, ...]:
+    """Return the layers nearest to five depths, from half to five sixths of the way up."""
+    falling = np.sort(stored)[::-1]  # so that a tie goes to the higher layer
+    return tuple(sorted({int(falling[np.abs(falling - depth * falling[0]).argmin()]) for depth in _DEPTHS}))
+
+
+def layers_to_read(uses: Uses, model: str, layers: Numbers) -> tuple[int, ...]:
+    """Return the given layers of a store's model, or else the default ones."""
+    stored = uses.layers(model, layers)
+    return default_layers(stored) if layers is None else tuple(sorted(set(stored)))
 
 
 def is_same_model(one: ModelRecord, other: ModelRecord) -> bool:
@@ -110,7 +176,7 @@ def is_same_model(one: ModelRecord, other: ModelRecord) -> bool:
 
 
 def stored_scores(
-    linear: LinearMap, uses: Uses, model: ModelRecord, view: Literal["word", "sentence"], rows: np.ndarray
+    linear: LayerMap, uses: Uses, model: ModelRecord, view: Literal["word", "sentence"], rows: np.ndarray
 ) -> np.ndarray:
     """Apply a map to stored vectors, a block at a time. `rows` are rows of `uses.table`, or ids of sentences."""
     stored = next((each for each in map(uses.model, uses.model_names()) if is_same_model(each, model)), None)

@@ -8,6 +8,7 @@ from transformers import AutoModelForMaskedLM
 
 from emostore.errors import InputError
 from emostore.extraction import devices
+from emostore.extraction.network import load_weights
 from emostore.extraction.sources import Source, load_tokenizer
 from emostore.progress import SILENT, Progress
 
@@ -22,11 +23,7 @@ class Teacher:
         self._tokenizer = load_tokenizer(source.location, source.revision)
         if self._tokenizer.mask_token is None:
             raise InputError(f"{source.name} is not a masked language model, so it cannot teach named emotions.")
-        self._network = (
-            AutoModelForMaskedLM.from_pretrained(source.location, revision=source.revision, dtype=torch.float32)
-            .eval()
-            .to(self._device)
-        )
+        self._network = load_weights(source, AutoModelForMaskedLM).eval().to(self._device)
 
     def word_vector(self, word: str) -> np.ndarray | None:
         """Return the output vector of a word, or None if it takes several tokens and so cannot fill one blank."""

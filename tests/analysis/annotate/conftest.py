@@ -1,15 +1,21 @@
+from functools import partial
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
+import emostore
+from analysis.annotate import fit, save
+from analysis.readers import LayerMap, Reader
 from benchmarks.generated import generated_store
 from emostore.inputs.records import Corpus, Lexicon, Origin
 from emostore.progress import Progress
 from emostore.selection.settings import Settings
 from emostore.selection.study import select
 
+FROZEN = Path(__file__).parents[2] / "frozen"
 ORIGIN = Origin("made up", "Use freely.", "", {})
 LABELS = ("anger", "joy", "neutral")
 # Each word's true shares of anger, joy and neutral.
@@ -82,25 +88,34 @@ def predict():
     """Return a function that gives an annotator's probabilities for a store's own occurrences."""
 
     def probabilities(annotator, store):
-        table, model = store.occurrences, store.models[0]
-        words = np.array([list(annotator.vocabulary).index(word) for word in table["word"]])
+        table, model, own = store.occurrences, store.models[0], annotator.adaptation
+        words = np.array([list(annotator.vocabulary.values()).index(word) for word in table["word"]])
         rows = np.arange(len(table))
-        own = annotator.word_blend.of(lambda layer, at: store.vectors_at(model, layer, at), rows)
-        around = annotator.sentence_blend.of(lambda layer, at: store.vectors_at(model, layer, at, "sentence"), rows)
-        found = annotator.classifier.probabilities(words, own, around)
+        word, sentence = (partial(store.vectors_at, model, rows=rows, view=view) for view in ("word", "sentence"))
+        scores = annotator.reader and annotator.reader.word(word)
+        found = annotator.probabilities(words, scores, own.word(word) + own.sentence(sentence))
         return pd.DataFrame(found, columns=annotator.classes, index=table["word"])
 
     return probabilities
 
 
 @pytest.fixture(scope="session")
-def tiny(tiny_model, sample_study, tmp_path_factory):
-    """The sample corpus through a small model, with an annotator that is fitted to it and saved."""
-    from analysis.annotate import fit, save
-    from emostore.extraction.extract import extract
+def constant_reader():
+    """Return a function that makes a reader whose scores are the same for any vector."""
 
-    root, folder = tmp_path_factory.mktemp("tiny"), tiny_model("bert")
-    store = extract(sample_study, root / "s.zarr", folder, precision="float32")
+    def make(model, none=-3.0, negated=-9.0, **logits):
+        logits = logits or {"anger": 0.0, "fear": 2.0, "joy": 0.0, "surprise": 1.0}
+        bias = np.array([*logits.values(), none, -0.8, 0.6, negated])
+        linear = LayerMap((1,), np.zeros((1, model.dim, len(bias)), np.float32), bias)
+        return Reader(model, tuple(logits), linear, linear)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """The sample corpus through a small model, with an annotator that is fitted to it and saved."""
+    store, saved = emostore.open(FROZEN / "store.zip"), tmp_path_factory.mktemp("tiny") / "saved.npz"
     annotator = fit(store)
-    save(annotator, root / "saved.npz")
-    return SimpleNamespace(store=store, folder=folder, annotator=annotator, saved=root / "saved.npz")
+    save(annotator, saved)
+    return SimpleNamespace(store=store, folder=str(FROZEN / "model"), annotator=annotator, saved=saved, frozen=FROZEN)

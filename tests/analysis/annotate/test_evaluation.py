@@ -1,13 +1,17 @@
-import numpy as np
 import pandas as pd
 import pytest
 
-from analysis.annotate import evaluate, evaluation, scores
+from analysis.annotate import evaluate, evaluation
+from benchmarks.generated import generated_store
 from benchmarks.two_emotions import score
+from emostore.inputs.corpus import read_corpus
+from emostore.selection.settings import Settings
+from emostore.selection.study import select
 
 
-def test_scores_stand_beside_controls_that_match_a_direct_count(natural):
-    result = evaluate(natural)
+def test_scores_stand_beside_controls_that_match_a_direct_count(natural, notes):
+    result = evaluate(natural, progress=notes)
+    assert "Held-out words are not scored" in notes.text
     table = result.summary.set_index(["held_out", "method"]).loc["sentences"]
     uses = natural.occurrences.join(natural.sentences["split"], on="sentence")
     test = uses[uses["split"] == "test"].dropna()
@@ -21,50 +25,53 @@ def test_scores_stand_beside_controls_that_match_a_direct_count(natural):
     assert own["low"] < own["accuracy"] < own["high"] and own["accuracy"] > 0.9
     assert own["calibration_error"] < 0.07
     assert table.loc["static lexicon", "lead_low"] > 0.1
-    assert result.summary.query("held_out == 'words' and method == 'annotator'")["accuracy"].item() > 0.85
-    assert result.calibration.groupby("held_out")["uses"].sum().tolist() == [300, 300]
+    assert result.calibration["uses"].sum() == 300 and result.findings()[0].clear
+    assert all(result.plot(kind).axes for kind in result.plots())
 
 
-def test_noise_does_not_beat_the_most_frequent_emotion(make_store):
-    table = evaluate(make_store(signal=0)).summary.set_index(["held_out", "method"])
-    assert table.loc[("sentences", "most frequent emotion"), "lead_low"] <= 0
+def test_noise_does_not_beat_the_most_frequent_emotion(make_store, notes):
+    assert not evaluate(make_store(signal=0), progress=notes).findings()[0].clear
+
+
+def test_held_out_words_get_the_readers_answer(natural, constant_reader):
+    reader = constant_reader(natural.model(natural.models[0]), anger=1.0, joy=0.0)
+    table = evaluate(natural, reader=reader).summary.set_index(["held_out", "method"])["accuracy"]
+    assert table["words", "annotator"] == table["sentences", "reader alone"] == table["words", "static lexicon"]
+
+
+def test_word_labels_are_scored_though_no_word_has_two(tmp_path, notes):
+    labels = ["anger", "joy", "fear"]
+    rows = [(f"w{n} here", 0, len(f"w{n}"), labels[n % 3], "test" if n % 4 == 0 else "train") for n in range(240)]
+    frame = pd.DataFrame(rows, columns=["text", "start", "end", "label", "split"])
+    frame.to_csv(tmp_path / "spans.csv", index=False)
+    study = select(read_corpus(tmp_path / "spans.csv"), None, Settings(match="exact"))
+    store = generated_store(tmp_path / "s.zarr", study, layers=2, dim=8)
+    table = evaluate(store, progress=notes).summary.set_index(["held_out", "method"])
+    assert table["n"].eq(60).all() and table.xs("annotator", level=1)["low"].gt(0.9).tolist() == [True, True]
+    control = table.loc[("sentences", "most frequent emotion")]
+    assert control["accuracy"] == pytest.approx(1 / 3) and control["low"] < 1 / 3 < control["high"]
 
 
 @pytest.mark.parametrize(("has_split", "split"), [(True, "test"), (True, "dev"), (False, "test")])
-def test_no_fit_sees_a_scored_text_or_a_held_out_word(make_store, monkeypatch, notes, has_split, split):
+def test_no_fit_sees_a_scored_text(make_store, monkeypatch, notes, has_split, split):
     store, fits, scored = make_store(uses=100, copies=3, split=has_split), [], []
-    learn, summary = evaluation.learn, evaluation.summary
+    learn, scores = evaluation.learn, evaluation._scores
     monkeypatch.setattr(evaluation, "learn", lambda examples, *rest: fits.append(examples) or learn(examples, *rest))
-    monkeypatch.setattr(evaluation, "summary", lambda answers, seed: scored.append(answers) or summary(answers, seed))
+    monkeypatch.setattr(evaluation, "_scores", lambda *given: scored.append(given[2]) or scores(*given))
     evaluate(store, split=split, progress=notes)
-    forbidden = set(scored[0].groups) | set(store.sentences.query("split == 'test'")["text_id"])
-    assert store.sentences["text_id"].duplicated().any() and len(fits) == 4
-    for examples in fits:
-        for uses in (examples.stored, examples.sentences, examples.corpus):
-            assert len(uses) and forbidden.isdisjoint(uses.texts)
-    everyone = set(fits[0].stored.words)
-    assert sorted(word for each in fits[1:] for word in everyone - set(each.corpus.words)) == sorted(everyone)
+    forbidden = set(scored[0].texts) | set(store.sentences.query("split == 'test'")["text_id"])
+    assert store.sentences["text_id"].duplicated().any()
+    for uses in (fits[0].stored, fits[0].corpus):
+        assert len(uses) and forbidden.isdisjoint(uses.texts)
     assert ("random fifth" in notes.text) != has_split
 
 
 def test_a_capped_store_is_scored_at_natural_frequencies_and_claims_no_calibration(make_store, notes):
     result = evaluate(make_store(all_occurrences=False, max_count=60), progress=notes)
     lexicon = result.summary.query("method == 'static lexicon'")["accuracy"]
-    assert lexicon.tolist() == pytest.approx([0.6, 0.6], abs=0.07)  # anger is half of the sample, and 0.6 of the corpus
+    assert lexicon.tolist() == pytest.approx([0.6], abs=0.07)  # anger is half of the sample, and 0.6 of the corpus
     assert "calibration_error" not in result.summary and result.calibration.empty
     assert "--all-occurrences" in notes.text
-
-
-def test_one_word_cannot_be_held_out(make_store, notes):
-    table = evaluate(make_store(uses=100, words=("damn",), lexicon=False), progress=notes).summary
-    assert set(table["held_out"]) == {"sentences"} and "static lexicon" not in set(table["method"])
-    assert "Held-out words are not scored" in notes.text
-
-
-def test_calibration_error_by_hand():
-    probabilities = np.array([[0.95, 0.05]] * 2 + [[0.35, 0.65]] * 2)
-    targets = np.array([[1, 0], [0, 1], [0, 1], [0.5, 0.5]])
-    assert scores.calibration_error(probabilities, targets) == pytest.approx((0.45 + 0.10) / 2)
 
 
 def test_two_emotion_scores_by_hand():

@@ -1,0 +1,168 @@
+"""`emostore annotate`: work out what was asked, and refuse contradictions before any work."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import Any, Literal
+
+import pandas as pd
+
+from analysis.annotate import annotator as annotators
+from analysis.annotate import evaluation
+from analysis.annotate.annotator import Annotator
+from analysis.annotate.evaluation import Evaluation
+from analysis.annotate.fitting import fit
+from analysis.annotate.marking import Batch, Marker, Texts
+from analysis.readers import Reader, ready_reader
+from analysis.readers.files import check_destination, has_reader_name
+from emostore.commands import command
+from emostore.errors import InputError
+from emostore.inputs.texts import read_texts
+from emostore.progress import SILENT, Progress
+from emostore.uses import Names, Numbers, Source, typed
+
+# One word that is a URL, starts like a path or has a file's ending; or a few that end like a store.
+_LOCATION = re.compile(r"(\w+://|\.{1,2}/|~/|/\w+/)\S+|\S*\w\.[a-z][a-z0-9]{1,4}/?|(\S+ ){1,2}\S+\.(zarr|h5|hdf5|npz)")
+
+
+@command
+def annotate(
+    source: Source | Annotator | Reader | Texts | None = None,
+    texts: Texts | None = None,
+    *,
+    input: str | os.PathLike[str] | None = None,
+    text_column: str | None = None,
+    keep_columns: Sequence[str] = (),
+    encoding: str = "utf-8",
+    words: Names = None,
+    model: str | None = None,
+    reader: str | Reader | None = None,
+    save: str | os.PathLike[str] | None = None,
+    evaluate: bool = False,
+    split: Literal["dev", "test"] | None = None,
+    layers: Numbers = None,
+    seed: int = 0,
+    model_path: str | None = None,
+    device: str = "auto",
+    on_batch: Callable[[Batch], None] | None = None,
+    progress: Progress = SILENT,
+) -> pd.DataFrame | Evaluation | None:
+    """Give each emotional word in a text its emotion.
+
+    It needs no store, lexicon or labels. Each use gets probabilities, valence and arousal, and is marked if negated.
+
+    Example: emostore annotate "Damn, what a goal! I was not afraid, just sorry for their keeper."
+
+    Args:
+        source: The text, in quotes. Or, before the text: a store, whose labels then adapt the reader, or a file from
+            --save or `emostore teach`.
+        texts: The text, after a store or such a file. In Python, either argument may be a list or a DataFrame.
+        input: A file to annotate: one text a line, or a table. A table's own spans are annotated, if it has any.
+        keep_columns: Columns of the table to copy into each row.
+        words: The words, phrases or emoji to annotate, emotional or not. Default: those that the reader finds.
+        model: roberta-large (the default) or distilroberta-base, which is smaller and faster; or one of a store's.
+        reader: A file from `emostore teach`, to use in place of the model's ready reader.
+      With a labelled store:
+        save: Save the annotator in this .npz file, which then works in place of the store.
+        evaluate: Score the annotator and its controls on held-out sentences and words. No model runs.
+        split: With --evaluate, the sentences to score. Default: test, or a random fifth if there is no such split.
+        layers: The layers to learn the labels from. Default: five, from half to five sixths of the way up.
+        seed: Decides the folds, and the sample of a large store.
+    """
+    if texts is None and input is None and save is None and not evaluate and _is_text(source):
+        source, texts = None, source  # type: ignore[assignment]
+    fitting: dict[str, Any] = {"model": model, "reader": reader, "layers": layers, "seed": seed, "progress": progress}
+    if evaluate:
+        _refuse("with --evaluate", texts=texts, input=input, words=words, save=save, keep_columns=keep_columns or None)
+        if not _is_store(source):
+            raise InputError("--evaluate fits anew without the held-out sentences, so it needs the store.")
+        return evaluation.evaluate(source, split=split or "test", **fitting)  # type: ignore[arg-type]
+    _refuse("without --evaluate", split=split)
+    if save is not None:
+        check_destination(save, [source, input, reader], "--save")
+
+    if input is not None:
+        _refuse("beside --input", texts=texts)
+    elif not isinstance(texts, pd.DataFrame):
+        _refuse("without a table", text_column=text_column, keep_columns=keep_columns or None)
+    given = input if texts is None else [texts] if isinstance(texts, str) else texts
+    if given is None and save is None:
+        raise InputError(_no_text(source))
+    rows = read_texts(
+        [] if given is None else given,
+        text_column=text_column,
+        keep_columns=keep_columns,
+        encoding=encoding,
+        spans=words is None,
+        progress=progress,
+    )
+    first = [row for row in [next(rows, None)] if row]  # a faulty file is refused before the model loads
+
+    annotator = _annotator(source, **fitting)
+    if save is not None:
+        annotators.save(annotator, save)
+        origin = annotator.lexicon and annotator.lexicon.origin
+        terms = f" It holds the lexicon {origin.name}, whose terms apply: {origin.terms}" if origin else ""
+        progress.status(f"Saved {Path(save).name}.{terms}")
+    if given is None:
+        return None
+    batches = Marker(annotator, words, model_path, device, progress).batches(chain(first, rows))
+    progress.start("")
+    if on_batch is None:
+        table = pd.concat([batch.table for batch in batches], ignore_index=True)
+        return table.assign(**{name: typed(table[name]) for name in table.loc[:, "context":].columns[1:]})
+    for batch in batches:
+        on_batch(batch)
+    return None
+
+
+def _annotator(
+    source: Any, model: str | None, reader: Any, layers: Numbers, seed: int, progress: Progress
+) -> Annotator:
+    if _is_store(source):
+        return fit(source, model=model, reader=reader, layers=layers, seed=seed, progress=progress)
+    _refuse("without a store", layers=layers, seed=seed or None)
+    if source is None and reader is None:
+        return Annotator.of(ready_reader(model))
+    _refuse("with a reader or an annotator", model=model, reader=None if source is None else reader)
+    given = reader if source is None else source
+    if isinstance(given, Reader):
+        return Annotator.of(given)
+    return given if isinstance(given, Annotator) else annotators.load(given)
+
+
+def _is_text(argument: Any) -> bool:
+    """Tell whether the only argument is what to annotate. Anything like a file's name is not, even if none has it."""
+    if not isinstance(argument, str):
+        return isinstance(argument, Iterable)
+    path = os.path.expanduser(argument)
+    names_a_file = (
+        "/" in argument.strip("/") and " " not in argument and os.path.isdir(os.path.dirname(path.rstrip("/")))
+    )
+    is_there = os.path.isfile(os.path.join(path, "zarr.json")) or ("." in argument and os.path.isfile(path))
+    return not (_LOCATION.fullmatch(argument) or names_a_file or is_there)
+
+
+def _is_store(source: object) -> bool:
+    if isinstance(source, list | tuple | pd.Series | pd.DataFrame):
+        raise InputError("The texts come second, after a store or an annotator; without one, give nothing else.")
+    return not (source is None or isinstance(source, Annotator | Reader) or has_reader_name(source))
+
+
+def _no_text(source: object) -> str:
+    if not isinstance(source, str | os.PathLike):
+        return "Give a TEXT in quotes, or one of --input FILE, --save FILE and --evaluate."
+    return (
+        f"{os.fspath(source)!r} looks like the name of a store or a file. Give a TEXT after a store, or one of --input "
+        "FILE, --save FILE and --evaluate. If it is itself the text, give it as --texts."
+    )
+
+
+def _refuse(reason: str, **given: object) -> None:
+    """Refuse whichever of the `given` arguments has a value, since it would silently do nothing."""
+    for name, value in given.items():
+        if value is not None:
+            label = "TEXT" if name == "texts" else f"--{name.replace('_', '-')}"
+            raise InputError(f"{label} has no use {reason}. Drop it.")
