@@ -48,7 +48,7 @@ def score(gold: pd.DataFrame, methods: Mapping[str, pd.Series]) -> pd.DataFrame:
 def two_emotions(
     store: str | None = None, *, model: str | None = None, model_path: str | None = None, seeds: Sequence[int] = (0,)
 ) -> pd.DataFrame:
-    """Score a model's ready reader, or a store's annotator and its lexicon. One answer for both words scores 0.5 at most.
+    """Score a ready reader, or a store's annotator and lexicon. One answer for both words scores 0.5 at most.
 
     Args:
         seeds: The seeds to fit a store's annotator with.

@@ -97,7 +97,7 @@ def test_a_selection_is_all_that_is_learnt_from(natural):
 
 
 def test_refusals(make_store, planted):
-    with pytest.raises(TooLittleDataError, match="labels.*teach"):
+    with pytest.raises(TooLittleDataError, match=r"labels.*teach"):
         fit(make_store(uses=10, rename=dict.fromkeys(("anger", "joy", "neutral"), ())))
     with pytest.raises(TooLittleDataError, match="two classes"):
         fit(make_store(uses=20, rename=dict.fromkeys(("joy", "neutral"), ("anger",))))

@@ -60,7 +60,7 @@ def test_a_reader_is_only_for_its_own_model_and_layers(planted, reader, tmp_path
         reader_for(uses, "noise", load_reader(tmp_path / "r.npz"))
     with pytest.raises(NotFoundError, match="emostore teach"):
         reader_for(uses, "noise")
-    with pytest.raises(StoreError, match="lacks layers.*7"):
+    with pytest.raises(StoreError, match=r"lacks layers.*7"):
         replace(reader, word=replace(reader.word, layers=(1, 7))).read(uses)
 
 
