@@ -1,6 +1,7 @@
 """Models with random weights, for tests and for timing where no model can be downloaded."""
 
 import csv
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -11,11 +12,23 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processor
 
 
 def random_model(
-    folder: Path, family: str = "bert", *, layers: int = 2, dim: int = 32, positions: int = 64, seed: int = 0
+    folder: Path,
+    family: str = "bert",
+    *,
+    layers: int = 2,
+    dim: int = 32,
+    positions: int = 64,
+    seed: int = 0,
+    dtype: str = "float32",
+    **settings: Any,
 ) -> Path:
-    """Save a `bert`, `roberta`, `gpt2` or `xlnet`, with a tokenizer of its family's kind learnt from the sample."""
-    tokenizer = _tokenizer(family)
-    heads, size = max(2, dim // 64), len(tokenizer)
+    """Save a model of one of transformers' families, with a tokenizer learnt from the sample.
+
+    `bert`, `roberta`, `gpt2` and `xlnet` get their own kind of tokenizer, and others RoBERTa's. `settings` go into the
+    configuration.
+    """
+    tokenizer = _tokenizer(family if family in ("bert", "gpt2", "xlnet") else "roberta")
+    heads = max(2, dim // 64)
     ids = {f"{name}_token_id": getattr(tokenizer, f"{name}_token_id") for name in ("pad", "bos", "eos")}
     if family == "xlnet":
         shape = {"d_model": dim, "n_layer": layers, "n_head": heads, "d_inner": 4 * dim}
@@ -25,13 +38,15 @@ def random_model(
         shape = {"hidden_size": dim, "num_hidden_layers": layers, "num_attention_heads": heads}
         shape |= {"intermediate_size": 4 * dim, "max_position_embeddings": positions}
     # Wide weights make a small model's vectors depend on their context, so that mistakes in padding show.
-    config = transformers.AutoConfig.for_model(family, vocab_size=size, initializer_range=dim**-0.5, **shape, **ids)
+    settings = {"vocab_size": len(tokenizer), "initializer_range": dim**-0.5} | shape | ids | settings
     torch.manual_seed(seed)
-    transformers.AutoModel.from_config(config).save_pretrained(folder)
+    config = transformers.AutoConfig.for_model(family, **settings)
+    transformers.AutoModel.from_config(config, dtype=getattr(torch, dtype)).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return folder
 
 
+@cache
 def _tokenizer(family: str) -> Any:
     with files("emostore").joinpath("sample/corpus.csv").open(encoding="utf-8") as file:
         texts = [row["text"] for row in csv.DictReader(file)]

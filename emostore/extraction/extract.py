@@ -1,5 +1,6 @@
 """The `extract` command. Importing it needs no torch."""
 
+import inspect
 import os
 import re
 from collections.abc import Sequence
@@ -9,19 +10,26 @@ from typing import Any, Literal
 from emostore.commands import command
 from emostore.errors import DamagedStoreError, InputError
 from emostore.extraction.update import Request, Update
+from emostore.inputs.records import CorpusSource
 from emostore.progress import SILENT, Progress
+from emostore.selection.matching import Match
+from emostore.selection.request import study_for
 from emostore.selection.study import Study
+from emostore.selection.targets import targets
 from emostore.sharing.packed import unpacked
 from emostore.store import building
-from emostore.store.forms import is_packed, is_remote
-from emostore.store.locations import local_path
+
+from emostore.store.locations import is_packed, is_remote, local_path
 from emostore.store.reader import Store
+
+# The keywords that `targets` has too, and that both pass on.
+_OF_THE_STUDY = inspect.signature(targets).parameters.keys() - {"corpus", "models", "layers"}
 
 
 @command
 def extract(
-    corpus: "str | os.PathLike[str] | Study | Store",
-    store: str | os.PathLike[str] | None = None,
+    corpus: CorpusSource | Study | Store,
+    store: str | os.PathLike[str] | Store | None = None,
     models: str | Sequence[str] | None = None,
     *,
     layers: int | Sequence[int] | None = None,
@@ -30,19 +38,22 @@ def extract(
     lexicon: str | os.PathLike[str] | None = None,
     words: Sequence[str] | None = None,
     emotions: Sequence[str] | None = None,
-    match: Literal["exact", "lemma", "stem"] | None = None,
+    match: Match | None = None,
     language: str | None = None,
     min_count: int | None = None,
     min_share: float | None = None,
     max_count: int | None = None,
-    all_occurrences: bool = False,
     seed: int | None = None,
+    all_occurrences: bool = False,
+    by: str | None = None,
     text_column: str | None = None,
     label_column: str | None = None,
     split_column: str | None = None,
     keep_columns: Sequence[str] | None = None,
     label_names: Sequence[str] | None = None,
     grouping: Literal["ekman", "none"] | None = None,
+    cut: Literal["auto", "sentences", "none"] | None = None,
+    dates: Literal["auto", "day-first", "month-first", "none"] | None = None,
     encoding: str | None = None,
     device: str = "auto",
     precision: Literal["auto", "float32", "bfloat16"] = "auto",
@@ -59,29 +70,38 @@ def extract(
     Example: emostore extract go.zarr --words sick,wicked
 
     Args:
-        corpus: A table, a folder or a fetched name; or, alone, a store to add to. In Python, also a DataFrame or texts.
+        corpus: A table, a text file, a folder, a quoted glob or a fetched name; or, alone, a store to add to.
+            In Python, also a DataFrame or a list of texts.
         store: The store to make or add to: a folder, or a name that ends in .h5 or .zip.
         models: Hugging Face names, NAME@REVISION, folders, alias=path pairs, or the preset paper. Default: the store's.
         layers: Store only these layers, as 12,16 or 8-20, and run no further. 0 is the embedding output. Default: all.
         all_sentences: Store the sentence view of the whole corpus, not only of sentences with a chosen word.
         storage: The type of the stored numbers. A model with values too large for float16 gets float32 anyway.
-      Choosing words:
-        lexicon: An emotion lexicon: a file, or a fetched name such as nrc-intensity.
+      Choosing the words:
+        lexicon: An emotion lexicon, whose words are the candidates: a file, or a fetched name such as nrc-intensity.
         words: The words, phrases or emoji to study, in place of the lexicon's. Needed for a corpus without labels.
         emotions: The emotions to study. Default: those that corpus and lexicon share, else all but neutral.
         match: Which spellings count as one word. Default: lemma.
-        language: The corpus's language code, for lemmas, stems and stop words. Default: en.
-        all_occurrences: Store every use of the chosen words, labelled or not, without the cap.
+        language: The corpus's language, as a code such as de. Default: en.
+        min_count: The sentences a word needs for each of its emotions. Default: 25.
+        min_share: The share of a word's labels that an emotion needs. Default: 0.2.
+        max_count: The most sentences to sample for a word and emotion, or for a word and group. Default: 100.
         seed: Decides which sentences are sampled. Default: 0.
+        all_occurrences: Store every use of the chosen words, labelled or not, without the cap.
+        by: Sample each group or period of this column, and store other text of each, for `compare`.
       Reading the corpus:
-        label_column: The column of labels, or several 0/1 columns as anger,joy. Default: label.
+        text_column: The column that holds the texts, by name or by position from 1. Default: text.
+        label_column: A column of labels or ratings, or several 0/1 columns as anger,joy. Default: label.
         split_column: The column that says train, dev or test; none reads no split. Default: split, if it is there.
-        keep_columns: Other columns to keep in the store. By default none is, so sharing a store leaks nothing else.
+        keep_columns: Other columns, or fields of spans, to keep. By default none is, so a store leaks nothing else.
         label_names: The names of the label ids 0, 1, 2 and so on.
         grouping: Whether GoEmotions' 27 labels become Ekman's six. Default: ekman.
+        cut: Cut texts into sentences. Default: auto, which cuts unlabelled documents.
+        dates: How to read 03/04/2020 in kept columns. none keeps dates as they are written. Default: auto.
       Running:
         part: Do share I of N, counted from 1, as one task of a job array. The last to end publishes the vectors.
     """
+    choices = {name: value for name, value in locals().items() if name in _OF_THE_STUDY}
     numbers = re.fullmatch(r"(\d+)/(\d+)", part.strip())
     if not numbers or not 1 <= int(numbers[1]) <= int(numbers[2]):
         raise InputError(f"--part is I/N with I from 1 to N, such as 2/8, not {part!r}.")
@@ -95,28 +115,9 @@ def extract(
     packed = is_packed(str(target))
     if packed and shares > 1:
         raise InputError("--part needs a folder store. Extract to a folder, then make the file with `emostore export`.")
-    choices = {
-        "lexicon": lexicon,
-        "words": words,
-        "emotions": emotions,
-        "match": match,
-        "language": language,
-        "min_count": min_count,
-        "min_share": min_share,
-        "max_count": max_count,
-        "all_occurrences": all_occurrences,
-        "seed": seed,
-        "text_column": text_column,
-        "label_column": label_column,
-        "split_column": split_column,
-        "keep_columns": keep_columns,
-        "label_names": label_names,
-        "grouping": grouping,
-        "encoding": encoding,
-    }
 
     def study(before: Store | None) -> Study:
-        return _study_for(given, before, progress, choices)
+        return study_for(given, before, **choices)
 
     request = Request(
         study, models or (), layers, all_sentences, model_path, device, precision, storage, share, shares, scheduler
@@ -147,16 +148,3 @@ def _existing(store: Any) -> str | os.PathLike[str]:
         "Name the store to make after the corpus, as in `emostore extract corpus.csv my.zarr --models MODEL`, "
         "or give an existing store alone to add to it."
     )
-
-
-def _study_for(corpus, before, progress, choices):
-    from emostore.store.writing import encode_study
-    from emostore.terminal.study_flags import study_from
-
-    if corpus is None:
-        raise InputError("Give the store's corpus.")
-    given = {name: value for name, value in choices.items() if value is not None}
-    study = corpus if isinstance(corpus, Study) else study_from(corpus, given, progress)
-    if before and not os.environ.get("GROW"):
-        building.require_same_study(before, encode_study(study)[0])
-    return study

@@ -10,7 +10,9 @@ import pandas as pd
 import xxhash
 
 from emostore.extraction.plan import Workload
+from emostore.selection import rule
 from emostore.selection.study import Study
+
 from emostore.store.manifest import model_key
 from emostore.store.reader import Store
 
@@ -34,8 +36,8 @@ class Group:
 class Job:
     """What must be done for one model. `sound` are its undamaged groups in the store, and `wanted` those to write.
 
-    A wanted group replaces the sound one at its path. `missing` has the sorted keys for which the model must run.
-    `state` identifies the sound groups, and so changes whenever a job of this model ends.
+    A wanted group replaces the sound one at its path. `missing` has the sorted keys for which the model must run,
+    and `texts` their texts. `state` identifies the sound groups, so it changes whenever a job of this model ends.
     """
 
     name: str
@@ -43,7 +45,7 @@ class Job:
     sound: list[Group]
     wanted: list[Group]
     missing: np.ndarray
-    texts: np.ndarray
+    texts: list[str]
     state: str
 
     @cached_property
@@ -51,7 +53,7 @@ class Job:
         """The texts and spans to embed."""
         ids, spans = np.unique(self.missing[:, 0]), self.missing[self.missing[:, 1] != WHOLE]
         spans[:, 0] = np.searchsorted(ids, spans[:, 0])
-        return Workload(self.texts[ids].tolist(), spans, self.layers)
+        return Workload(self.texts, spans, self.layers)
 
     @cached_property
     def id(self) -> str:
@@ -77,7 +79,7 @@ def job_for(
     is_sound: Callable[[Store, str], bool],
 ) -> Job:
     """Return the job after which the model covers the study. It has no wanted group if it does so already."""
-    text_ids, texts = pd.factorize(study.corpus.sentences["text"])
+    text_ids = rule.text_ids(study.corpus.sentences)
     folder, record = f"models/{model_key(name)}", store and store.manifest.model(name)
     words = Group(f"{folder}/word", _span_keys(text_ids, study.occurrences))
     sound: list[Group] = []
@@ -104,7 +106,7 @@ def job_for(
         wanted = [words]
     views = [group for group in sound if group.sentences is not None]
     wanted += [] if complete else views
-    ids = np.arange(len(text_ids)) if all_sentences else _needed(study)
+    ids = np.arange(len(text_ids)) if all_sentences else study.sentence_ids
     for group in views:
         ids = ids[~np.isin(ids, group.sentences)]
     if len(ids):
@@ -114,12 +116,12 @@ def job_for(
 
     keys = _joined(wanted)
     missing = np.unique(keys[find(keys, _joined(complete)) < 0], axis=0)
+    if store and len(missing) and not store.has_text:
+        store.require_text(f"Running {name}")
+    texts = study.corpus.sentences.get("text", pd.Series()).to_numpy(object)
+    first = np.unique(text_ids, return_index=True)[1][np.unique(missing[:, 0])]
     state = xxhash.xxh3_64_hexdigest(repr(checksums).encode())
-    return Job(name, layers, sound, wanted, missing, texts.to_numpy(object), state)
-
-
-def _needed(study):
-    return study.sentence_ids if hasattr(study, "sentence_ids") else np.unique(study.occurrences["sentence"])
+    return Job(name, layers, sound, wanted, missing, texts[first].tolist(), state)
 
 
 @dataclass(frozen=True)

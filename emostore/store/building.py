@@ -108,14 +108,6 @@ def differences(stored: Manifest, given: Manifest) -> list[str]:
     return found
 
 
-def require_same_study(store: Store, given: Manifest) -> None:
-    """Refuse to add to a store that was made from other inputs or settings."""
-    if found := differences(store.manifest, given):
-        raise StoreError(
-            f"{store.name} was made with {'; '.join(found)}.\nRepeat its inputs and settings, or name a new store."
-        )
-
-
 def create(root: Path, study: Study) -> None:
     """Write the study's tables at `root`, unless a store is there."""
     manifest, values = encode_study(study)

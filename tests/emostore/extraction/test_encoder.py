@@ -5,10 +5,14 @@ import shutil
 import numpy as np
 import pytest
 import torch
+import transformers
 from safetensors.torch import load_file, save_file
+from tokenizers import Tokenizer, models, pre_tokenizers
 from transformers import AutoModel, AutoTokenizer
 
+from benchmarks.random_models import random_model
 from emostore.errors import EmostoreError, InputError
+from emostore.extraction import alignment
 from emostore.extraction.alignment import Aligner
 from emostore.extraction.encoder import Encoder
 from emostore.extraction.sources import load_tokenizer, resolve
@@ -31,7 +35,7 @@ SPANS = [(n, text.rindex(word), text.rindex(word) + len(word)) for n, (text, wor
 
 
 def plain(location, texts=TEXTS, spans=SPANS):
-    tokenizer, model = AutoTokenizer.from_pretrained(location), AutoModel.from_pretrained(location).eval()
+    tokenizer, model = AutoTokenizer.from_pretrained(location), AutoModel.from_pretrained(location, dtype="float32")
     words, sentences = [], []
     for text, (_, start, end) in zip(texts, spans, strict=True):
         inputs = dict(tokenizer(text, return_offsets_mapping=True, return_special_tokens_mask=True))
@@ -61,17 +65,80 @@ def test_vectors_equal_plain_transformers(name, tiny_model):
     assert worst_cosine(Encoder(source).embed(TEXTS, SPANS), expected) >= 0.995
 
 
-def test_an_encoder_decoder_gives_its_encoder(tmp_path, tiny_model):
-    from transformers import T5Config, T5Model
+@pytest.mark.parametrize(
+    ("family", "settings", "pads"),
+    [
+        ("convbert", {"embedding_size": 32}, False),
+        ("fnet", {}, False),
+        ("mamba", {}, True),
+        ("albert", {"embedding_size": 16}, True),
+        ("llama", {"dtype": "bfloat16"}, True),
+        ("bert", {"dtype": "float16"}, True),
+    ],
+)
+def test_other_families_and_types_of_weights_equal_plain_transformers(family, settings, pads, tmp_path):
+    folder = str(random_model(tmp_path, family, **settings))
+    encoder = Encoder(resolve(folder), precision="float32")
+    np.testing.assert_allclose(encoder.embed(TEXTS, SPANS, storage="float32"), plain(folder), rtol=1e-4, atol=1e-4)
+    assert encoder.pads == pads
 
+
+def test_narrow_weights_stay_narrow_whatever_the_configuration_says(tmp_path):
+    folder = random_model(tmp_path, "llama", dtype="bfloat16")
+    (folder / "config.json").write_text((folder / "config.json").read_text().replace("bfloat16", "float32"))
+    modules = Encoder(resolve(str(folder)), precision="float32")._network.modules()
+    held = [each for module in modules for each in (*vars(module).values(), *module.parameters(recurse=False))]
+    assert {each.dtype for each in held if isinstance(each, torch.Tensor) and each.ndim == 2} == {torch.bfloat16}
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_some_layers_have_the_same_bits_and_the_model_stops_after_them(family, tiny_model):
+    source, finished = resolve(tiny_model(family)), []
+    whole, first = (Encoder(source, layers=layers).embed(TEXTS, SPANS) for layers in (None, [-1, 0]))
+    np.testing.assert_array_equal(first, whole[[0, 2]])
+    encoder = Encoder(source, layers=1)
+    assert encoder.pads
+    for number, block in enumerate(encoder._states._blocks):
+        block.register_forward_hook(lambda *_, number=number: finished.append(number))
+    np.testing.assert_array_equal(encoder.embed(TEXTS, SPANS), whole[[1]])
+    assert set(finished) == {0}
+    with pytest.raises(InputError, match="has layers 0 to 2"):
+        Encoder(source, layers=3)
+
+
+@pytest.mark.parametrize("kind", ["T5Model", "T5EncoderModel"])
+def test_an_encoder_decoder_gives_its_encoder(kind, tmp_path, tiny_model):
     tokenizer = AutoTokenizer.from_pretrained(tiny_model("roberta"))
-    model = T5Model(T5Config(vocab_size=len(tokenizer), d_model=16, d_kv=8, d_ff=32, num_layers=2, num_heads=2)).eval()
+    config = transformers.T5Config(vocab_size=len(tokenizer), d_model=16, d_kv=8, d_ff=32, num_layers=2, num_heads=2)
+    model = getattr(transformers, kind)(config).eval()
     model.save_pretrained(tmp_path)
     tokenizer.save_pretrained(tmp_path)
     with torch.no_grad():
         states = model.encoder(**tokenizer("so mad", return_tensors="pt"), output_hidden_states=True).hidden_states
     expected = torch.cat(states)[:, 1:-1].mean(1, keepdim=True)
     assert worst_cosine(Encoder(resolve(str(tmp_path))).embed(["so mad"], []), expected) >= 0.995
+
+
+def test_a_bare_word_marker_is_no_part_of_a_word():
+    pieces = ["<unk>", "</s>", "▁", "▁keep", "winning", "s", "ad"]
+    core = Tokenizer(models.Unigram([(piece, -1.0) for piece in pieces], unk_id=0))
+    core.pre_tokenizer = pre_tokenizers.Metaspace()
+    tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=core, unk_token="<unk>", eos_token="</s>")
+    spans = [(0, 0, 7), (0, 13, 16), (0, 8, 16)]
+    [window] = Aligner(tokenizer).windows(["winning keep sad"], spans, limit=64)
+    found = [{}, {}, {}, {}]
+    for row, start, stop, weight in window.pools:
+        found[row] |= {pieces[token]: weight for token in window.ids[start:stop]}
+    assert found[:3] == [{"winning": 1}, {"s": 1 / 2, "ad": 1 / 2}, dict.fromkeys(["▁keep", "s", "ad"], 1 / 3)]
+
+
+def test_long_texts_are_tokenised_a_few_at_a_time(tiny_model, monkeypatch):
+    aligner, sizes = Aligner(load_tokenizer(tiny_model(), None)), []
+    encode = aligner._encode
+    monkeypatch.setattr(alignment, "_BLOCK_CHARACTERS", 1_000)
+    monkeypatch.setattr(aligner, "_encode", lambda texts: sizes.append(sum(map(len, texts))) or encode(texts))
+    assert aligner.lengths(["the " * 100] * 20).tolist() == [102] * 20
+    assert max(sizes) <= 1_400
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -148,3 +215,17 @@ def test_an_emoji_that_touches_a_word_does_not_hide_it_from_wordpiece():
     glued = Encoder(resolve(REAL[0]), precision="float32").embed(["so sad😭 today"], [(0, 3, 6)])
     assert worst_cosine(glued[:, :1], plain(REAL[0], ["so sad 😭 today"], [(0, 3, 6)])[:, :1]) >= 0.9999
     assert worst_cosine(glued[:, 1:], plain(REAL[0], ["so sad😭 today"], [(0, 3, 6)])[:, 1:]) >= 0.9999
+
+
+def test_missing_weights_of_a_decoder_only_model_are_refused(tmp_path):
+    folder = random_model(tmp_path, "opt", word_embed_proj_dim=32, ffn_dim=64)
+    weights = {name: each for name, each in load_file(folder / "model.safetensors").items() if ".1.fc2." not in name}
+    save_file(weights, folder / "model.safetensors")
+    with pytest.raises(InputError, match=r"lack 2 of its weights, such as decoder\.layers\.1\.fc2"):
+        Encoder(resolve(str(folder)))
+
+
+def test_a_model_that_cannot_run_on_text_is_refused_by_name(tmp_path):
+    folder = random_model(tmp_path / "needs-a-language", "xmod")
+    with pytest.raises(InputError, match="needs-a-language cannot be run"):
+        Encoder(resolve(str(folder)))

@@ -74,7 +74,9 @@ def test_every_row_holds_the_vector_of_its_own_occurrence(sample_study, tiny_mod
 
 def test_equal_texts_are_two_sentences_and_one_pass(sample_study, tiny_model, path, embedded):
     sentences = pd.DataFrame({"text": ["so mad", "mad dog", "so mad"], "labels": [()] * 3, "split": ""})
-    study = select(replace(sample_study.corpus, sentences=sentences, labels=()), None, Settings(words="mad"))
+    study = select(
+        replace(sample_study.corpus, sentences=sentences, labels=()), None, Settings(words="mad", all_occurrences=True)
+    )
     store = extract(study, path, tiny_model())
     assert sorted(embedded) == ["mad dog", "so mad"]
     assert store.sentences["text_id"].tolist() == [0, 1, 0]
