@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 import pandas as pd
 
@@ -21,13 +23,15 @@ from emostore.inputs.table import Table, quoted, shown_columns
 from emostore.inputs.texts import (
     MAX_CHARACTERS,
     NO_TEXT,
+    TOO_LONG,
+    date_spellings,
+    fault_long_texts,
     listed,
     read_texts,  # noqa: F401
     source_tables,
     table_texts,
     text_cells,
-    too_long,
-    write_dates_as_iso,
+    with_iso_dates,
 )
 from emostore.progress import SILENT, Progress
 
@@ -40,6 +44,25 @@ SPLITS = {
     **dict.fromkeys(("dev", "devel", "development", "val", "valid", "validate", "validation"), "dev"),
     **dict.fromkeys(("test", "testing", "tst"), "test"),
 }
+
+
+@dataclass(frozen=True)
+class _Columns:
+    """Which columns to read, as the user named them."""
+
+    text: str
+    label: str
+    split: str | None
+    keep: tuple[str, ...]
+    label_names: Sequence[str]
+
+
+class _Part(NamedTuple):
+    """The rows of one table."""
+
+    texts: list[Text]
+    ratings: list[str]
+    has_a_row_for_each_span: bool
 
 
 def read_corpus(
@@ -76,64 +99,47 @@ def read_corpus(
         raise InputError(f"--grouping is ekman or none, not {grouping!r}.")
     if cut not in get_args(Cut):
         raise unknown("--cut", cut, get_args(Cut))
-    text_column, label_column = str(text_column), ",".join(listed(label_column))
-    keep_columns, label_names = list(listed(keep_columns)), listed(label_names)
-    paths = named_paths(source)
-    tables = _public_tables(paths, encoding) or source_tables(source, text_column, encoding, progress)
-    layout, checksums = _layout(tables), {table.name: table.checksum for table in tables}
-    public = layout
-    if layout == "semeval2018":
-        text_column = "tweet" if fold(text_column) == "text" else text_column
-        label_column = ",".join(semeval.LABELS) if fold(label_column) == "label" else label_column
-    elif layout == "goemotions" and goemotions.is_raw(tables[0]):
-        label_column = ",".join(goemotions.LABELS) if fold(label_column) == "label" else label_column
-    elif layout == "goemotions":
-        if not label_names:
-            label_names, of_names = goemotions.read_label_names(paths[0], encoding)
-            checksums |= of_names
-        public = layout if goemotions.is_original(tables[0], label_names) else None
-    if tables[0].unit == "file" and "file" not in map(fold, keep_columns):
-        keep_columns.append("file")
-
-    are_splits = split_column is None and bool(
-        layout or (tables[1:] and all(_split_in_name(each.name) for each in tables))
+    columns = _Columns(
+        str(text_column), ",".join(listed(label_column)), split_column, tuple(listed(keep_columns)), listed(label_names)
     )
-    parts, ratings, rows_are_spans = [], {}, False
-    for table in tables:
-        with table.checked():
-            split = _split_position(table, split_column)
-            texts, rated, has_span_rows = _texts(
-                table, text_column, label_column, label_names, keep_columns, split, cut == "none", progress
-            )
-            splits = _splits(table, split, _split_in_name(table.name) if are_splits else "")
-            parts.append([text._replace(split=each) for text, each in zip(texts, splits, strict=True)])
-            ratings |= dict.fromkeys(rated)
-            rows_are_spans |= has_span_rows
-    write_dates_as_iso([text for part in parts for text in part], dates)
-    _note_empty_texts(tables, parts, progress)
-    texts = [text for text in exports.joined(tables, parts, rows_are_spans, ratings, progress) if _has_text(text)]
-    for table in tables:
-        table.check()
+    paths = named_paths(source)
+    tables = _public_tables(paths, encoding) or source_tables(source, columns.text, encoding, progress)
+    name = tables[0].name if len(tables) == 1 else f"{tables[0].name} and {len(tables) - 1:,} more"
+    layout = _layout(tables)
+    checksums = {table.name: table.checksum for table in tables}
+    is_public = layout is not None
+    if layout == "goemotions" and goemotions.is_split(tables[0]):
+        names, of_names = (columns.label_names, {}) if label_names else goemotions.read_label_names(paths[0], encoding)
+        columns, checksums = replace(columns, label_names=names), checksums | of_names
+        is_public = goemotions.is_original(tables[0], names)
+    columns = _with_defaults(columns, layout, tables[0])
+    is_named_by_split = bool(layout) or (len(tables) > 1 and all(_split_in_name(table.name) for table in tables))
+    parts = [_read_rows(table, columns, is_named_by_split, progress) for table in tables]
+    ratings = tuple(dict.fromkeys(rating for part in parts for rating in part.ratings))
+    texts = _joined_texts(tables, parts, ratings, dates, progress)
     if layout == "semeval2018":
         texts = [text._replace(text=semeval.decode_tweet(text.text)) for text in texts]
-    elif public == "goemotions" and grouping == "ekman":
-        texts = [text._replace(labels=goemotions.grouped(text.labels)) for text in texts]
+    elif is_public and layout == "goemotions" and grouping == "ekman":
+        texts = [
+            Text(text, kept, spans, goemotions.grouped(labels), split) for text, kept, spans, labels, split in texts
+        ]
 
-    name = tables[0].name if len(tables) == 1 else f"{tables[0].name} and {len(tables) - 1:,} more"
     names = tuple(sorted({label for labels in set(map(_all_labels, texts)) for label in labels}))
     is_marked = any(text.spans for text in texts)
-    if not texts or (require_labels and not (names or ratings or is_marked)):
+    is_labelled = bool(names or ratings or is_marked)
+    if not texts or (require_labels and not is_labelled):
         raise _no_labels(tables[0], layout)
-    is_cut = False
-    if cut == "sentences" or (cut == "auto" and not (names or ratings or is_marked)):
-        cuts_all = cut == "sentences" or tables[0].unit == "file"
-        long = [cuts_all or is_document(text.text, language) for text in texts]
-        if is_cut := any(long):
-            texts = _cut(name, texts, long, language, progress)
-    if longest := next((text.text for text in texts if len(text.text) > MAX_CHARACTERS), None):
-        raise InputError(f"{name}, at {quoted(longest)}: {too_long(MAX_CHARACTERS)}")
-    origin = CATALOG[public].origin(checksums) if public else own_origin(name, checksums)
-    return Corpus(_sentences(texts), names, origin, _spans(texts) if is_marked else None, tuple(ratings), is_cut)
+    long = []
+    if cut == "sentences" or (cut == "auto" and not is_labelled):
+        long = [cut == "sentences" or tables[0].unit == "file" or is_document(text.text, language) for text in texts]
+    if any(long):
+        texts = _cut(name, texts, long, language, progress)
+    else:
+        for table, part in zip(tables, parts, strict=True):
+            fault_long_texts(table, part.texts)
+            table.check()
+    origin = CATALOG[layout].origin(checksums) if layout and is_public else own_origin(name, checksums)
+    return Corpus(_sentences(texts), names, origin, _spans(texts) if is_marked else None, ratings, any(long))
 
 
 def _public_tables(paths: list[Path], encoding: str) -> list[Table]:
@@ -160,47 +166,66 @@ def _layout(tables: list[Table]) -> str | None:
     return of(tables[0])
 
 
-def _texts(
-    table: Table,
-    text_column: str,
-    label_column: str,
-    label_names: Sequence[str],
-    keep_columns: Sequence[str],
-    split: int | None,
-    limited: bool,
-    progress: Progress,
-) -> tuple[list[Text], list[str], bool]:
-    """Return a table's rows, the names of its ratings, and whether it has a row for each span."""
-    position = table.position(text_column, "--text-column")
-    if table.find(label_column) == position:
-        raise InputError(f"--text-column and --label-column both name {text_column!r}. Change one.")
-    if reserved := next((name for name in keep_columns if fold(name) in RESERVED_COLUMNS), None):
+def _with_defaults(columns: _Columns, layout: str | None, table: Table) -> _Columns:
+    """Fill in the columns that a public corpus or a folder of documents is known to have."""
+    if layout == "semeval2018" and fold(columns.text) == "text":
+        columns = replace(columns, text="tweet")
+    if layout and fold(columns.label) == "label" and not goemotions.is_split(table):
+        columns = replace(columns, label=",".join(semeval.LABELS if layout == "semeval2018" else goemotions.LABELS))
+    if table.unit == "file" and "file" not in map(fold, columns.keep):
+        columns = replace(columns, keep=(*columns.keep, "file"))
+    if reserved := next((name for name in columns.keep if fold(name) in RESERVED_COLUMNS), None):
         raise InputError(
             f"--keep-columns cannot keep {reserved!r}: a store has its own {', '.join(RESERVED_COLUMNS)}. "
             "Leave it out, or rename the column in the file."
         )
-    texts = text_cells(table, position, MAX_CHARACTERS if limited else None)
-    marks = find_marks(table, texts, label_column, keep_columns)
-    labelled = marks.table if marks else table
-    if marks and marks.list_column is not None and marks.list_column == table.find(label_column):
-        label_column = "label"
-    unused = (at for at in map(table.find, LIST_COLUMNS) if not marks and at is not None and lists_spans(table, at))
-    if (at := next(unused, None)) is not None:
-        progress.note(
-            f"{table.name} labels whole texts. To use its spans, name {table.header[at]!r} as --label-column."
-        )
-    ratings = rating_columns(labelled, label_column, named_as_labels=True)
-    labels: list[Labels] = [()] * len(labelled)
-    if not (ratings or semeval.is_unlabelled(table)):
-        taken = {position, split, *map(table.find, keep_columns)} if labelled is table else None
-        labels = read_labels(labelled, label_column, label_names, taken=taken)
-    kept = [*keep_columns, *(name for name in ratings if fold(name) not in map(fold, keep_columns))]
-    rated = {fold(name) for each in (table, labelled) for name in rating_columns(each, ",".join(kept))}
-    ratings = [name.strip() for name in kept if fold(name) in {*rated, *map(fold, ratings)}]
-    rows = table_texts(table, texts, kept, marks, labels)
+    return columns
+
+
+def _read_rows(table: Table, columns: _Columns, is_named_by_split: bool, progress: Progress) -> _Part:
+    with table.checked():
+        text, split = table.position(columns.text, "--text-column"), _split_position(table, columns.split)
+        if table.find(columns.label) == text:
+            raise InputError(f"--text-column and --label-column both name {columns.text!r}. Change one.")
+        texts = text_cells(table, text)
+        splits = _splits(table, split, _split_in_name(table.name) if is_named_by_split and not columns.split else "")
+        marks = find_marks(table, texts, columns.label, columns.keep)
+        for at in () if marks else map(table.find, LIST_COLUMNS):
+            if at is not None and lists_spans(table, at):
+                progress.note(
+                    f"{table.name} labels whole texts. For its spans, set --label-column to {table.header[at]}."
+                )
+
+        labelled, label = marks.table if marks else table, columns.label
+        if marks and marks.list_column is not None and marks.list_column == table.find(label):
+            label = "label"  # The user named the list, and each span has its label under the usual name.
+        as_labels = rating_columns(labelled, label, named_as_labels=True)
+        labels: list[Labels] = [()] * len(labelled)
+        if not (as_labels or semeval.is_unlabelled(table)):
+            taken = {text, split, *map(table.find, columns.keep)} if labelled is table else set()
+            labels = read_labels(labelled, label, columns.label_names, taken=taken)
+
+        kept = [*columns.keep, *(name for name in as_labels if fold(name) not in map(fold, columns.keep))]
+        rated = [*as_labels, *rating_columns(table, ",".join(kept)), *rating_columns(labelled, ",".join(kept))]
+        ratings = [name.strip() for name in kept if fold(name) in map(fold, rated)]
+        rows = table_texts(table, texts, kept, marks, labels, splits)
     for row in (each for text in rows for each in (text, *(text.spans or ()))) if ratings else ():
         row.columns.update({name: with_decimal_points(row.columns[name]) for name in ratings if name in row.columns})
-    return rows, ratings, marks is not None and marks.list_column is None
+    return _Part(rows, ratings, marks is not None and marks.list_column is None)
+
+
+def _joined_texts(
+    tables: list[Table], parts: list[_Part], ratings: Sequence[str], dates: DateOrder, progress: Progress
+) -> list[Text]:
+    """Return all tables' texts, with ISO dates, without empty ones, and with the rows about one text made one."""
+    rows = [part.texts for part in parts]
+    if spellings := date_spellings(chain(*rows), dates):
+        rows = [[with_iso_dates(text, spellings) for text in texts] for texts in rows]
+    _note_empty_texts(tables, rows, progress)
+    texts = exports.joined(tables, rows, any(part.has_a_row_for_each_span for part in parts), ratings, progress)
+    for table in tables:
+        table.check()
+    return list(filter(_has_text, texts))
 
 
 def _split_position(table: Table, column: str | None) -> int | None:
@@ -257,6 +282,8 @@ def _cut(name: str, texts: list[Text], long: list[bool], language: str, progress
     for number, text in enumerate(texts):
         columns = text.columns if "document" in taken else {**text.columns, "document": str(number)}
         for at, sentence in enumerate(sentences_of(text, language) if long[number] else [text]):
+            if len(sentence.text) > MAX_CHARACTERS:
+                raise InputError(f"{name} has no end of a sentence after {quoted(sentence.text)}: {TOO_LONG}")
             sentences.append(sentence._replace(columns={**columns, position: str(at)}))
         if len(sentences) > MAX_ROWS:
             raise too_many_rows(f"Cut into sentences, {name}")

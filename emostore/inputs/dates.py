@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Sequence
+from datetime import date
 from typing import Literal, get_args
 
 import pandas as pd
@@ -12,7 +13,12 @@ from emostore.inputs.table import MISSING, quoted
 
 DateOrder = Literal["auto", "day-first", "month-first", "none"]
 
-_DATE_NAME = re.compile(r"date|datum|fecha|time|utc|epoch|created|posted|published|retrieved|_at$|^(ts|day|when)$")
+_DATE_WORDS = frozenset(
+    (
+        *("date", "time", "datetime", "timestamp", "ts", "day", "when", "utc", "epoch", "unix", "unixtime", "at"),
+        *("created", "posted", "published", "retrieved", "datum", "fecha"),
+    )
+)
 _CLOCK = r"(?:[,T]? ?(?:at )?\d\d?:\d\d.*)?"
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[-+]\d\d:?\d\d)?)?")
 _YEAR_FIRST = re.compile(rf"(\d{{4}})([-/.])(\d\d?)\2(\d\d?)({_CLOCK})")
@@ -35,7 +41,8 @@ def iso_dates(cells: Sequence[str], name: str, order: DateOrder = "auto") -> lis
     if order not in get_args(DateOrder):
         raise unknown("--dates", order, get_args(DateOrder))
     values = [cell for cell in dict.fromkeys(cells) if cell.strip().lower() not in MISSING]
-    is_named = bool(_DATE_NAME.search(name.lower()))
+    words = {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)}
+    is_named = "id" not in words and not _DATE_WORDS.isdisjoint(words)
     some = [_tidy(cell) for cell in values[:: len(values) // 500 + 1]]
     if order == "none" or not values:
         return list(cells)
@@ -66,8 +73,8 @@ def _looks_like_date(cell: str, is_named: bool) -> bool:
 def _unix_times(values: list[str]) -> pd.Series:
     """Read seconds since 1970, or milliseconds, microseconds or nanoseconds. Times after 2100 are something else."""
     seconds = pd.Series(values).astype(float)
-    while seconds.min() >= 1e11:
-        seconds /= 1000
+    for _ in range(3):
+        seconds = seconds.where(seconds < 1e11, seconds / 1000)
     return pd.to_datetime(seconds.where(seconds < 4.1e9) // 1, unit="s", utc=True)
 
 
@@ -123,5 +130,5 @@ def _year_first(cell: str, is_day_first: bool) -> str:
 
 
 def _full_year(year: str) -> str:
-    """Expand a year of two digits as POSIX does, to 1969 to 2068."""
-    return year if len(year) == 4 else f"{19 if year >= '69' else 20}{year}"
+    """Expand a year of two digits to the latest one that is not in the future."""
+    return year if len(year) == 4 else f"{19 if int(year) > date.today().year % 100 else 20}{year}"

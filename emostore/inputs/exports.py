@@ -24,14 +24,13 @@ def plain_table(table: Table) -> Table:
         if isinstance(first, dict):
             unfolded = read_records(table.name, _label_studio_rows(table), table.unit)
             return to_table(table.name, table.checksum, unfolded._replace(faults=table.faults))
-    questions = set(folded(table.rows[0]))
+    first_row = set(folded(table.rows[0]))
     imports = [at for at, row in enumerate(table.rows[:2]) if re.match(r"""\{["']ImportId["']""", row[0])]
     if imports:  # Qualtrics
         count = imports[0] + 1
-    else:  # Qualtrics' workbooks and SurveyMonkey
-        count = int(
-            len(questions) > 1 and not questions.isdisjoint(("response id", "start date", "open-ended response"))
-        )
+    else:  # Qualtrics' workbooks have only the questions, and SurveyMonkey has the kinds of answer.
+        is_qualtrics = "response id" in first_row and "responseid" in folded(table.header)
+        count = int(is_qualtrics or "open-ended response" in first_row)
     if count == len(table):
         raise InputError(f"{table.name} has no responses below its header rows.")
     return table.without_first(count) if count else table

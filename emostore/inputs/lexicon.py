@@ -16,7 +16,7 @@ from emostore.inputs import nrc
 from emostore.inputs.catalog import CATALOG, own_origin
 from emostore.inputs.grid import NoTableError
 from emostore.inputs.labels import UNSTORABLE, label_name, normalise
-from emostore.inputs.lexicon_layouts import LAYOUTS, SPEC, is_translated, read_entries
+from emostore.inputs.lexicon_layouts import LAYOUTS, SPEC, in_language, read_entries
 from emostore.inputs.records import Lexicon
 from emostore.inputs.sources import ARCHIVE_DEPTH, COMPRESSED, files_in, find_file, is_bundle, locate, read_file
 from emostore.inputs.table import Table, quoted, read_table
@@ -27,14 +27,16 @@ NRC_HEADER = ("word", "emotion", "emotion-intensity-score")
 _FORMULA = re.compile(r"'*[=+\-@]")
 
 
-def read_lexicon(source: str | os.PathLike[str], *, encoding: str = "utf-8") -> Lexicon:
+def read_lexicon(source: str | os.PathLike[str], *, encoding: str = "utf-8", language: str = "en") -> Lexicon:
     """Read a fetched name, one of NRC's files or zips, or a table of words and emotions, long or wide.
 
     Words and emotions are lower-cased, zero scores are dropped, and entries are sorted by word and emotion. In one of
-    NRC's translations, entries that share a translation are joined, with the highest score for each emotion.
+    NRC's translations, entries that share a translation are joined, with the highest score for each emotion;
+    `language` chooses the column where there are several.
     """
     with _read_table(locate(source), encoding).checked() as table:
-        scores = _collect(table)
+        table, is_translated = in_language(table, language)
+        scores = _collect(table, is_translated)
     name = nrc.recognise(table.name, scores)
     dropped = nrc.SENTIMENTS if nrc.is_emolex(scores) else frozenset()
     entries = sorted((*pair, score) for pair, score in scores.items() if score > 0 and pair[1] not in dropped)
@@ -45,11 +47,11 @@ def read_lexicon(source: str | os.PathLike[str], *, encoding: str = "utf-8") -> 
     return Lexicon(pd.DataFrame(entries, columns=["word", "emotion", "score"]), origin)
 
 
-def check_lexicon_output(path: str | os.PathLike[str], inputs: Iterable[object] = ()) -> Path:
+def check_lexicon_output(path: str | os.PathLike[str], inputs: Iterable[object] = (), *, flag: str = "--out") -> Path:
     """Return the path to write a lexicon to, or refuse it. Only a lexicon in the written layout is replaced."""
     if Path(path).suffix.lower() in (".json", ".jsonl", ".xlsx", ".parquet", ".zip", *COMPRESSED):
         raise InputError("A lexicon is written as text in NRC's layout. End its name in .txt, .tsv or .csv.")
-    return check_output(path, inputs, is_earlier_result=_was_written)
+    return check_output(path, inputs, flag=flag, is_earlier_result=_was_written)
 
 
 lexicon_separator = check_lexicon_output
@@ -102,15 +104,14 @@ def _read_table(path: Path, encoding: str) -> Table:
         raise InputError(f"{error} {LAYOUTS}") from None
 
 
-def _collect(table: Table) -> dict[tuple[str, str], float]:
+def _collect(table: Table, is_translated: bool) -> dict[tuple[str, str], float]:
     scores: dict[tuple[str, str], float] = {}
     first_rows: dict[tuple[str, str], int] = {}
     # A lexicon repeats few spellings many times.
     word_of, emotion_of = cache(_unguarded), cache(lambda cell: label_name(_unguarded(cell)))
-    translated = is_translated(table)
     for row, written_word, written_emotion, score in read_entries(table):
         word, emotion = pair = word_of(written_word), emotion_of(written_emotion)
-        if translated and word in ("", "no translation"):
+        if is_translated and word in ("", "no translation"):
             continue
         first = first_rows.setdefault(pair, row)
         if UNSTORABLE.search(word + emotion):
@@ -119,7 +120,7 @@ def _collect(table: Table) -> dict[tuple[str, str], float]:
             table.fault(row, f"the {'emotion' if word else 'word'} is missing. Fill it in, or remove the row.")
         elif score < 0:
             table.fault(row, f"the score {score:g} is negative. Scores say how strong an emotion is, from 0 up.")
-        elif translated:
+        elif is_translated:
             scores[pair] = max(score, scores.get(pair, 0))
         elif scores.setdefault(pair, score) != score:
             scored = f"{quoted(word)} has the score {score:g} for {quoted(emotion)}"

@@ -1,18 +1,21 @@
 """The layouts of a lexicon's table: which columns hold the words, the emotions and the scores."""
 
+import locale
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from emostore.errors import InputError
 from emostore.inputs.grid import Row, TableSpec, fold, folded
 from emostore.inputs.labels import EMOTIONS, split_labels, to_flag
-from emostore.inputs.table import MISSING, Table, is_number, quoted
+from emostore.inputs.table import MISSING, Table, is_number, quoted, shown_columns
 
 WORD_COLUMNS = ("word", "words", "term", "terms", "english word", "token", "lemma", "phrase")
 EMOTION_COLUMNS = ("emotion", "emotions", "affectdimension", "affect", "category", "label", "labels")
 SCORE_COLUMNS = ("score", "emotion-intensity-score", "intensity", "rating", "association", "weight", "value", "flag")
 # Columns of numbers that rate nothing.
 BOOKKEEPING = ("", "id", "index", "#", "no", "no.", "n", "row", "rank", "count", "freq", "frequency", "unnamed: 0")
+_ENGLISH = ("english word", "english (en)")
 _FURTHER_EMOTION = re.compile(r"(emotion|label|category)[ _.]?[0-9]+|(second|secondary|other)[ _](emotion|label)")
 
 LAYOUTS = "A lexicon has the columns word, emotion and perhaps score, or word and one column for each emotion."
@@ -22,7 +25,9 @@ Entry = tuple[int, str, str, float]
 
 
 def _is_header(cells: Row) -> bool:
-    return len(cells) > 1 and any(cell in WORD_COLUMNS for cell in cells) and not any(map(is_number, cells))
+    return (
+        len(cells) > 1 and any(cell in (*WORD_COLUMNS, *_ENGLISH) for cell in cells) and not any(map(is_number, cells))
+    )
 
 
 def _is_row(cells: Row) -> bool:
@@ -40,8 +45,6 @@ def read_entries(table: Table) -> Iterator[Entry]:
     unclear = InputError(f"It is not clear which columns of {table.name} hold what. {LAYOUTS}")
     columns = [position for position in range(table.width) if not _is_bookkeeping(table, position)]
     word = _word_column(table, columns)
-    if is_translated(table):
-        columns.remove(table.position("english word"))
     numeric = [position for position in columns if position != word and _is_numeric(table, position)]
     textual = [position for position in columns if position != word and position not in numeric]
     emotion, score = table.find(*EMOTION_COLUMNS), table.find(*SCORE_COLUMNS)
@@ -66,17 +69,42 @@ def read_entries(table: Table) -> Iterator[Entry]:
     return _long(table, word, emotion, unused[0] if score is None and unused else score)
 
 
-def is_translated(table: Table) -> bool:
-    """Whether a table has the layout of NRC's translations: an `English Word`, and a `Spanish Word` or the like."""
-    named = [name for name in folded(table.header) if name.endswith(" word")]
-    return len(named) == 2 and "english word" in named
+def in_language(table: Table, language: str) -> tuple[Table, bool]:
+    """Return one of NRC's translations with the translated words in place of the English, and whether it is one.
+
+    It has an `English Word` and a `Spanish Word` or the like, or a column for each of many languages.
+    """
+    if (english := table.find(*_ENGLISH)) is None:
+        return table, False
+    names = folded(table.header)
+    languages = {at: _language_of(name) for at, name in enumerate(names) if at != english and _language_of(name)}
+    chosen = [at for at, name in enumerate(names) if at != english and name.endswith(" word")]
+    if len(chosen) != 1:
+        chosen = [at for at, code in languages.items() if code == language.lower()]
+    if languages and not chosen and language != "en":
+        raise InputError(
+            f"{table.name} has no column for --language {language}. Its columns are {shown_columns(table.header)}. "
+            f"End the name of the one to use in '({language})'."
+        )
+    word = chosen[0] if chosen else english
+    header = tuple(
+        "word" if at == word else "#" if at == english or at in languages else name
+        for at, name in enumerate(table.header)
+    )
+    return replace(table, header=header), bool(chosen)
+
+
+def _language_of(column: str) -> str:
+    """Return `es` for `spanish`, `spanish word` or `spanish (es)`, and nothing for a name that is no language's."""
+    if code := re.search(r"\(([a-z]{2,3})(-\w+)?\)$", column):
+        return code[1]
+    name = column.removesuffix(" word")
+    return locale.locale_alias.get(name, "").partition("_")[0] if len(name) > 3 else ""
 
 
 def _word_column(table: Table, columns: list[int]) -> int:
     """Return the column named like one of words, or else the first that is not the emotions."""
     named = [name for name in table.header if fold(name) in WORD_COLUMNS or fold(name).endswith(" word")]
-    if is_translated(table):
-        return table.position(next(name for name in named if fold(name) != "english word"))
     if len(named) > 1 and any(fold(name).endswith(" word") for name in named):
         both = " and ".join(map(quoted, named[:2]))
         raise InputError(f"{table.name} has words in both {both}. Remove the column that is not to be used.")

@@ -13,7 +13,7 @@ import sys
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -108,12 +108,12 @@ def named_paths(source: CorpusSource) -> list[Path]:
     """Return the files, folders and zips that `source` names, with globs expanded. Texts and DataFrames name none."""
     if isinstance(source, str | os.PathLike):
         source = [source]
-    elif not (isinstance(source, list | tuple) and any(map(_names_files, source[:100]))):
+    elif not (isinstance(source, list | tuple) and all(map(_names_files, source))):
         return []
     paths: list[Path] = []
     for each in source:
         given = os.path.expanduser(each if isinstance(each, os.PathLike) else str(each))
-        matches = [] if os.path.exists(given) else sorted(filter(os.path.isfile, glob.glob(given, recursive=True)))
+        matches = [] if os.path.exists(given) else sorted(glob.glob(given, recursive=True))
         paths += map(Path, matches or [locate(given)])
     return list(dict.fromkeys(paths))
 
@@ -128,7 +128,7 @@ def _names_files(item: object) -> bool:
 def corpus_files(source: CorpusSource) -> list[Path]:
     """Return the files on disk that `source` names, with a folder's tables and text files in place of the folder."""
     found = ([*data_files(path).values()] if path.is_dir() else [path] for path in named_paths(source))
-    return [path for paths in found for path in paths if isinstance(path, Path)]
+    return list(dict.fromkeys(path for paths in found for path in paths if isinstance(path, Path)))
 
 
 def is_bundle(path: Path) -> bool:
@@ -141,7 +141,7 @@ def files_in(bundle: Path, depth: int | None = None) -> dict[str, FilePath]:
     files: dict[str, FilePath]
     if bundle.is_dir():
         patterns = ["**/*"] if depth is None else ["*/" * level + "*" for level in range(depth + 1)]
-        paths = (path for pattern in patterns for path in bundle.glob(pattern) if not path.is_dir())
+        paths = (path for pattern in patterns for path in bundle.glob(pattern) if path.is_file())
         files = {path.relative_to(bundle).as_posix(): path for path in paths}
     else:
         with _reading(bundle.name):
@@ -181,15 +181,24 @@ def ending(name: str) -> str:
 @contextmanager
 def open_bytes(path: FilePath) -> Iterator[IO[bytes]]:
     """Open a file, decompressed. Damage that is found while it is read becomes an `InputError`."""
-    with _reading(path.name), path.open("rb") as file:
-        yield decompress(file) if (decompress := _decompressor(file.peek(8))) else file  # type: ignore[union-attr]
+    with _reading(path.name), path.open("rb") as file, decompressed(file, path.name) as content:
+        yield content
+
+
+@contextmanager
+def decompressed(file: Any, name: str) -> Iterator[IO[bytes]]:
+    """Like `open_bytes`, for a buffered file that is already open."""
+    with _reading(name):
+        decompress = _decompressor(file.peek(8))
+        with decompress(file) if decompress else nullcontext(file) as content:
+            yield content
 
 
 def read_file(path: FilePath, name: str | None = None) -> File:
     """Read a whole file, decompressed, unless it holds more than `MAX_BYTES`."""
     name = name or path.name
     with _reading(name):
-        check_size(name, path.stat().st_size if isinstance(path, Path) else path.root.getinfo(path.at).file_size)
+        check_size(name, saved_size(path))
         with path.open("rb") as file:
             saved = b"".join(_blocks(name, file))
         data = saved
@@ -201,6 +210,11 @@ def read_file(path: FilePath, name: str | None = None) -> File:
                     file.seek(0)
                     data = file.read()
     return File(name, data, hashlib.sha256(saved).hexdigest())
+
+
+def saved_size(path: FilePath) -> int:
+    """Return the size of a file, or of a zip's member once it is unpacked."""
+    return path.stat().st_size if isinstance(path, Path) else path.root.getinfo(path.at).file_size
 
 
 def check_size(name: str, size: int) -> None:

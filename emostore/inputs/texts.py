@@ -2,11 +2,13 @@
 
 import hashlib
 import io
+import json
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import islice, repeat
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +36,7 @@ from emostore.inputs.sources import (
     named_paths,
     open_bytes,
     read_file,
+    saved_size,
 )
 from emostore.inputs.spans import Marks, find_marks
 from emostore.inputs.structured import parse_nested, read_frame
@@ -43,7 +46,12 @@ from emostore.progress import SILENT, Progress
 MAX_CHARACTERS = 100_000
 NO_TEXT = frozenset(("[deleted]", "[removed]", "[ Removed by Reddit ]", "[deleted by user]"))
 """What Reddit leaves in place of a text."""
+TOO_LONG = (
+    f"the text is longer than the limit of {MAX_CHARACTERS:,} characters. "
+    "Split it into sentences or paragraphs, as `emostore extract --cut sentences` does."
+)
 
+_PART_CHARACTERS = 2**23
 _USUAL_NAMES = {"text", "sentence", "tweet", "comment", "body", "content", "label", "labels", "emotion", "id"}
 
 
@@ -59,8 +67,9 @@ def read_texts(
 ) -> Iterator[Text]:
     """Return a `Text` for each line, row or item of `source`, in order, empty ones too.
 
-    One file is a table if its ending says so or a column is named; otherwise its lines are streamed. Every file is
-    checked first, so that a fault on its last line does not surface after an hour's work.
+    One file is a table if its ending says so or a column is named, and otherwise has a text on each line. A file of
+    lines, CSV or JSON Lines is streamed, after a pass that checks it: a fault on its last line should not surface
+    after an hour's work.
     """
     keep_columns, paths = listed(keep_columns), named_paths(source)
     if text_column is None and not keep_columns:
@@ -70,15 +79,27 @@ def read_texts(
             return _lines(paths[0], encoding)
         if not (paths or isinstance(source, pd.DataFrame | Mapping)):
             return _items(source)  # type: ignore[arg-type]
-    column, texts = str(text_column or "text"), []
-    for table in source_tables(source, column, encoding, progress):
-        with table.checked():
-            cells = text_cells(table, table.position(column, "--text-column"), MAX_CHARACTERS)
-            marks = find_marks(table, cells, None, keep_columns) if spans else None
-            labels = read_labels(marks.table, "label", (), taken=None) if marks else [()] * len(table)
-            texts += table_texts(table, cells, keep_columns, marks, labels)
-    write_dates_as_iso(texts, dates)
-    return iter(texts)
+    column = str(text_column or "text")
+
+    def rows(tables: Iterable[Table]) -> Iterator[Text]:
+        for table in tables:
+            with table.checked():
+                cells = text_cells(table, table.position(column, "--text-column"))
+                marks = find_marks(table, cells, None, keep_columns) if spans else None
+                labels = read_labels(marks.table, "label", (), taken=None) if marks else [()] * len(table)
+                texts = table_texts(table, cells, keep_columns, marks, labels, repeat(""))
+                fault_long_texts(table, texts)
+            yield from texts
+
+    if len(paths) == 1 and _can_stream(paths[0]):
+        parts = partial(_parts, paths[0], column, encoding)
+        # A corpus with spans is small, and a part of it might have none.
+        if next(rows(parts())).spans is None:
+            iso = date_spellings(rows(parts()), dates)
+            return (with_iso_dates(text, iso) for text in rows(parts()))
+    texts = list(rows(source_tables(source, column, encoding, progress)))
+    iso = date_spellings(texts, dates)
+    return (with_iso_dates(text, iso) for text in texts)
 
 
 def listed(names: Sequence[str]) -> Sequence[str]:
@@ -91,6 +112,45 @@ def _holds_lines(path: Path) -> bool:
     return not (is_bundle(path) or is_dump or ending(path.name) in TABLE_FILES)
 
 
+def _can_stream(path: Path) -> bool:
+    is_dump = path.suffix.lower() in COMPRESSED and not ending(path.name)
+    return path.is_file() and (is_dump or ending(path.name) in (".csv", ".tsv", ".jsonl", ".ndjson"))
+
+
+def _parts(path: Path, text_column: str, encoding: str) -> Iterator[Table]:
+    """Read a table in parts. Each is read as a file of its own, below the first part's header and first row."""
+    spec = _spec(text_column, files_in(path.parent, 0))
+    top: list[str] = []
+    passed = 0
+    for lines in _whole_rows(path, encoding):
+        part = File(path.name, "".join(top + lines).encode(), "")
+        table = exports.plain_table(_table_in_file(part, text_column, "utf-8", spec)).without_first(1 if top else 0)
+        shift = passed - len(top)
+        faults = {line + shift: fault for line, fault in table.faults.items()}
+        yield replace(table, lines=[line + shift for line in table.lines], faults=faults)
+        if not top and is_json(path.name, lines_of(part, "utf-8")):
+            top = [json.dumps(dict.fromkeys(table.header, "-")) + "\n"]
+        elif not top:
+            top = lines[: table.lines[1] - 1] if len(table) > 1 else lines
+        passed += len(lines)
+
+
+def _whole_rows(path: Path, encoding: str) -> Iterator[list[str]]:
+    """Yield a file's lines, a few megabytes at a time, without parting those of one quoted cell."""
+    with open_bytes(path) as data, decoding(path.name, encoding):
+        file = io.TextIOWrapper(data, encoding, newline="")
+        text = file.read(_PART_CHARACTERS)
+        while True:
+            more = [file.readline(_PART_CHARACTERS)]
+            quotes = 0 if text.lstrip("\ufeff \r\n").startswith("{") else text.count('"') + more[0].count('"')
+            while quotes % 2 and more[-1] and len(more) < MAX_CHARACTERS:
+                more.append(file.readline(_PART_CHARACTERS))
+                quotes += more[-1].count('"')
+            yield io.StringIO("".join([text, *more]).replace("\r\r\n", "\r\n"), newline="").readlines()
+            if not (text := file.read(_PART_CHARACTERS)):
+                return
+
+
 def _lines(path: Path, encoding: str) -> Iterator[Text]:
     with open_bytes(path) as data, decoding(path.name, encoding):
         file = io.TextIOWrapper(data, encoding)
@@ -99,15 +159,15 @@ def _lines(path: Path, encoding: str) -> Iterator[Text]:
             if "\0" in text:
                 raise UnicodeError
             if len(text) > MAX_CHARACTERS:
-                raise InputError(f"{path.name}, line {number}: {too_long(MAX_CHARACTERS)}")
+                raise InputError(f"{path.name}, line {number}: {TOO_LONG}")
             yield Text(text, {})
 
 
 def _items(items: Iterable[Any]) -> Iterator[Text]:
     for number, item in enumerate(_iterated(items)):
         text = _item_text(item, number)
-        if problem := too_long(MAX_CHARACTERS) if len(text) > MAX_CHARACTERS else _unstorable(text):
-            raise InputError(f"Text {number}: {problem}")
+        if (found := UNSTORABLE.search(text)) or len(text) > MAX_CHARACTERS:
+            raise InputError(f"Text {number}: {_unstorable(found[0]) if found else TOO_LONG}")
         yield Text(text, {})
 
 
@@ -123,14 +183,6 @@ def _item_text(item: Any, number: int) -> str:
     return str(item) if isinstance(item, str) else ""
 
 
-def too_long(limit: int) -> str:
-    """Return the message for a text past `limit`."""
-    return (
-        f"the text is longer than the limit of {limit:,} characters. "
-        "Split it into sentences or paragraphs, as `emostore extract --cut sentences` does."
-    )
-
-
 def source_tables(source: CorpusSource, text_column: str, encoding: str, progress: Progress) -> list[Table]:
     """Read a source as tables: one for each table file, or one for all its documents, whose `unit` is `file`."""
     if not (paths := named_paths(source)):
@@ -140,12 +192,13 @@ def source_tables(source: CorpusSource, text_column: str, encoding: str, progres
     for path in paths:
         name = Path(os.path.abspath(path)).relative_to(top).as_posix()
         inside = data_files(path, progress.note) if is_bundle(path) else {"": path}
-        if not inside:
-            raise InputError(f"{path.resolve().name} holds no tables and no text files.")
         files |= {each if each and len(paths) == 1 else f"{name}/{each}".rstrip("/"): inside[each] for each in inside}
     name = paths[0].resolve().name if len(paths) == 1 else top.name
-    is_collection = len(files) > 1 or paths[0].is_dir()
-    spec = TableSpec(partial(_is_header, fold(text_column)), goemotions.row_test(files_in(paths[0].parent, 0)))
+    if not files:
+        raise InputError(f"{name} holds no tables and no text files.")
+    check_size(name, sum(map(saved_size, files.values())))
+    is_collection = len(files) > 1 or is_bundle(paths[0])
+    spec = _spec(text_column, {} if is_bundle(paths[0]) else files_in(paths[0].parent, 0))
     tables, documents, size, rows = [], {}, 0, 0
     for file in (read_file(path, each) for each, path in files.items()):
         check_size(name, size := size + len(file.data))
@@ -182,6 +235,10 @@ def _checksum(parts: Iterable[str]) -> str:
     for part in parts:
         digest.update(f"{part}\0".encode("utf-8", "surrogatepass"))
     return digest.hexdigest()
+
+
+def _spec(text_column: str, beside: Mapping[str, FilePath]) -> TableSpec:
+    return TableSpec(partial(_is_header, fold(text_column)), goemotions.row_test(beside))
 
 
 def _is_header(text_column: str, cells: Row) -> bool:
@@ -259,36 +316,46 @@ def _documents_table(
     return to_table(name, checksum, Grid(("text", "file"), rows, list(documents), "file", {}))
 
 
-def text_cells(table: Table, position: int, limit: int | None) -> list[str]:
-    """Return a column of texts. One that is longer than `limit`, or that a store cannot hold, is a fault."""
+def text_cells(table: Table, position: int) -> list[str]:
+    """Return a column of texts. One that a store cannot hold is a fault."""
     texts = table.column(position)
     if any(texts) and all(isinstance(parse_nested(text), list | dict) for text in texts if text):
         table.fault(0, "the text is a list or an object. Give whole sentences, in the column of --text-column.")
-    for row, text in enumerate(texts if limit and max(map(len, texts)) > limit else ()):
-        if limit and len(text) > limit:
-            table.fault(row, too_long(limit))
     return _storable(table, texts)
 
 
+def fault_long_texts(table: Table, rows: Sequence[Text]) -> None:
+    """Record a fault for each text past `MAX_CHARACTERS`."""
+    for row, text in enumerate(rows):
+        if len(text.text) > MAX_CHARACTERS:
+            table.fault(row, TOO_LONG)
+
+
 def table_texts(
-    table: Table, texts: list[str], keep_columns: Sequence[str], marks: Marks | None, labels: Sequence[Labels]
+    table: Table,
+    texts: list[str],
+    keep_columns: Sequence[str],
+    marks: Marks | None,
+    labels: Sequence[Labels],
+    splits: Iterable[str],
 ) -> list[Text]:
     """Return a table's rows. `labels` has an entry for each row of `marks` or, if there are none, of the table."""
     listed_spans = marks.table if marks and marks.list_column is not None else None
     fields = [name for name in keep_columns if listed_spans and listed_spans.find(name) is not None]
-    fields = [name for name in fields if table.find(name) is None]
+    fields = [name for name in fields if marks and table.find(name) in (None, marks.list_column)]
     columns = _kept(table, [name for name in keep_columns if name not in fields])
     if marks is None:
-        return list(map(Text, texts, columns, [None] * len(texts), labels))
-    spans: list[list[Span]] = [[] for _ in texts]
+        return list(map(Text, texts, columns, repeat(None), labels, splits))
+    spans: list[dict[tuple[int, int], Span]] = [{} for _ in texts]
     own: list[Labels] = [()] * len(texts)
     about = _kept(marks.table, fields) if listed_spans else map(dict, columns)
     for row, offsets, each, kept in zip(marks.owners, marks.offsets, labels, about, strict=True):
         if offsets:
-            spans[row].append(Span(*offsets, each, kept))
+            earlier = spans[row].get(offsets, Span(*offsets, (), kept))  # tools list a span once for each label
+            spans[row][offsets] = earlier._replace(labels=tuple(sorted({*earlier.labels, *each})))
         else:
             own[row] = each
-    return list(map(Text, texts, columns, map(tuple, spans), own))
+    return list(map(Text, texts, columns, (tuple(each.values()) for each in spans), own, splits))
 
 
 def _kept(table: Table, names: Sequence[str]) -> list[dict[str, str]]:
@@ -304,28 +371,35 @@ def _kept(table: Table, names: Sequence[str]) -> list[dict[str, str]]:
         elif (position := table.position(name, "--keep-columns")) not in positions:
             positions.add(position)
             cells[name] = _storable(table, table.column(position, optional=True))
-    return [{name: column[row] for name, column in cells.items()} for row in range(len(table))]
+    rows = zip(*cells.values(), strict=True) if cells else repeat((), len(table))
+    return [dict(zip(cells, row, strict=True)) for row in rows]
 
 
-def write_dates_as_iso(texts: Sequence[Text], order: DateOrder) -> None:
-    """Rewrite the kept columns that hold dates. All files count together, since one may not show which is the day."""
-    for rows in ([text.columns for text in texts], [span.columns for text in texts for span in text.spans or ()]):
-        for name in rows[0] if rows else ():
-            cells = [row.get(name, "") for row in rows]
-            if (dates := iso_dates(cells, name, order)) != cells:
-                for row, date in zip(rows, dates, strict=True):
-                    row[name] = date
+def date_spellings(texts: Iterable[Text], order: DateOrder) -> dict[tuple[str, str], str]:
+    """Map a kept column's name and a date in it to ISO. All rows count, since a few may not show which is the day."""
+    values: dict[str, dict[str, None]] = defaultdict(dict)
+    for text in texts:
+        for row in (text, *(text.spans or ())):
+            for name, cell in row.columns.items():
+                values[name][cell] = None
+    spellings = ((name, zip(cells, iso_dates(list(cells), name, order), strict=True)) for name, cells in values.items())
+    return {(name, cell): date for name, pairs in spellings for cell, date in pairs if date != cell}
+
+
+def with_iso_dates(text: Text, spellings: Mapping[tuple[str, str], str]) -> Text:
+    """Rewrite the dates among a row's kept cells, and return the row."""
+    for row in (text, *(text.spans or ())) if spellings else ():
+        row.columns.update({name: spellings.get((name, cell), cell) for name, cell in row.columns.items()})
+    return text
 
 
 def _storable(table: Table, cells: list[str]) -> list[str]:
-    for row, cell in enumerate(cells):
-        if problem := _unstorable(cell):
-            table.fault(row, problem)
+    for row, found in enumerate(map(UNSTORABLE.search, cells)):
+        if found:
+            table.fault(row, _unstorable(found[0]))
     return cells
 
 
-def _unstorable(cell: str) -> str | None:
-    if not (found := UNSTORABLE.search(cell)):
-        return None
-    what = "a NUL character" if found[0] == "\0" else f"half of a character (U+{ord(found[0]):04X})"
+def _unstorable(character: str) -> str:
+    what = "a NUL character" if character == "\0" else f"half of a character (U+{ord(character):04X})"
     return f"it holds {what}, which cannot be stored. Remove it, or check --encoding."

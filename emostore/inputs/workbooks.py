@@ -13,7 +13,6 @@ from emostore.inputs.grid import HEAD_ROWS, Grid, NoTableError, Row, TableSpec, 
 from emostore.inputs.sources import check_size
 from emostore.inputs.structured import brief, cell_text
 
-_SHEET_ROWS = 2**20
 _MOST_EMPTY_CELLS = 20_000_000
 # pandas and openpyxl save a text such as "=) so glad" as a formula with no value, which calamine reads as empty.
 _UNCALCULATED = re.compile(rb"<c (r=\"\w+\")[^<>]*><f>([^<]*)</f>(?:<v ?/>|<v></v>)?</c>")
@@ -23,7 +22,7 @@ def read_workbook(name: str, data: bytes, spec: TableSpec) -> Grid:
     """Read the one visible sheet that holds the expected table. A formula gives its saved value."""
     from python_calamine import CalamineError, SheetTypeEnum, SheetVisibleEnum, load_workbook
 
-    merges = b"opendocument" not in data[:100]  # calamine does not list an ods file's merged cells
+    merges = b"content.xml" not in data  # calamine does not list an ods file's merged cells
     try:
         book = load_workbook(io.BytesIO(_unpacked(name, data) if data.startswith(b"PK") else data))
         sheets = {
@@ -32,6 +31,10 @@ def read_workbook(name: str, data: bytes, spec: TableSpec) -> Grid:
             if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
         }
     except (CalamineError, zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError, IndexError) as error:
+        if "overflow" in str(error):
+            raise InputError(
+                f"{name} uses or merges more cells than a sheet has. Unmerge them, or save as CSV."
+            ) from None
         raise InputError(f"{name} is not a readable workbook ({brief(error)}). Save it as xlsx or CSV.") from None
     heads = {title: list(islice(_rows(name, sheet, merges), HEAD_ROWS)) for title, sheet in sheets.items()}
     starts = {title: start for title, head in heads.items() if (start := spec.named_start(head))}
@@ -56,7 +59,7 @@ def _rows(name: str, sheet: Any, merges: bool) -> Iterator[Row]:
     room = sheet.height * sheet.width
     for (top, left), (bottom, right) in sheet.merged_cell_ranges if merges else ():
         below = range(top + 1, min(bottom, sheet.end[0]) + 1) if left == right else ()
-        if bottom >= _SHEET_ROWS or (room := room - len(below)) < 0:
+        if (room := room - len(below)) < 0:
             raise InputError(f"{name} merges more cells than a sheet has, from row {top + 1}. Unmerge them.")
         for row in below:
             merged.setdefault(row, set()).add(left - sheet.start[1])

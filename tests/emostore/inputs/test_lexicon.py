@@ -1,5 +1,6 @@
 import csv
 import zipfile
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -194,3 +195,40 @@ def test_a_list_of_emotions(write, name, content):
 def test_no_column_of_ratings_is_dropped_silently(write, content, cause):
     with pytest.raises(InputError, match=cause):
         read_lexicon(write(content))
+
+
+class TestTranslations:
+    def test_entries_that_share_a_translation_are_joined(self):
+        assert read_lexicon(Path(__file__).with_name("brought") / "translated-lexicon.txt").entries.values.tolist() == [
+            ["loco", "anger", 1],
+            ["loco", "joy", 1],
+            ["terrible", "anger", 1],
+            ["terrible", "fear", 1],
+        ]
+
+    def test_intensities_take_the_highest_score(self, write):
+        header = "English Word\tEmotion\tEmotion-Intensity-Score\tSwahili Word\n"
+        rows = "mad\tanger\t0.5\twazimu\nirate\tanger\t0.75\tWazimu\nzany\tjoy\t0.5\tNO TRANSLATION\n"
+        lexicon = read_lexicon(write(header + rows, "Swahili-NRC-Emotion-Intensity-Lexicon-v1.txt"))
+        assert lexicon.entries.values.tolist() == [["wazimu", "anger", 0.75]]
+        assert "may not be redistributed" in lexicon.origin.terms
+
+    @pytest.mark.parametrize(
+        "header", ["English Word,anger,joy,German,Spanish", "English (en),anger,joy,X (de),Y (es)"]
+    )
+    def test_many_languages(self, write, header):
+        path = write(f"{header}\nmad,1,0,wütend,loco\n")
+        words = [read_lexicon(path, language=code).entries.word.item() for code in ("en", "de", "es")]
+        assert words == ["mad", "wütend", "loco"]
+        with pytest.raises(InputError, match="no column for"):
+            read_lexicon(path, language="fr")
+
+
+def test_only_a_lexicon_in_the_written_layout_is_replaced(write):
+    frame = pd.DataFrame({"word": ["mad"], "emotion": "anger", "score": 0.5})
+    with pytest.raises(InputError, match="not an earlier result"):
+        write_lexicon(frame, path := write("text,label\nso mad,anger\n"))
+    assert path.read_text() == "text,label\nso mad,anger\n"
+    write_lexicon(frame, path := path.with_name("new.csv"))
+    write_lexicon(frame.assign(score=0.25), path)
+    assert read_lexicon(path).entries.score.item() == 0.25
