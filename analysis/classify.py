@@ -1,33 +1,35 @@
 """Classify sentences from lexicon features and stored vectors (Hosseini and Staab 2024, section 5 and appendix B)."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import fields, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import Unpack, get_args
 
 import numpy as np
 import pandas as pd
-from sklearn.linear_model import LogisticRegression
 
-from analysis.classifiers.ridge import probe, standardised
-from analysis.classifiers.scoring import Scores, System, best_thresholds, decide, score
-from analysis.classifiers.tasks import ScoreOn, Sentences, Split, Task, TaskName, load_task
-from analysis.clustering.ratings import DEFAULT_RATING, Rating, modify, rate_words, within
-from analysis.clustering.scope import Method, Scope, checked
+from analysis.classifiers.f1 import BALANCES, balanced, best_thresholds, decide, macro_f1
+from analysis.classifiers.scoring import Classification, System, score
+from analysis.classifiers.tasks import FOLDS, Fold, ScoreOn, Sentences, Task, TaskName, load_task
+from analysis.clustering.ratings import DEFAULT_RATING, Rating, modify, rate_words
+from analysis.clustering.words import load_words
 from analysis.lexicon_scores import LexiconUses
+from analysis.linear import Ridge, ridges, standardised
 from analysis.workers import Workers, working
-from emostore.errors import StoreError, TooLittleDataError, unknown
+from emostore.commands import command
+from emostore.errors import StoreError, TooLittleDataError
 from emostore.progress import SILENT, Progress
 from emostore.selection.matching import Matcher
-from emostore.store.reader import Store
+from emostore.uses import Names, Numbers, Source, Uses, uses_of
 
+_PENALTIES = (2.0, 0.3, 0.05)
 _CANDIDATE_LAYERS = 6
-_ORIGINAL: System = (None, "original")
-_LABEL_SHARES: System = (None, "label_share")
+_ORIGINAL = System(None, "original")
+_LABEL_SHARES = System(None, "label_share")
 
 
+@command
 def classify(
-    store: Store,
+    store: Source,
     *,
     task: TaskName = "single",
     sentences: Sentences = "all",
@@ -35,60 +37,152 @@ def classify(
     rating: Rating = DEFAULT_RATING,
     standardise: bool = True,
     score_on: ScoreOn = "test",
+    models: Names = None,
+    layers: Numbers = None,
+    min_count: int | None = None,
+    min_share: float | None = None,
+    max_count: int | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    scheduler: str | None = None,
     progress: Progress = SILENT,
-    **scope: Unpack[Scope],
-) -> Scores:
-    """Score each lexicon (the paper's table 6) and each model's sentence vectors, alone and together.
+) -> Classification:
+    """Classify sentences from a lexicon and stored vectors.
 
-    `features` is `original`, `label_share` (a control), `modified`, `vectors`, or `vectors+` one of the three. A row's
-    `sentences` is `all` or `sampled`; compare only rows that agree in it. Lexicons, layers, scalers and thresholds are
-    made anew for each split, without its test sentences. `score_on="dev"` leaves the first split's test sentences out
-    altogether, for choosing settings.
+    No model runs. Each split's lexicons, layers and thresholds are made without its test sentences. `lead` is the
+    margin over guessing; read a modified lexicon against `original` and `label_share`.
+
+    Example: emostore classify go.zarr --table compare
+
+    Args:
+        task: One emotion for each sentence with a target word; or all labels of the whole corpus, on its own splits,
+            which needs a store made with --all-sentences.
+        sentences: All sentences with a target word, or only those sampled for clustering, which flatters a modified
+            lexicon.
+        splits: How many stratified 80/20 splits to average over. The first is the one that finetune uses.
+        rating: The mean posterior of an emotion's cluster: over all the word's uses, or the cluster's members.
+        standardise: Standardise the lexicon features for the logistic regression.
+        score_on: With dev, the test sentences are not used at all. Compare settings that way.
+        layers: The layers to choose from, as 12,16 or 8-20. Default: all for a lexicon, six for the vectors.
     """
-    if rating not in get_args(Rating):
-        raise unknown("rating", rating, get_args(Rating))
-    problem = load_task(store, task, checked(scope, Scope), splits, score_on, sentences, progress)
-    models = store.model_names(scope.get("models"))
-    stored, keep, probed = _with_vectors(store, models, problem, bool(scope.get("models")), progress)
+    uses = uses_of(store)
+    words = load_words(uses, seed=seed, min_count=min_count, min_share=min_share, max_count=max_count)
+    whole = load_task(
+        uses, words, task, splits=splits, score_on=score_on, among=sentences, seed=seed, progress=progress
+    )
+    names = uses.model_names(models)
+    stored, keep, with_vectors = _part_with_vectors(uses, names, whole, bool(models), progress)
 
-    def scored(own: Task, answers: dict[System, list[np.ndarray]]) -> Scores:
-        scores = score(own, answers, _pairs(answers, models), scope.get("seed", 0))
-        chosen = [layer for system in answers for layer in layers.get(system, [None] * len(own.splits))]
-        return replace(scores, splits=scores.splits.assign(layer=pd.array(chosen, "Int64")))
-
-    with working(scope, progress) as workers:
-        features, layers = _lexicon_features(store, problem, models, rating, Method(**scope), workers)
+    with working(jobs, scheduler, progress) as workers:
+        features, chosen = _lexicon_features(uses, whole, names, rating, layers, seed, workers)
         by_lexicon = {
-            system: [
-                _logistic(own, problem, split, standardise) for own, split in zip(each, problem.splits, strict=True)
-            ]
+            system: [_logistic(own, whole, fold, standardise) for own, fold in zip(each, whole.folds, strict=True)]
             for system, each in features.items()
         }
         by_vectors: dict[System, list[np.ndarray]] = {}
-        for model in probed:
-            keys = [key for key in (_ORIGINAL, _LABEL_SHARES, (model, "modified")) if key in features]
-            added = [{key[1]: features[key][number][keep] for key in keys} for number in range(len(stored.splits))]
-            calls = [(store, model, layer, stored, added) for layer in _candidates(store, model, scope)]
-            tried = workers.map(f"Classifying with {model}", probe, calls)
-            best = [max(options, key=lambda option: option.dev_f1) for options in zip(*tried, strict=True)]
+        for model in with_vectors:
+            lexicons = [each for each in (_ORIGINAL, _LABEL_SHARES, System(model, "modified")) if each in features]
+            added = [{each.features: features[each][n][keep] for each in lexicons} for n in range(len(stored.folds))]
+            calls = [(uses, model, layer, stored, added) for layer in _candidate_layers(uses, model, layers)]
+            tried = workers.map(f"Classifying with {model}", _try_layer, calls)
+            best = [max(trials, key=lambda trial: trial.dev_f1) for trials in zip(*tried, strict=True)]
             for name in best[0].answers:
-                system = (model, f"vectors+{name}" if name else "vectors")
-                by_vectors[system], layers[system] = [own.answers[name] for own in best], [own.layer for own in best]
-        parts = [scored(own, answers) for own, answers in ((problem, by_lexicon), (stored, by_vectors)) if answers]
-    tables = ([getattr(part, field.name) for part in parts] for field in fields(Scores))
-    return Scores(*(pd.concat([own for own in each if len(own)] or each, ignore_index=True) for each in tables))
+                by_vectors[System(model, name)] = [trial.answers[name] for trial in best]
+                chosen[System(model, name)] = [trial.layer for trial in best]
+
+        parts = []
+        for own, answers in ((whole, by_lexicon), (stored, by_vectors)):
+            if answers:
+                part = score(own, answers, _pairs(answers, names), seed)
+                column = [layer for system in answers for layer in chosen.get(system, [None] * len(own.folds))]
+                parts.append(replace(part, splits=part.splits.assign(layer=pd.array(column, "Int64"))))
+    tables = ([part.table(name) for part in parts] for name in Classification.captions())
+    return Classification(*(pd.concat([own for own in each if len(own)] or each, ignore_index=True) for each in tables))
 
 
-def _with_vectors(
-    store: Store, models: Sequence[str], task: Task, named: bool, progress: Progress
+def _pairs(systems: Collection[System], models: Sequence[str]) -> list[tuple[System, System]]:
+    pairs = [(_LABEL_SHARES, _ORIGINAL)]
+    for model in models:
+        pairs += [(System(model, "modified"), control) for control in (_ORIGINAL, _LABEL_SHARES)]
+        pairs += [(System(model, f"vectors+{name}"), System(model, "vectors")) for name in ("original", "modified")]
+        pairs.append((System(model, "vectors+modified"), System(model, "vectors+label_share")))
+    pairs += [
+        (System(a, name), System(b, name)) for name in ("modified", "vectors") for a, b in combinations(models, 2)
+    ]
+    return [pair for pair in pairs if all(system in systems for system in pair)]
+
+
+# Lexicon features under logistic regression
+
+
+def _lexicon_features(
+    uses: Uses, task: Task, models: Sequence[str], rating: Rating, layers: Numbers, seed: int, workers: Workers
+) -> tuple[dict[System, list[np.ndarray]], dict[System, list]]:
+    """Return equation 5 for each lexicon and fold, and the layer behind each modified lexicon."""
+    features: dict[System, list[np.ndarray]] = {}
+    chosen: dict[System, list] = {}
+    if not (uses.has_text and (lexicon := uses.lexicon)):
+        workers.progress.note(f"{uses.name} lacks the sentences' text or a lexicon, so only its vectors are scored.")
+        return features, chosen
+    workers.progress.start("Finding the lexicon's words")
+    emotions, entries = sorted({*uses.emotions, *lexicon.emotions}), lexicon.entries
+    matcher, names = Matcher(uses.settings.match, uses.settings.language), [word.name for word in task.words]
+    found = LexiconUses(uses.sentences["text"].loc[task.sentences], [*entries["word"], *names], matcher)
+    features[_ORIGINAL] = [found.features(entries, emotions)] * len(task.folds)
+    if not task.words:
+        workers.progress.note("No word has two emotions under this selection, so there is no modified lexicon.")
+        return features, chosen
+
+    for fold in task.folds:
+        for model in models:
+            rated = rate_words(uses, model, task.training_words(fold), workers, layers=layers, seed=seed)
+            chosen.setdefault(System(model, "modified"), []).append(rated["layer"].iloc[0])
+            columns = {_LABEL_SHARES: "label_share"} if model == models[0] else {}
+            for system, column in (columns | {System(model, "modified"): rating}).items():
+                features.setdefault(system, []).append(found.features(modify(entries, rated, column, uses), emotions))
+    return features, chosen
+
+
+def _logistic(features: np.ndarray, task: Task, fold: Fold, standardise: bool) -> np.ndarray:
+    """Appendix B: for each label, liblinear's logistic regression with C = 1."""
+    from sklearn.linear_model import LogisticRegression
+
+    if standardise:  # raw features are about 0.03, and at C = 1 the penalty would hold their weights near zero
+        features = standardised(features, fold.train)
+    columns = []
+    for gold in task.gold[fold.train].T:
+        fitted = LogisticRegression(solver="liblinear", C=1.0, random_state=0).fit(features[fold.train], gold)
+        columns.append(fitted.decision_function(features))
+    return _test_answers(np.column_stack(columns), task, fold)
+
+
+def _test_answers(scores: np.ndarray, task: Task, fold: Fold) -> np.ndarray:
+    thresholds = best_thresholds(task.gold[fold.dev], scores[fold.dev]) if task.multi_label else None
+    return decide(scores[fold.test], thresholds)
+
+
+# Sentence vectors under ridge regression
+
+
+@dataclass(frozen=True)
+class _LayerTrial:
+    """One layer on one fold: its macro-F1 on dev, and its test answers by the name of their features."""
+
+    layer: int
+    dev_f1: float
+    answers: dict[str, np.ndarray]
+
+
+def _part_with_vectors(
+    uses: Uses, models: Sequence[str], task: Task, named: bool, progress: Progress
 ) -> tuple[Task, np.ndarray, list[str]]:
     """Return the part of the task that stored vectors can do, the mask of its sentences, and the models that can."""
-    lacking = [model for model in models if not np.isin(task.sentences, store.sentence_ids(model)).all()]
-    cause = f"{store.name} lacks some sentences' vectors from {', '.join(lacking)}"
-    remedy = "To add them, repeat its `emostore extract` command with --all-sentences."
-    if lacking and task.name == "single":
+    lacking = [model for model in models if not np.isin(task.sentences, uses.sentence_ids(model)).all()]
+    cause = f"{uses.name} lacks some sentences' vectors from {', '.join(lacking)}"
+    remedy = "To add them, repeat its `emostore extract` command with `--all-sentences`."
+    if lacking and not task.multi_label:
         sample, keep = task.sample()
-        if not all(split.fit.any() and split.dev.any() and split.test.any() for split in sample.splits):
+        if not all(fold.fit.any() and fold.dev.any() and fold.test.any() for fold in sample.folds):
             raise TooLittleDataError(f"{cause}, and has too few of them to split. {remedy}")
         progress.note(
             f"{cause}, so vectors are scored on the {keep.sum():,} sampled sentences, an easier task. {remedy}"
@@ -101,65 +195,46 @@ def _with_vectors(
     return task, np.ones(len(task.sentences), bool), [model for model in models if model not in lacking]
 
 
-def _candidates(store: Store, model: str, scope: Scope) -> list[int]:
+def _candidate_layers(uses: Uses, model: str, named: Numbers) -> list[int]:
     """Neighbouring layers score alike, so unless some are named, try six that are evenly spaced up to the last."""
-    layers = sorted(set(store.layers(model, scope.get("layers"))))
-    if scope.get("layers") is not None or len(layers) <= _CANDIDATE_LAYERS:
+    layers = sorted(set(uses.layers(model, named)))
+    if named is not None or len(layers) <= _CANDIDATE_LAYERS:
         return layers
     return [layers[round(place)] for place in np.linspace(0, len(layers) - 1, _CANDIDATE_LAYERS + 1)[1:]]
 
 
-def _lexicon_features(
-    store: Store, task: Task, models: Sequence[str], rating: Rating, method: Method, workers: Workers
-) -> tuple[dict[System, list[np.ndarray]], dict[System, list]]:
-    """Return equation 5 for each lexicon and split, and the layer behind each modified lexicon."""
-    features: dict[System, list[np.ndarray]] = {}
-    layers: dict[System, list] = {}
-    if not (store.has_text and (lexicon := store.lexicon)):
-        workers.progress.note(f"{store.name} lacks the sentences' text or a lexicon, so only its vectors are scored.")
-        return features, layers
-    workers.progress.start("Finding the lexicon's words")
-    emotions = sorted({*store.emotions, *lexicon.emotions})
-    matcher, names = Matcher(store.settings.match, store.settings.language), [word.name for word in task.words]
-    uses = LexiconUses(store.sentences["text"].loc[task.sentences], [*lexicon.entries["word"], *names], matcher)
-    features[_ORIGINAL] = [uses.features(lexicon.entries, emotions)] * len(task.splits)
-    if not task.words:
-        workers.progress.note("No word has two emotions under this selection, so there is no modified lexicon.")
-        return features, layers
-
-    # Equation 5 is a sum over words, so the part of all other words is computed once.
-    targeted = lexicon.entries["word"].map(matcher.key).isin([matcher.key(name) for name in names])
-    others = 0.0 if targeted.all() else uses.features(lexicon.entries[~targeted], emotions)
-    for split in task.splits:
-        words = within(task.words, task.sentences[split.train])
-        for model in models:
-            rated = rate_words(store, model, words, method, workers)
-            layers.setdefault((model, "modified"), []).append(rated["layer"].iloc[0])
-            columns = {_LABEL_SHARES: "label_share"} if model == models[0] else {}
-            for system, column in (columns | {(model, "modified"): rating}).items():
-                entries = modify(lexicon.entries[targeted], rated, column, store)
-                features.setdefault(system, []).append(others + uses.features(entries, emotions))
-    return features, layers
+def _try_layer(
+    uses: Uses, model: str, layer: int, task: Task, added: Sequence[Mapping[str, np.ndarray]]
+) -> list[_LayerTrial]:
+    """Classify with one layer on each fold. `added` has, for each fold, the features of each lexicon."""
+    vectors, trials = uses.sentence_vectors(model, layer, task.sentences), []
+    for number, (fold, lexicons) in enumerate(zip(task.folds, added, strict=True)):
+        if number % FOLDS == 0:  # these folds are made of the same five parts, so they share their Gram matrices
+            same_deal = task.folds[number : number + FOLDS]
+            regressions = ridges(vectors, [mask for each in same_deal for mask in (each.fit, each.train)])
+        dev_f1, penalty, balance = _tune(next(regressions), task, fold)
+        extras = {"vectors": np.empty((len(vectors), 0))}
+        extras |= {f"vectors+{name}": standardised(columns, fold.train) for name, columns in lexicons.items()}
+        fits, shares = (
+            next(regressions).fit_beside(task.gold, [*extras.values()], penalty),
+            task.gold[fold.train].mean(0),
+        )
+        scored = fold.test | (fold.dev & task.multi_label)
+        held_out, scores, answers = vectors[scored], np.zeros(task.gold.shape), {}
+        for (name, extra), (fit, weights) in zip(extras.items(), fits, strict=True):
+            scores[scored] = balanced(fit(held_out) + extra[scored] @ weights, shares, balance)
+            answers[name] = _test_answers(scores, task, fold)
+        trials.append(_LayerTrial(layer, dev_f1, answers))
+    return trials
 
 
-def _logistic(features: np.ndarray, task: Task, split: Split, standardise: bool) -> np.ndarray:
-    """Appendix B: for each label, liblinear's logistic regression with C = 1."""
-    if standardise:  # raw features are about 0.03, and at C = 1 the penalty would hold their weights near zero
-        features = standardised(features, split.train)
-    columns = []
-    for gold in task.gold[split.train].T:
-        fitted = LogisticRegression(solver="liblinear", C=1.0, random_state=0).fit(features[split.train], gold)
-        columns.append(fitted.decision_function(features))
-    scores = np.column_stack(columns)
-    thresholds = best_thresholds(task.gold[split.dev], scores[split.dev]) if task.name == "multi" else None
-    return decide(scores[split.test], thresholds)
-
-
-def _pairs(systems: Collection[System], models: Sequence[str]) -> list[tuple[System, System]]:
-    pairs: list[tuple[System, System]] = [(_LABEL_SHARES, _ORIGINAL)]
-    for model in models:
-        pairs += [((model, "modified"), _ORIGINAL), ((model, "modified"), _LABEL_SHARES)]
-        pairs += [((model, f"vectors+{name}"), (model, "vectors")) for name in ("original", "modified")]
-        pairs.append(((model, "vectors+modified"), (model, "vectors+label_share")))
-    pairs += [((a, name), (b, name)) for name in ("modified", "vectors") for a, b in combinations(models, 2)]
-    return [pair for pair in pairs if all(system in systems for system in pair)]
+def _tune(regression: Ridge, task: Task, fold: Fold) -> tuple[float, float, float]:
+    """Return the best macro-F1 on dev, with its penalty and its favour for rare labels."""
+    gold, vectors, shares = task.gold[fold.dev], regression.vectors[fold.dev], task.gold[fold.fit].mean(axis=0)
+    tried = []
+    for penalty, fit in zip(_PENALTIES, regression.fits(task.gold, _PENALTIES), strict=True):
+        scores = fit(vectors)
+        thresholds = best_thresholds(gold, scores) if task.multi_label else None
+        for balance in BALANCES[: 1 if task.multi_label else None]:
+            tried.append((macro_f1(gold, decide(balanced(scores, shares, balance), thresholds)), penalty, balance))
+    return max(tried, key=lambda each: each[0])

@@ -1,148 +1,181 @@
-"""Macro-F1 of sentence classifiers: thresholds, controls, and intervals over the test sentences."""
+"""The result of `classify` and `finetune`: each classifier's macro-F1, beside guessing and beside the others."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from itertools import compress
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from analysis import figures
+from analysis.classifiers.f1 import by_label, label_names, macro_f1, resample_f1
 from analysis.classifiers.tasks import Task
+from analysis.statistics import Interval
+from analysis.wording import leads, relation, short_names, verdict, with_interval
+from emostore.results import Finding, Result, table
 
-System = tuple[str | None, str]
-"""A classifier's name in tables: its `model`, if it has one, and its `features`."""
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
-_RESAMPLES = 2_000
-_BLOCK = 50
+# For each kind of features that makes a claim: the subject, and what it does if it beats all its controls.
+_CLAIMS = {
+    "vectors": ("sentence vectors", "tell a sentence's emotion {}better than guessing"),
+    "none": ("the fine-tuned models", "tell a sentence's emotion {}better than guessing"),
+    "original": ("the lexicon's features", "classify sentences {}better than their controls"),
+    "modified": ("the modified lexicon's features", "classify sentences {}better than their controls"),
+    "vectors+modified": ("sentence vectors with the modified lexicon", "score {}above their controls"),
+}
+_NAMES = {
+    "majority": "the commonest label",
+    "chance": "chance",
+    "every_label": "answering every label",
+    "none": "no lexicon",
+    "original": "the original lexicon",
+    "label_share": "plain label shares",
+    "vectors": "vectors alone",
+    "vectors+label_share": "vectors with label shares",
+}
+
+
+class System(NamedTuple):
+    """A classifier's name in tables. One that uses only a lexicon has no `model`."""
+
+    model: str | None
+    features: str
 
 
 @dataclass(frozen=True)
-class Scores:
-    """`summary` has a row for each classifier, `compare` for each pair asked for, and `labels` for each of its labels.
+class Classification(Result):
+    """How well do lexicons and models classify sentences?"""
 
-    `splits` has its score on each split, and `predictions` its answer for each test sentence.
-    """
+    summary: pd.DataFrame = table(
+        "Each classifier's macro-F1, as the mean of the splits, with its 95% interval over texts. Lead is its margin "
+        "over the best way of guessing. Compare only rows that agree in sentences: all, or the easier sample.",
+        brief="model features sentences macro_f1 low high lead",
+    )
+    compare: pd.DataFrame = table(
+        "Paired differences in macro-F1, the first classifier minus the other.",
+        brief="model features other_features difference low high",
+    )
+    labels: pd.DataFrame = table(
+        "Each label's scores, over the test sentences of all splits.", brief="model features label n f1"
+    )
+    splits: pd.DataFrame = table(
+        "Each split's sizes and score. Each chooses its own layer.", brief="model features split macro_f1 layer"
+    )
+    predictions: pd.DataFrame = table(
+        "Each classifier's answer for each test sentence.", brief="model features sentence gold predicted"
+    )
 
-    summary: pd.DataFrame
-    compare: pd.DataFrame
-    labels: pd.DataFrame
-    splits: pd.DataFrame
-    predictions: pd.DataFrame
+    def findings(self) -> list[Finding]:
+        """Say whether the vectors, the modified lexicon and the two together beat all their controls."""
+        kinds = [kind for kind in _CLAIMS if kind in set(self.summary["features"])]
+        return [self._finding(kind) for kind in kinds if not (kind == "original" and "modified" in kinds)]
 
+    def _finding(self, features: str) -> Finding:
+        names, answers, evidence = short_names(self.summary["model"].dropna()), {}, []
+        row: Any
+        for row in self.summary[self.summary["features"] == features].itertuples():
+            guess = max((name for name in _NAMES if name in self.summary), key=lambda name: getattr(row, name))
+            against = [(f"{_NAMES[guess]} ({getattr(row, guess):.2f})", row.lead_low, row.lead_high)]
+            pairs = self.compare.query("model == @row.model and features == @features and other_features != features")
+            for other, difference, low, high in pairs[["other_features", "difference", "low", "high"]].to_numpy():
+                against.append((f"{_NAMES[other]} ({row.macro_f1 - difference:.2f})", low, high))
+            name = names.get(row.model, "lexicon")
+            answers[name] = leads(*(low for _, low, _ in against))
+            relations = "; ".join(f"{relation(low, high)} {control}" for control, low, high in against)
+            evidence.append(f"{name}: macro-F1 {with_interval(row.macro_f1, row.low, row.high)}, {relations}.")
+        if row.sentences == "sampled":
+            evidence.append("This is on the sampled sentences, an easier task than all those with a target word.")
+        subject, predicate = _CLAIMS[features]
+        yes, no = f"{subject} {predicate.format('')}", f"{subject} do not {predicate.format('clearly ')}"
+        return verdict(answers, yes, no, evidence)
 
-def macro_f1(gold: np.ndarray, predicted: np.ndarray) -> float:
-    """Return the mean F1 of the labels that occur in `gold`. Both arrays are (sentences, labels) and boolean."""
-    return float(_macro((gold & predicted).sum(axis=0), predicted.sum(axis=0), gold.sum(axis=0)))
-
-
-def best_thresholds(gold: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """Return the cut for each label that gives the best F1 on these sentences, midway between two of their scores."""
-    cuts = []
-    for truth, values in zip(gold.T, scores.T.astype(float), strict=True):
-        order = np.argsort(-values, kind="stable")
-        ranked = values[order]
-        below = np.append(ranked[1:], ranked[-1] - 1)
-        f1 = np.cumsum(truth[order]) / (np.arange(1, len(truth) + 1) + truth.sum())
-        last = np.where(ranked > below, f1, -1).argmax()  # no cut can fall between equal scores
-        cuts.append((ranked[last] + below[last]) / 2)
-    return np.array(cuts)
-
-
-def decide(scores: np.ndarray, thresholds: np.ndarray | None = None) -> np.ndarray:
-    """Return boolean (sentences, labels): the labels above their thresholds or, with none, the highest."""
-    return np.eye(scores.shape[1], dtype=bool)[scores.argmax(axis=1)] if thresholds is None else scores > thresholds
-
-
-def named(chosen: np.ndarray, labels: Sequence[str]) -> list[str]:
-    """Return each row's labels, joined by commas."""
-    return [",".join(compress(labels, row)) for row in chosen.tolist()]
+    @figures.styled
+    def plot_scores(self) -> "Figure":
+        """Each classifier's macro-F1 with its 95% interval. The dashed line is the best score that guessing gets."""
+        groups = list(self.summary.groupby("sentences"))
+        names = short_names(self.summary["model"].dropna())
+        figure = figures.new_figure(5.5, 0.7 * len(groups) + 0.24 * len(self.summary))
+        panels = figure.subplots(len(groups), sharex=True, squeeze=False, height_ratios=[len(g) for _, g in groups])
+        for panel, (among, rows) in zip(panels[:, 0], groups, strict=True):
+            places, both = np.arange(len(rows)), rows[["model", "features"]].to_numpy()
+            ticks = [f"{figures.drawable(names[model])}: {kind}" if model in names else kind for model, kind in both]
+            panel.hlines(places, rows["low"], rows["high"], color=figures.INK, linewidth=1)
+            panel.plot(rows["macro_f1"], places, "o", color=figures.INK, markersize=4)
+            panel.axvline((rows["macro_f1"] - rows["lead"]).max(), color=figures.CONTROL, linestyle="--", linewidth=1)
+            panel.set_yticks(places, ticks)
+            panel.set(ylim=(len(rows) - 0.5, -0.5), title=f"{among} sentences")
+        panel.set_xlabel("macro-F1")
+        return figure
 
 
 def score(
     task: Task, answers: Mapping[System, Sequence[np.ndarray]], pairs: Sequence[tuple[System, System]], seed: int = 0
-) -> Scores:
-    """Score each classifier's answers, one array for each split's test sentences, and compare the `pairs`."""
-    golds = [task.gold[split.test] for split in task.splits]
-    emotional = np.array(task.labels) != "neutral"
-    resampled = dict(zip(answers, _resampled(task, list(answers.values()), seed), strict=True))
-    summary, labels, splits, predictions, means = [], [], [], [], {}
-    for system, given in answers.items():
-        name = dict(zip(("model", "features"), system, strict=True)) | {"sentences": task.among}
-        both = list(zip(golds, given, strict=True))
-        values = [macro_f1(*pair) for pair in both]
-        means[system] = np.mean(values)
-        row: dict[str, object] = {**name, "macro_f1": means[system]}
-        row |= {"spread": np.std(values, ddof=1)} if len(values) > 1 else {}
-        row |= _interval(resampled[system])
-        if not emotional.all():
-            row["without_neutral"] = np.mean([macro_f1(gold[:, emotional], own[:, emotional]) for gold, own in both])
-        summary.append(row | _controls(task))
-        labels.append(_by_label(np.concatenate(golds), np.concatenate(given), task.labels, name))
-        for number, (split, (gold, own)) in enumerate(zip(task.splits, both, strict=True)):
-            sizes = {"train": split.train.sum(), "test": split.test.sum()}
-            splits.append(name | {"split": number + 1} | sizes | {"macro_f1": values[number]})
-            rows = {"gold": named(gold, task.labels), "predicted": named(own, task.labels)}
-            predictions.append(name | {"split": number + 1, "sentence": task.sentences[split.test]} | rows)
+) -> Classification:
+    """Score each classifier's answers, one array for each fold's test sentences, and compare the `pairs`.
 
-    compare = []
-    for first, second in pairs:
-        low, high = _interval(resampled[first] - resampled[second]).values()
-        compare.append((*first, *second, task.among, means[first] - means[second], low, high, low > 0 or high < 0))
+    Intervals come from all folds' answers together: within one fold, a rare label's F1 hardly varies under resampling.
+    """
+    golds, guesses = [task.gold[fold.test] for fold in task.folds], _guesses(task)
+    everyone: dict[System | str, Sequence[np.ndarray]] = {**answers, **guesses}  # type: ignore[dict-item]
+    scores = {name: [macro_f1(*pair) for pair in zip(golds, own, strict=True)] for name, own in everyone.items()}
+    means = {name: float(np.mean(each)) for name, each in scores.items()}
+    tested, gold = np.concatenate([np.flatnonzero(fold.test) for fold in task.folds]), np.concatenate(golds)
+    pooled = [np.concatenate(own) for own in everyone.values()]
+    resampled, position = resample_f1(gold, pooled, tested, 1 / np.bincount(tested)[tested], seed), list(everyone).index
+
+    def interval(first: System, minus: System | str | None = None) -> Interval:
+        found = resampled.interval(position(first), None if minus is None else position(minus))
+        mean = means[first] - (0 if minus is None else means[minus])
+        return replace(found, estimate=mean, low=np.minimum(found.low, mean), high=np.maximum(found.high, mean))
+
+    emotional, best_guess = np.array(task.labels) != "neutral", max(guesses, key=means.__getitem__)
+    summary, labels, splits, predictions = [], [], [], []
+    for system, given in answers.items():
+        name = system._asdict() | {"sentences": task.among}
+        row = name | {"macro_f1": means[system]}
+        row |= {"spread": np.std(scores[system], ddof=1)} if len(golds) > 1 else {}
+        row |= interval(system).columns("macro_f1")
+        if not emotional.all():
+            both = zip(golds, given, strict=True)
+            row["without_neutral"] = np.mean([macro_f1(true[:, emotional], own[:, emotional]) for true, own in both])
+        row |= {guess: means[guess] for guess in guesses}
+        summary.append(row | interval(system, best_guess).columns("lead", "lead_"))
+        labels.append(name | by_label(gold, pooled[position(system)], task.labels))
+        for number, (fold, true, own) in enumerate(zip(task.folds, golds, given, strict=True)):
+            split = name | {"split": number + 1}
+            sizes = {"train": fold.train.sum(), "test": fold.test.sum()}
+            splits.append(split | sizes | {"macro_f1": scores[system][number]})
+            named = {"gold": label_names(true, task.labels), "predicted": label_names(own, task.labels)}
+            predictions.append(split | {"sentence": task.sentences[fold.test]} | named)
+
+    gaps = {pair: interval(*pair) for pair in pairs}
+    compare = [(*a, *b, task.among, gap.estimate, gap.low, gap.high, gap.clear) for (a, b), gap in gaps.items()]
     columns = ["model", "features", "other", "other_features", "sentences", "difference", "low", "high", "clear"]
-    tables = [pd.DataFrame(summary), pd.DataFrame(compare, columns=columns), _stacked(labels), pd.DataFrame(splits)]
-    return Scores(*tables, _stacked(predictions))  # type: ignore[call-arg]
+    return Classification(
+        pd.DataFrame(summary),
+        pd.DataFrame(compare, columns=columns),
+        _stacked(labels),
+        pd.DataFrame(splits),
+        _stacked(predictions),
+    )
 
 
 def _stacked(parts: Sequence[Mapping[str, object]]) -> pd.DataFrame:
     return pd.concat(map(pd.DataFrame, parts), ignore_index=True).astype({"model": "str"})
 
 
-def _macro(hits: np.ndarray, predicted: np.ndarray, gold: np.ndarray) -> np.ndarray:
-    """From (..., labels) counts to (...). A label that no sentence has is left out, since it has no recall."""
-    return (2 * hits / np.maximum(predicted + gold, 1)).sum(axis=-1) / np.maximum((gold > 0).sum(axis=-1), 1)
+def _guesses(task: Task) -> dict[str, list[np.ndarray]]:
+    """Return the answers of the controls that never see a sentence.
 
-
-def _by_label(gold: np.ndarray, predicted: np.ndarray, labels: Sequence[str], name: dict) -> dict[str, object]:
-    hits, said, true = (each.sum(axis=0)[gold.any(axis=0)] for each in (gold & predicted, predicted, gold))
-    scores = {"precision": hits / np.maximum(said, 1), "recall": hits / true, "f1": 2 * hits / (said + true)}
-    return name | {"label": list(compress(labels, np.any(gold, axis=0))), "n": true} | scores
-
-
-def _controls(task: Task) -> dict[str, float]:
-    """`majority` always answers the commonest training label; `chance` guesses each label at its training rate."""
-    majority, chance = [], []
-    for split in task.splits:
-        rates, counts, size = task.gold[split.train].mean(axis=0), task.gold[split.test].sum(axis=0), split.test.sum()
-        commonest = np.arange(len(rates)) == rates.argmax()
-        majority.append(_macro(counts * commonest, size * commonest, counts))
-        chance.append(_macro(counts * rates, size * rates, counts))
-    return {"majority": float(np.mean(majority)), "chance": float(np.mean(chance))}
-
-
-def _resampled(task: Task, answers: Sequence[Sequence[np.ndarray]], seed: int) -> np.ndarray:
-    """Return (classifiers, resamples): mean macro-F1 over the splits, with the same resampled texts for all of them.
-
-    A text is drawn as a whole, so neither its copies nor its turns in several splits count as new evidence.
+    `majority` gives the commonest training label, and `chance` each label at its training rate, which is the best guess
+    where one label must be given. Where any number may be, the best is `every_label`.
     """
-    tested = np.unique(np.concatenate([task.texts[split.test] for split in task.splits]))
-    parts = []
-    for number, split in enumerate(task.splits):
-        gold, given = task.gold[split.test], np.stack([own[number] for own in answers], axis=1)
-        counted = np.hstack([given & gold[:, None], given, gold[:, None]]).reshape(len(gold), -1).astype(np.float32)
-        parts.append((np.searchsorted(tested, task.texts[split.test]), counted))
-
-    rng, size, blocks = np.random.default_rng(seed % 2**64), len(tested), []
-    for _ in range(_RESAMPLES // _BLOCK):
-        draws = np.array([np.bincount(row, minlength=size) for row in rng.integers(size, size=(_BLOCK, size))], "f4")
-        total, scored = np.zeros((_BLOCK, len(answers))), np.zeros((_BLOCK, 1))
-        for places, counted in parts:
-            sums = (draws[:, places] @ counted).reshape(_BLOCK, -1, len(task.labels)).astype(float)
-            hits, predicted, gold = np.split(sums, [len(answers), 2 * len(answers)], axis=1)
-            total, scored = total + _macro(hits, predicted, gold), scored + gold.any(axis=-1)
-        blocks.append(total / np.maximum(scored, 1))
-    return np.concatenate(blocks).T
-
-
-def _interval(resampled: np.ndarray) -> dict[str, float]:
-    low, high = np.quantile(resampled, [0.025, 0.975])
-    return {"low": float(low), "high": float(high)}
+    guesses: dict[str, list[np.ndarray]] = {}
+    for fold in task.folds:
+        rates = task.gold[fold.train].mean(axis=0)
+        rows = {"majority": np.arange(len(rates)) == rates.argmax(), "chance": rates}
+        for name, row in (rows | ({"every_label": np.ones(len(rates))} if task.multi_label else {})).items():
+            guesses.setdefault(name, []).append(np.tile(row, (fold.test.sum(), 1)))
+    return guesses

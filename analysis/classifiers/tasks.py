@@ -1,28 +1,30 @@
-"""The two sentence classification tasks, and their splits (Hosseini and Staab 2024, section 5)."""
+"""The two sentence classification tasks, and their folds (Hosseini and Staab 2024, section 5)."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, get_args
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from analysis.clustering.scope import Scope
-from analysis.clustering.words import Word, load_words, require_targets, sentences_with
-from emostore.errors import InputError, StoreError, TooLittleDataError, unknown
+from analysis.clustering.ratings import within
+from analysis.clustering.words import Word, require_targets, sentences_with
+from analysis.wording import counted
+from emostore.errors import InputError, StoreError, TooLittleDataError
 from emostore.progress import SILENT, Progress
-from emostore.store.reader import Store
+from emostore.uses import Uses
 
 TaskName = Literal["single", "multi"]
 Sentences = Literal["all", "sampled"]
 ScoreOn = Literal["test", "dev"]
 FOLDS = 5
 MAX_SPLITS = 100
+_NOTABLE_REPEATS = 0.05
 
 
 @dataclass(frozen=True)
-class Split:
-    """Masks over a task's sentences. Choices are made by fitting on `fit` and scoring on `dev`.
+class Fold:
+    """One division of a task's sentences, as masks. Settings are chosen by fitting on `fit` and scoring on `dev`.
 
     The final classifier learns from `train`: `fit` and `dev` together, or `fit` alone if it has thresholds to choose.
     """
@@ -35,150 +37,169 @@ class Split:
 
 @dataclass(frozen=True)
 class Task:
-    """`gold` is (sentences, labels) and boolean. `texts` are the sentences' `text_id`s, `words` the target words."""
+    """`sentences` are ids of distinct texts, and `gold` their boolean (sentences, labels). `words` are the targets."""
 
-    name: TaskName
+    multi_label: bool
     labels: tuple[str, ...]
     sentences: np.ndarray
-    texts: np.ndarray
     gold: np.ndarray
-    splits: list[Split]
+    folds: list[Fold]
     words: list[Word]
     among: Sentences = "all"
 
     def sample(self) -> tuple["Task", np.ndarray]:
-        """Return the task on just the words' sampled sentences, in the same splits, and the mask of those."""
+        """Return the task on just the words' sampled sentences, in the same folds, and the mask of those."""
         keep = np.isin(self.sentences, _sampled(self.words))
-        splits = [Split(each.fit[keep], each.dev[keep], each.train[keep], each.test[keep]) for each in self.splits]
-        arrays = {name: getattr(self, name)[keep] for name in ("sentences", "texts", "gold")}
-        return replace(self, splits=splits, among="sampled", **arrays), keep
+        folds = [Fold(each.fit[keep], each.dev[keep], each.train[keep], each.test[keep]) for each in self.folds]
+        return replace(self, sentences=self.sentences[keep], gold=self.gold[keep], folds=folds, among="sampled"), keep
+
+    def training_words(self, fold: Fold) -> list[Word]:
+        """Return the target words with only their uses in a fold's training sentences."""
+        return within(self.words, self.sentences[fold.train])
 
 
 def load_task(
-    store: Store,
+    uses: Uses,
+    words: list[Word],
     name: TaskName,
-    scope: Scope,
+    *,
     splits: int = 1,
     score_on: ScoreOn = "test",
     among: Sentences = "all",
+    seed: int = 0,
     progress: Progress = SILENT,
 ) -> Task:
-    """Return a task with up to `splits` splits, of which the first does not depend on their number.
+    """Return a task with up to `splits` folds, of which the first does not depend on their number.
 
     `single` is one emotion for each sentence with a target word; `multi` is any number of labels for every sentence.
-    With `score_on="dev"`, the first split's test sentences are in no part of any split.
+    With `score_on="dev"`, the first fold's test sentences are in no part of any fold.
 
     `among="sampled"` keeps only the sentences sampled for clustering. That flatters a modified lexicon: a sentence is
     sampled only if its label is one of its word's kept emotions, which are just those that the lexicon rates.
     """
-    given = (("task", name, TaskName), ("part", score_on, ScoreOn), ("sentences", among, Sentences))
-    for kind, value, options in given:
-        if value not in get_args(options):
-            raise unknown(kind, value, get_args(options))
     if not 1 <= splits <= MAX_SPLITS:
         raise InputError(f"--splits is from 1 to {MAX_SPLITS}, not {splits}.")
-    words, table, seed = load_words(store, scope), store.sentences, scope.get("seed", 0)
-    if name == "single" or not store.emotions:
-        require_targets(store, words, "Classifying sentences")
-    if name == "single":
-        if among == "all" and "mentions" not in store.manifest.tables:
-            progress.note(f"{store.name} is a partial export, so only its sampled sentences are scored.")
+    table, multi_label = uses.sentences, name == "multi"
+    if not (multi_label and uses.emotions):
+        require_targets(uses, words, "Classifying sentences")
+    if not multi_label:
+        if among == "all" and uses.mentions is None:
+            progress.note(f"{uses.name} is a partial export, so only its sampled sentences are scored.")
             among = "sampled"
-        ids = _sampled(words) if among == "sampled" else sentences_with(store, words)
-        table = _with_one_emotion(table.loc[ids], store.emotions, progress)
-        table = _without_strays(table, words, progress)
+        table = table[table.index.isin(_sampled(words) if among == "sampled" else sentences_with(uses, words))]
+        table = _with_one_emotion(table, uses.emotions, progress).assign(split="")
     elif among != "all":
         raise InputError("--task multi is about the whole corpus. Leave out --sentences.")
-    elif store.has_text and (table["text"] == "").any():
-        raise StoreError(f"--task multi needs the whole corpus, and {store.name} was exported with --words.")
-    labels = np.array(sorted(set().union(*table["labels"])), dtype=object)
-    gold = np.array([[label in own for label in labels] for own in table["labels"]], bool).reshape(len(table), -1)
-    texts = table["text_id"].to_numpy()
+    elif uses.has_text and (table["text"] == "").any():
+        raise StoreError(f"--task multi needs the whole corpus, and {uses.name} was exported with --words.")
+    table = distinct_texts(table, _sampled(words), progress)
+    if not multi_label:
+        table = _without_strays(table, words, progress)
+    labels, gold = label_matrix(table["labels"])
 
-    if name == "single":
-        made = _single_splits(gold, texts, labels, splits, score_on, seed)
-    else:
-        made = _multi_splits(gold, texts, table["split"].to_numpy(object), splits, score_on, seed, progress)
-        usable = _learnable(gold, labels, made, progress)
+    if multi_label:
+        folds = _multi_label_folds(gold, table["split"].to_numpy(object), splits, score_on, seed, progress)
+        usable = _learnable(gold, labels, folds, progress)
         labels, gold = labels[usable], gold[:, usable]
-    return Task(name, tuple(labels), table.index.to_numpy(), texts, gold, made, words, among)
+    else:
+        folds = _single_label_folds(gold, labels, splits, score_on, seed)
+    return Task(multi_label, tuple(labels), table.index.to_numpy(), gold, folds, words, among)
 
 
-def folds(gold: np.ndarray, texts: np.ndarray, mask: np.ndarray, seed: int, repeat: int = 0) -> np.ndarray:
-    """Deal the sentences in the `mask` into five stratified folds, equal texts together. The rest get -1."""
-    strata, which = _strata(gold[mask], texts[mask])
+def label_matrix(label_sets: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    """Return the sorted labels, and boolean (rows, labels), for a tuple of labels in each row."""
+    codes, distinct = pd.factorize(label_sets)
+    labels = np.array(sorted(set().union(*distinct)), dtype=object)
+    flags = np.array([[label in own for label in labels] for own in distinct], bool)
+    return labels, flags.reshape(len(distinct), len(labels))[codes]
+
+
+def distinct_texts(table: pd.DataFrame, preferred: np.ndarray, progress: Progress) -> pd.DataFrame:
+    """Keep one sentence of each text: one with the commonest labels of its copies, if possible a `preferred` one.
+
+    A text that the corpus has in several of its splits stays in test, or else in dev, so that it is never learnt.
+    """
+    rank = table["split"].map({"test": 0, "dev": 1, "train": 2}).fillna(3)
+    outranked = rank > rank.groupby(table["text_id"]).transform("min")
+    if leaked := table["text_id"][outranked & (rank < 3)].nunique():
+        progress.note(
+            f"The corpus has {counted(leaked, 'text')} in more than one of its splits. Each is kept only in test, or "
+            "else in dev."
+        )
+    votes = table.groupby(["text_id", rank, pd.factorize(table["labels"])[0]])["text_id"].transform("size")
+    ranked = table.iloc[np.lexsort([~table.index.isin(preferred), -votes, rank])]
+    kept = ranked.drop_duplicates("text_id").sort_index()
+    if repeats := len(table) - len(kept):
+        say = progress.note if repeats > _NOTABLE_REPEATS * len(table) else progress.status
+        say(f"Equal texts count once, which leaves out {repeats:,} of {len(table):,} sentences.")
+    return kept
+
+
+def deal(gold: np.ndarray, mask: np.ndarray, seed: int, repeat: int = 0) -> np.ndarray:
+    """Deal the sentences in the `mask` into five parts, stratified by their rarest label. The rest get -1."""
+    own = gold[mask]
+    strata = np.where(own.any(axis=1), np.where(own, own.sum(axis=0), np.inf).argmin(axis=1), -1)
     shuffled = np.random.default_rng([seed % 2**64, repeat]).permutation(len(strata))
-    place = np.argsort(shuffled[np.argsort(strata[shuffled], kind="stable")])
-    dealt = np.full(len(texts), -1)
-    dealt[mask] = (place % FOLDS)[which]
-    return dealt
-
-
-def _strata(gold: np.ndarray, texts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the rarest label of each distinct text (-1 for none), and each sentence's place among those texts."""
-    _, first, which = np.unique(texts, return_index=True, return_inverse=True)
-    rarest = np.where(gold[first], gold.sum(axis=0), np.inf).argmin(axis=1)
-    return np.where(gold[first].any(axis=1), rarest, -1), which
+    parts = np.full(len(gold), -1)
+    parts[mask] = np.argsort(shuffled[np.argsort(strata[shuffled], kind="stable")]) % FOLDS
+    return parts
 
 
 def _sampled(words: Sequence[Word]) -> np.ndarray:
-    return np.unique(np.concatenate([word.sentences for word in words]))
+    return np.unique(np.concatenate([np.empty(0, np.int64), *(word.sentences for word in words)]))
 
 
 def _with_one_emotion(table: pd.DataFrame, emotions: Sequence[str], progress: Progress) -> pd.DataFrame:
     table = table.assign(labels=[tuple(label for label in own if label in emotions) for own in table["labels"]])
-    single = table["labels"].map(len) == 1
-    if not single.all():
-        progress.note(f"Of {len(table):,} sentences with a target word, {single.sum():,} have one studied emotion.")
-    if len(set(table["labels"][single])) < 2:
-        raise TooLittleDataError(
-            "Fewer than two emotions have a sentence to themselves, so there is nothing to choose between. "
-            "Try --task multi."
-        )
-    return table[single]
+    has_one = table["labels"].map(len) == 1
+    if not has_one.all():
+        progress.status(f"Of {len(table):,} sentences with a target word, {has_one.sum():,} have one studied emotion.")
+    return table[has_one]
 
 
 def _without_strays(table: pd.DataFrame, words: Sequence[Word], progress: Progress) -> pd.DataFrame:
     """Drop an emotion that is too rare to split and that no target word keeps, since no setting could remove it."""
-    labels, kept = table["labels"].str[0], {emotion for word in words for emotion in word.emotions}
-    sizes = table["text_id"].groupby(labels).nunique()
-    strays = [label for label in sizes.index[sizes < FOLDS] if label not in kept]
+    sizes, kept = table["labels"].value_counts(), {emotion for word in words for emotion in word.emotions}
+    if len(sizes) < 2:
+        raise TooLittleDataError(
+            "Fewer than two emotions have a sentence to themselves, so there is nothing to choose between. "
+            "Try --task multi."
+        )
+    strays = sorted(label for (label,) in sizes.index[sizes < FOLDS] if label not in kept)
     if not strays or len(sizes) - len(strays) < 2:
         return table
     progress.note(f"Left out, with fewer than {FOLDS} sentences to split: {', '.join(strays)}.")
-    return table[~labels.isin(strays)]
+    return table[~table["labels"].str[0].isin(strays)]
 
 
-def _single_splits(
-    gold: np.ndarray, texts: np.ndarray, labels: np.ndarray, count: int, score_on: ScoreOn, seed: int
-) -> list[Split]:
-    mask = np.ones(len(texts), bool)
-    if score_on == "dev":
-        mask = folds(gold, texts, mask, seed) != 0
-    sizes = np.bincount(_strata(gold[mask], texts[mask])[0], minlength=len(labels))
+def _in_play(gold: np.ndarray, score_on: ScoreOn, seed: int) -> np.ndarray:
+    everything = np.ones(len(gold), bool)
+    return everything if score_on == "test" else deal(gold, everything, seed) != 0
+
+
+def _single_label_folds(gold: np.ndarray, labels: np.ndarray, count: int, score_on: ScoreOn, seed: int) -> list[Fold]:
+    mask = _in_play(gold, score_on, seed)
+    sizes = gold[mask].sum(axis=0)
     if sizes.min() < FOLDS:
         raise TooLittleDataError(
             f"An 80/20 split needs {FOLDS} different sentences of each emotion, and {labels[sizes.argmin()]} has "
             f"{sizes.min()}. Raise --min-count to leave that emotion out, or extract from more sentences."
         )
-    return _rotations(gold, texts, mask, count, seed, refit=True)
+    return _rotations(gold, mask, count, seed, refit=True)
 
 
-def _multi_splits(
-    gold: np.ndarray, texts: np.ndarray, given: np.ndarray, count: int, score_on: ScoreOn, seed: int, progress: Progress
-) -> list[Split]:
+def _multi_label_folds(
+    gold: np.ndarray, given: np.ndarray, count: int, score_on: ScoreOn, seed: int, progress: Progress
+) -> list[Fold]:
     train, dev, test = (given == part for part in ("train", "dev", "test"))
     if not (train.any() and test.any()):
         progress.note("The corpus has no train and test splits of its own, so it is split 60/20/20, by --seed.")
-        mask = np.ones(len(texts), bool)
-        if score_on == "dev":
-            mask = folds(gold, texts, mask, seed) != 0
-        return _rotations(gold, texts, mask, count, seed, refit=False)
+        return _rotations(gold, _in_play(gold, score_on, seed), count, seed, refit=False)
     if outside := np.count_nonzero(~(train | dev | test)):
         progress.note(f"Left out {outside:,} sentences that are in no split.")
 
     def held_out(part: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        fifth = folds(gold, texts, part, seed) == 0
+        fifth = deal(gold, part, seed) == 0
         return part & ~fifth, fifth
 
     if not dev.any():
@@ -186,31 +207,29 @@ def _multi_splits(
         train, dev = held_out(train)
     if score_on == "dev":
         test, (train, dev) = dev, held_out(train)
-    return [Split(train, dev, train, test)]
+    return [Fold(train, dev, train, test)]
 
 
-def _rotations(
-    gold: np.ndarray, texts: np.ndarray, mask: np.ndarray, count: int, seed: int, *, refit: bool
-) -> list[Split]:
-    """Test on each fold in turn, so that five splits score every sentence once; then deal again."""
-    made = []
+def _rotations(gold: np.ndarray, mask: np.ndarray, count: int, seed: int, *, refit: bool) -> list[Fold]:
+    """Test on each part in turn, so that five folds score every sentence once; then deal again."""
+    folds = []
     for number in range(count):
         if number % FOLDS == 0:
-            dealt = folds(gold, texts, mask, seed, number // FOLDS)
-        test, dev = dealt == number % FOLDS, dealt == (number + 1) % FOLDS
+            parts = deal(gold, mask, seed, number // FOLDS)
+        test, dev = parts == number % FOLDS, parts == (number + 1) % FOLDS
         fit = mask & ~test & ~dev
-        made.append(Split(fit, dev, fit | dev if refit else fit, test))
-    return made
+        folds.append(Fold(fit, dev, fit | dev if refit else fit, test))
+    return folds
 
 
-def _learnable(gold: np.ndarray, labels: np.ndarray, splits: Sequence[Split], progress: Progress) -> np.ndarray:
+def _learnable(gold: np.ndarray, labels: np.ndarray, folds: Sequence[Fold], progress: Progress) -> np.ndarray:
     usable = np.ones(len(labels), bool)
-    for split in splits:
-        usable &= gold[split.train].any(axis=0) & ~gold[split.train].all(axis=0) & gold[split.dev].any(axis=0)
+    for fold in folds:
+        usable &= gold[fold.train].any(axis=0) & ~gold[fold.train].all(axis=0) & gold[fold.dev].any(axis=0)
     need = "A label needs training sentences with and without it, and a dev sentence with it"
     if not usable.any():
         raise TooLittleDataError(f"{need}, and none has them. Extract from a larger corpus.")
-    if not all(gold[split.test][:, usable].any() for split in splits):
+    if not all(gold[fold.test][:, usable].any() for fold in folds):
         raise TooLittleDataError("No test sentence has a label to score against. Label them, or use --task single.")
     if not usable.all():
         progress.note(f"{need}. Left out of training and of the scores: {', '.join(labels[~usable])}.")

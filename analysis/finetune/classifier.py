@@ -1,6 +1,5 @@
 """A saved classifier: safetensors and JSON, with nothing that runs code when it is loaded."""
 
-import os
 import shutil
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -15,18 +14,16 @@ from safetensors.torch import load_file, save_file
 from scipy.special import expit, softmax
 from torch import nn
 
-from analysis.classifiers.scoring import decide, named
+from analysis.classifiers.f1 import decide, label_names
 from analysis.finetune import folder
-from analysis.finetune.features import Features, values_of
+from analysis.finetune.features import Features, read_features, values_of
 from analysis.finetune.network import Network, passes
 from emostore.errors import InputError
 from emostore.extraction import devices
 from emostore.extraction.network import load_network
 from emostore.extraction.sources import load_tokenizer, resolve
+from emostore.inputs.texts import read_texts
 from emostore.progress import SILENT, Progress
-
-LEXICON = "lexicon.json"
-_HEAD = "head.safetensors"
 
 
 @dataclass(frozen=True)
@@ -43,17 +40,12 @@ class Classifier:
 
         A blank text keeps its row, without a label or probabilities.
         """
-        texts = [texts] if isinstance(texts, str) else list(texts)
-        for position, text in enumerate(texts):
-            if not isinstance(text, str):
-                raise InputError(f"Text {position + 1} is {text!r}, not a string. Replace a missing text with ''.")
-            if not text.isascii() and text != text.encode(errors="replace").decode():
-                raise InputError(f"Text {position + 1} is not valid Unicode. Save it as UTF-8 and use --input.")
+        texts = [each.text for each in read_texts([texts] if isinstance(texts, str) else texts, spans=False)]
         rows = [row for row, text in enumerate(texts) if text.strip()]
         logits = self.logits([texts[row] for row in rows], progress)
         probabilities = softmax(logits, axis=1) if self.thresholds is None else expit(logits)
         answers = pd.DataFrame(probabilities, index=rows, columns=[f"p_{label}" for label in self.labels])
-        answers.insert(0, "label", named(decide(logits, self.thresholds), self.labels))
+        answers.insert(0, "label", label_names(decide(logits, self.thresholds), self.labels))
         return pd.DataFrame({"text": texts}).join(answers)
 
     @torch.inference_mode()
@@ -74,20 +66,28 @@ class Classifier:
         return out
 
 
-def load(path: str | os.PathLike[str], *, device: str = "auto", precision: str = "auto") -> Classifier:
-    """Load a classifier that `finetune` saved. It needs neither the store nor a connection."""
-    own = folder.finished(path)
-    record = folder.read_json(own / folder.CLASSIFIER)
-    thresholds = None if record["thresholds"] is None else np.array(record["thresholds"])
-    features = Features(**folder.read_json(own / LEXICON)) if record["features"] != "none" else None
-    return Classifier(tuple(record["labels"]), thresholds, load_weights(own, device, precision), features)
+def load_classifier(own: Path, device: str, precision: str) -> Classifier:
+    """Load a finished classifier's folder, and check that its files belong together."""
+    record = folder.read_record(own)
+    features = None if record.features == "none" else read_features(own / folder.LEXICON)
+    found = folder.checksums(own) if record.checksums else {}
+    for name in (name for name, checksum in record.checksums.items() if found.get(name) != checksum):
+        raise folder.damaged(own / name)
+    network = load_weights(own, device, precision)
+    labels, extras = network.head.out_features, network.head.in_features - network.dim
+    if (labels, extras) != (len(record.labels), len(features.emotions) if features else 0):
+        raise InputError(
+            f"{own / folder.CLASSIFIER} does not describe its weights, which are for {labels} labels and {extras} "
+            "lexicon features. Undo any edit, or copy the folder again."
+        )
+    return Classifier(record.labels, record.thresholds, network, features)
 
 
 def save_weights(network: Network, tokenizer: Any, own: Path) -> None:
     """Save the encoder and tokenizer as transformers does, and the last layer beside them."""
     network.encoder.save_pretrained(own)
     tokenizer.save_pretrained(own)
-    save_file(network.head.state_dict(), own / _HEAD)
+    save_file(network.head.state_dict(), own / folder.HEAD)
     for path in own.glob("*.safetensors"):  # safetensors ignores the umask, and would lock colleagues out
         shutil.copymode(own / folder.SETTINGS, path)
 
@@ -99,12 +99,11 @@ def load_weights(own: Path, device: str, precision: str) -> Network:
     if not (own / "model.safetensors").is_file() and not (own / "model.safetensors.index.json").is_file():
         raise folder.damaged(own / "model.safetensors")  # or transformers would look for a pickle in its place
     try:
-        weights = load_file(own / _HEAD)
-    except (OSError, SafetensorError):
-        raise folder.damaged(own / _HEAD) from None
-    labels, inputs = weights["weight"].shape
-    head = nn.Linear(inputs, labels, device="meta")
-    head.load_state_dict(weights, assign=True)
+        weights = load_file(own / folder.HEAD)
+        head = nn.Linear(*reversed(weights["weight"].shape), device="meta")
+        head.load_state_dict(weights, assign=True)
+    except (OSError, SafetensorError, KeyError, TypeError, RuntimeError):
+        raise folder.damaged(own / folder.HEAD) from None
     source = resolve(str(own))
-    encoder = load_network(source, chosen, precision)
-    return Network(encoder, load_tokenizer(source.location, None), head.to(chosen)).eval()
+    encoder, tokenizer = load_network(source, chosen, precision), load_tokenizer(source.location, None)
+    return Network(encoder, tokenizer, head.to(chosen, torch.float32), precision).eval()

@@ -2,20 +2,30 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
+from analysis.finetune import folder
 from analysis.lexicon_scores import LexiconUses
 from emostore.selection.matching import Match, Matcher
+
+
+class _LemmaMatcher(Matcher):
+    """Lets an entry rate every word with the same lemma, as *longing* then rates "long"."""
+
+    def key(self, entry: str) -> str:
+        return self.lemma(entry)
 
 
 @dataclass(frozen=True)
 class Features:
     """Equation 5 for each of `emotions`, less `mean`, times `scale`. `entries` are (word, emotion, score).
 
-    `notice` names the lexicon and its terms of use, which bind whoever holds the entries.
+    `notice` names the lexicon and its terms of use, which bind whoever holds the entries. A classifier must be given
+    the features that it was trained on, so one of format 1 still matches its entries `by_lemma`.
     """
 
     notice: str
@@ -25,12 +35,13 @@ class Features:
     entries: list[list]
     mean: list[float] | float = 0.0
     scale: list[float] | float = 1.0
+    by_lemma: bool = True
 
     def of(self, texts: Sequence[str]) -> np.ndarray:
         """Return (texts, emotions)."""
         entries = pd.DataFrame(self.entries, columns=["word", "emotion", "score"])
-        uses = LexiconUses(texts, entries["word"], Matcher(self.match, self.language))
-        return (uses.features(entries, self.emotions) - self.mean) * self.scale
+        matcher = (_LemmaMatcher if self.by_lemma else Matcher)(self.match, self.language)
+        return (LexiconUses(texts, entries["word"], matcher).features(entries, self.emotions) - self.mean) * self.scale
 
     def scaled(self, texts: Sequence[str], dim: int) -> Self:
         """Standardise on `texts`, then lengthen so that the features together are as long as `dim` unit variables.
@@ -42,6 +53,16 @@ class Features:
         spread = np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), np.inf)
         scale = np.sqrt(dim / len(self.emotions)) / spread
         return replace(self, mean=values.mean(axis=0).tolist(), scale=scale.tolist())
+
+
+def read_features(path: Path) -> Features:
+    """Read a classifier's `lexicon.json`."""
+    with folder.reading(path) as saved:
+        features = Features(**saved)
+        folder.numbers([features.mean, features.scale], (2, len(folder.names(features.emotions))))
+        features.of([])  # which fails for entries or settings of the wrong kind
+        folder.numbers([score for _, _, score in features.entries], (len(features.entries),))
+        return features
 
 
 def values_of(features: Features | None, texts: Sequence[str]) -> np.ndarray:

@@ -1,22 +1,29 @@
 """The output folder: a subfolder for each setting of the features, and the rules that keep it from harm."""
 
+import hashlib
 import json
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, get_args
 
+import numpy as np
+import xxhash
 from filelock import FileLock, Timeout
 
 from emostore.atomic import replacing
 from emostore.errors import InputError
 
 FeatureSet = Literal["none", "original", "modified"]
-FORMAT = 1
+FORMAT = 2  # 1 has no checksums, and its lexicon's entries are matched by their lemmas
 MARKER = "emostore-finetune.txt"
 SETTINGS = "settings.json"
 CHECKPOINT = "checkpoint.safetensors"
+HEAD = "head.safetensors"
+LEXICON = "lexicon.json"
+TEST_LOGITS = "test.json"
 CLASSIFIER = "classifier.json"  # written last, so it marks a finished model
 _ABOUT = "Made by `emostore finetune`. Label new sentences with: emostore predict THIS-FOLDER/SUBFOLDER TEXT\n"
 _NOT_FLAGS = {
@@ -25,6 +32,16 @@ _NOT_FLAGS = {
     "lexicon": "another lexicon",
     "clusters": "a modified lexicon from other --models or target words",
 }
+
+
+@dataclass(frozen=True)
+class Record:
+    """What `classifier.json` says. A multi-label classifier has `thresholds` on its logits."""
+
+    labels: tuple[str, ...]
+    thresholds: np.ndarray | None
+    features: FeatureSet
+    checksums: dict[str, str]
 
 
 def require_own(root: Path) -> None:
@@ -42,8 +59,9 @@ def require_same(root: Path, settings: Mapping[str, Any]) -> None:
     for own in (root / name for name in get_args(FeatureSet)):
         if not ((own / CHECKPOINT).exists() or (own / CLASSIFIER).exists()):
             continue
-        earlier = read_json(own / SETTINGS)
-        for name in (name for name in settings if name in earlier and earlier[name] != settings[name]):
+        with reading(own / SETTINGS) as earlier:
+            changed = [name for name in settings if earlier.get(name, settings[name]) != settings[name]]
+        for name in changed:
             difference = _NOT_FLAGS.get(name) or f"--{name.replace('_', '-')} {earlier[name]}, not {settings[name]}"
             raise InputError(f"{own} was trained with {difference}. Repeat its settings, or name a new --out.")
 
@@ -86,16 +104,52 @@ def write_json(path: Path, content: Mapping[str, Any]) -> None:
         temporary.write_text(json.dumps({"format": FORMAT, **content}, ensure_ascii=False) + "\n", encoding="utf-8")
 
 
-def read_json(path: Path) -> dict[str, Any]:
-    """Read what `write_json` wrote."""
+@contextmanager
+def reading(path: Path) -> Iterator[dict[str, Any]]:
+    """Yield what `write_json` wrote. If the block finds a field missing or of the wrong kind, the file is damaged."""
     try:
         content = json.loads(path.read_bytes())
-        version = content.pop("format")
-    except (OSError, ValueError, KeyError, AttributeError, TypeError):
+        if (version := content.pop("format")) > FORMAT:
+            raise InputError(f"{path} has format {version}, and this emostore reads up to {FORMAT}. Upgrade emostore.")
+        yield content
+    except InputError:
+        raise
+    except (OSError, ValueError, LookupError, AttributeError, TypeError, RecursionError):
         raise damaged(path) from None
-    if version != FORMAT:
-        raise InputError(f"{path} has format {version}, and this emostore reads format {FORMAT}. Upgrade emostore.")
-    return content
+
+
+def read_record(own: Path) -> Record:
+    """Read a classifier's `classifier.json`."""
+    with reading(own / CLASSIFIER) as saved:
+        labels, thresholds = names(saved["labels"]), saved["thresholds"]
+        if saved["features"] not in get_args(FeatureSet):
+            raise ValueError
+        thresholds = None if thresholds is None else numbers(thresholds, (len(labels),))
+        return Record(labels, thresholds, saved["features"], dict(saved.get("checksums", {})))
+
+
+def names(saved: Any) -> tuple[str, ...]:
+    """Return a saved list of different names, or raise ValueError."""
+    if not (isinstance(saved, list) and 0 < len(saved) == len({each for each in saved if isinstance(each, str)})):
+        raise ValueError
+    return tuple(saved)
+
+
+def numbers(saved: Any, shape: tuple[int, ...]) -> np.ndarray:
+    """Return saved lists as finite numbers of that shape, or raise ValueError."""
+    values = np.array(saved, float)
+    if values.shape != shape or not np.isfinite(values).all():
+        raise ValueError
+    return values
+
+
+def checksums(own: Path) -> dict[str, str]:
+    """Return a checksum of each file of weights. One flipped bit there would load, and give other answers."""
+    found = {}
+    for path in sorted([*own.glob("model*.safetensors"), *own.glob(HEAD)]):
+        with path.open("rb") as file:
+            found[path.name] = hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()  # type: ignore[arg-type]
+    return found
 
 
 def damaged(path: Path) -> InputError:

@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 from emostore.extraction.alignment import Aligner
-from emostore.extraction.network import position_limit
+from emostore.extraction.network import padding_leaks, position_limit
 
 _LONGEST = 512  # tokens in a window, whatever the model allows, so that a batch's memory has a bound
 _DROPOUT = 0.1
@@ -41,14 +41,16 @@ def passes(batch: np.ndarray, lengths: np.ndarray, budget: int) -> Iterator[np.n
 class Network(nn.Module):
     """Gives logits. The sequence embedding is the last layer's first token if that is a class token, else its last."""
 
-    def __init__(self, encoder: Any, tokenizer: Any, head: nn.Linear) -> None:
+    def __init__(self, encoder: Any, tokenizer: Any, head: nn.Linear, precision: str = "float32") -> None:
         super().__init__()
-        self.encoder, self.head = encoder, head
+        self.encoder, self.head, self.dim = encoder, head, encoder.config.hidden_size
         self._aligner = Aligner(tokenizer)
         self._limit = min(_LONGEST, position_limit(encoder, tokenizer))
         bert_like = encoder.config.model_type in _BERT_LIKE
         self._first = bert_like or tokenizer("a")["input_ids"][0] == tokenizer.cls_token_id
         encoder.config.use_cache = False
+        ids = tokenizer("a b c")["input_ids"]
+        self._unpadded = not bert_like and padding_leaks(encoder.eval(), ids, self._aligner.pad_id, precision)
         if bert_like:
             # After the last attention, nothing but the first token reaches the head: 3/4 of that layer can be saved.
             last = encoder.encoder.layer[-1].attention.output
@@ -69,6 +71,8 @@ class Network(nn.Module):
         """Return float32 (len(batch), labels) for these positions in `examples`."""
         device, closing = self.head.weight.device, self._aligner.closing_types
         sizes = np.array([len(examples.ids[each]) for each in batch])
+        if self._unpadded and sizes.min() < sizes.max():
+            return torch.cat([self.forward(examples, each) for each in batch[:, None]])
         ids, types = np.full((len(batch), sizes.max()), self._aligner.pad_id), np.zeros((len(batch), sizes.max()), int)
         for row, (each, size) in enumerate(zip(batch, sizes, strict=True)):
             ids[row, :size], types[row, size - len(closing) : size] = examples.ids[each], closing

@@ -72,7 +72,7 @@ def train(
         optimizer = torch.optim.Adam(network.train().parameters(), fused=True)
         done = _restore(network, optimizer, checkpoint) if checkpoint.exists() else 0
         if done:
-            progress.note(f"{title}: resuming after step {done:,} of {steps:,}.")
+            progress.status(f"{title}: resuming after step {done:,} of {steps:,}.")
         progress.start(title, steps - done)
         saved, losses = time.monotonic(), []
         for step, batch in islice(enumerate(batches(lengths, recipe)), done, steps):
@@ -92,7 +92,7 @@ def train(
 
             losses.append(total.item())
             if (step + 1) % per_epoch == 0:
-                progress.note(f"{title}: epoch {(step + 1) // per_epoch}, training loss {np.mean(losses):.3f}.")
+                progress.status(f"{title}: epoch {(step + 1) // per_epoch}, training loss {np.mean(losses):.3f}.")
                 losses = []
             if time.monotonic() - saved >= CHECKPOINT_SECONDS:
                 _save(network, optimizer, step + 1, checkpoint)
@@ -182,7 +182,7 @@ def _restore(network: Network, optimizer: torch.optim.Optimizer, path: Path) -> 
             parameter.detach().copy_(tensors[name])
             if f"{name}/step" in tensors:
                 state[number] = {part: tensors[f"{name}/{part}"].clone() for part in _ADAM_STATE}
-    except (SafetensorError, KeyError):
+    except (SafetensorError, KeyError, RuntimeError):
         raise InputError(f"The checkpoint {path} is damaged. Delete it to train from the start.") from None
     optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
     return int(tensors["done"])

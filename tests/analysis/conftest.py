@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from analysis.classifiers import tasks
+from analysis.clustering.words import load_words
 from benchmarks.generated import generated_store
 from emostore.inputs.records import Corpus, Lexicon, Origin
 from emostore.selection.settings import Settings
@@ -28,22 +29,22 @@ def store_of(tmp_path_factory):
 
 @pytest.fixture
 def permuted_pair(tmp_path, monkeypatch):
-    """Return a function that writes a study twice, the second time with the labels of one `part` permuted.
+    """Return a function that writes a study twice, the second time with the first test set's labels permuted.
 
     The texts, the selected occurrences, the vectors and the splits are the same in both stores.
     """
 
-    def make(study, task, part="test"):
+    def make(study, task):
         first = generated_store(tmp_path / "first.zarr", study, signal=0, all_sentences=True)
-        problem = tasks.load_task(first, task, {})
-        ids = problem.sentences[getattr(problem.splits[0], part)]
+        problem = tasks.load_task(first.select(), load_words(first.select()), task)
+        ids = problem.sentences[problem.folds[0].test]
         labels = study.corpus.sentences["labels"].to_numpy().copy()
         labels[ids] = labels[np.random.default_rng(1).permutation(ids)]
         corpus = replace(study.corpus, sentences=study.corpus.sentences.assign(labels=labels))
         occurrences = study.occurrences.assign(emotion=[labels[each][0] for each in study.occurrences["sentence"]])
         permuted = replace(study, corpus=corpus, occurrences=occurrences)
-        deal = tasks.folds
-        monkeypatch.setattr(tasks, "folds", lambda _, *others: deal(problem.gold, *others))
+        deal = tasks.deal
+        monkeypatch.setattr(tasks, "deal", lambda _, *others: deal(problem.gold, *others))
         return first, generated_store(tmp_path / "second.zarr", permuted, signal=0, all_sentences=True)
 
     return make

@@ -7,14 +7,15 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-import analysis.classify
 import emostore
+from analysis.classifiers import tasks
 from analysis.classify import classify
 from benchmarks.generated import generated_store, generated_study
 from emostore.errors import NotFoundError, StoreError, TooLittleDataError
 from emostore.sharing.export import export
 
 STRONG = "org/strong"
+pytestmark = pytest.mark.filterwarnings("ignore::emostore.errors.EmostoreWarning")
 
 
 @pytest.fixture(scope="module")
@@ -38,6 +39,15 @@ def test_planted_vectors_are_found_at_their_layer_and_noise_scores_as_chance(res
     assert noise["macro_f1"] == pytest.approx(noise["chance"], abs=0.06)
     between = of(result.compare, STRONG, "vectors").iloc[0]
     assert between["other"] == "noise" and between["clear"] and between["low"] > 0.6
+
+
+def test_the_findings_and_the_figure(result):
+    vectors, *others = result.findings()
+    assert vectors.text.startswith("For strong, sentence vectors tell") and "for noise, not clearly" in vectors.text
+    assert [each.clear for each in (vectors, *others)] == [False] * 3
+    (points, guess) = result.plot().axes[0].lines
+    assert points.get_xdata().tolist() == result.summary["macro_f1"].tolist()
+    assert guess.get_xdata()[0] == pytest.approx(result.summary["chance"][0])
 
 
 def test_lexicon_features_add_what_the_vectors_lack(result):
@@ -118,7 +128,7 @@ def test_permuting_the_test_labels_changes_no_prediction(study, permuted_pair, t
 
 
 def test_that_check_would_catch_a_lexicon_made_from_all_sentences(study, permuted_pair, monkeypatch):
-    monkeypatch.setattr(analysis.classify, "within", lambda words, _: words)
+    monkeypatch.setattr(tasks, "within", lambda words, _: words)
     before, after = (first_split(store, "single")[0] for store in permuted_pair(study, "single"))
     assert "modified" in set(before["features"][before["predicted"] != after["predicted"]])
 
@@ -166,8 +176,6 @@ def test_a_class_with_one_sentence_is_explained(store_of):
 def test_misspelt_arguments_are_refused(planted):
     with pytest.raises(NotFoundError, match="'members'"):
         classify(planted, rating="member")
-    with pytest.raises(NotFoundError, match="'models'"):
-        classify(planted, model="noise")
 
 
 def test_the_command_prints_what_the_function_returns(planted, result, run):

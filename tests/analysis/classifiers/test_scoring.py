@@ -2,15 +2,16 @@ import numpy as np
 import pytest
 from sklearn.metrics import f1_score
 
-from analysis.classifiers.scoring import best_thresholds, decide, macro_f1, score
-from analysis.classifiers.tasks import Split, Task
+from analysis.classifiers.f1 import best_thresholds, decide, macro_f1
+from analysis.classifiers.scoring import System, score
+from analysis.classifiers.tasks import Fold, Task
 
-A, B = ("m", "a"), ("m", "b")
+A, B = System("m", "vectors"), System("m", "original")
 
 
-def task_of(gold, labels=("anger", "joy"), texts=None, splits=1):
+def task_of(gold, labels=("anger", "joy"), splits=1, multi_label=False):
     everything, ids = np.ones(len(gold), bool), np.arange(len(gold))
-    return Task("multi", labels, ids, ids if texts is None else texts, gold, [Split(*[everything] * 4)] * splits, [])
+    return Task(multi_label, labels, ids, gold, [Fold(*[everything] * 4)] * splits, [])
 
 
 def test_macro_f1_is_scikit_learns_over_the_labels_that_occur():
@@ -42,14 +43,13 @@ def test_scores_and_controls_of_a_worked_example():
     assert scores.predictions["predicted"].tolist() == ["joy", "joy", "neutral", "neutral"]
 
 
-def test_the_interval_has_the_width_that_theory_gives_and_repeats_do_not_narrow_it():
+def test_the_interval_has_the_width_that_theory_gives_and_more_splits_do_not_narrow_it():
     # With two labels of equal size and equal error rates, macro-F1 is all but the accuracy.
     gold = np.eye(2, dtype=bool)[np.arange(400) % 2]
     answers = np.where(np.arange(400)[:, None] < 320, gold, ~gold)
     once = score(task_of(gold), {A: [answers]}, []).summary.iloc[0]
     assert once["high"] - once["low"] == pytest.approx(2 * 1.96 * np.sqrt(0.8 * 0.2 / 400), rel=0.1)
-    copies = task_of(np.tile(gold, (3, 1)), texts=np.tile(np.arange(400), 3), splits=2)
-    repeated = score(copies, {A: [np.tile(answers, (3, 1))] * 2}, []).summary.iloc[0]
+    repeated = score(task_of(gold, splits=2), {A: [answers] * 2}, []).summary.iloc[0]
     assert [repeated["low"], repeated["high"]] == pytest.approx([once["low"], once["high"]])
 
 
@@ -60,4 +60,31 @@ def test_pairing_shows_a_gain_that_is_smaller_than_either_interval():
     gain, none = scores.compare.itertuples()
     assert scores.summary["low"][0] < scores.summary["macro_f1"][1]
     assert gain.difference == pytest.approx(10 / 400) and 0 < gain.low < gain.difference < gain.high and gain.clear
-    assert (none.low, none.high, none.clear) == (0, 0, False)
+    assert none.difference == 0 and -0.01 < none.low < 0 < none.high < 0.01 and not none.clear
+
+
+def test_answering_every_label_is_the_control_for_several_labels():
+    rng = np.random.default_rng(0)
+    gold, answers = rng.random((2000, 2)) < [0.1, 0.3], rng.random((2000, 2)) < 0.9
+    result = score(task_of(gold, multi_label=True), {A: [answers]}, [])
+    row = result.summary.iloc[0]
+    assert row["every_label"] == pytest.approx(f1_score(gold, np.ones_like(gold), average="macro"))
+    assert row["low"] > row["chance"] and row["lead"] == pytest.approx(row["macro_f1"] - row["every_label"])
+    (finding,) = result.findings()
+    assert finding.clear is False and "answering every label" in finding.text
+
+
+@pytest.mark.parametrize("recall", [0.2, 0.8])
+def test_the_interval_covers_the_true_macro_f1_with_a_rare_class(monkeypatch, recall):
+    monkeypatch.setattr("analysis.statistics.RESAMPLES", 300)
+    sizes = np.array([60, 60, 5])
+    confusion = np.array([[0.8, 0.19, 0.01], [0.19, 0.8, 0.01], [(1 - recall) / 2, (1 - recall) / 2, recall]])
+    expected = confusion * sizes[:, None]
+    truth = np.mean(2 * expected.diagonal() / (expected.sum(axis=0) + sizes))
+    labels, rng, ids = np.repeat([0, 1, 2], sizes), np.random.default_rng(0), np.arange(sizes.sum())
+    tests = [ids % 5 == part for part in range(5)]  # each has one sentence of the rare class
+    task = Task(False, ("a", "b", "c"), ids, np.eye(3, dtype=bool)[labels], [Fold(~t, ~t, ~t, t) for t in tests], [])
+    systems = {System("m", str(n)): rng.multinomial(1, confusion[labels]).astype(bool) for n in range(120)}
+    summary = score(task, {name: [own[test] for test in tests] for name, own in systems.items()}, []).summary
+    assert ((summary["low"] <= truth) & (truth <= summary["high"])).mean() >= 0.92
+    assert (summary["high"] - summary["low"]).mean() < 0.3

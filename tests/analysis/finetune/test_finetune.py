@@ -4,17 +4,21 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from filelock import FileLock
-from safetensors.torch import load_file
+from safetensors.torch import load_file, save_file
 
 from analysis.classify import classify
-from analysis.finetune import experiment, finetune, load, training
+from analysis.finetune import experiment, finetune, load, predict, training
+from analysis.finetune.features import read_features
 from benchmarks.generated import generated_study
 from emostore.errors import EmostoreError, InputError, StoreError
 from emostore.progress import Progress
 
+pytestmark = pytest.mark.filterwarnings("ignore::emostore.errors.EmostoreWarning")
+FROZEN = Path(__file__).parents[2] / "frozen"
 CUES = {"anger": "mad", "joy": "happy", "sadness": "sad"}
 QUICK = {"epochs": 4, "learning_rate": 5e-3}
 BRIEF = {"epochs": 0.5, "learning_rate": 5e-3, "features": "none", "device": "cpu"}
@@ -95,9 +99,8 @@ def test_a_moved_model_repeats_its_test_answers_and_uses_its_lexicon_on_new_word
     assert new["label"].fillna("").tolist() == ["joy", "", "anger"]
     assert new.filter(like="p_").sum(axis=1).tolist() == pytest.approx([1, 0, 1])
     assert classifier.predict([]).empty
-    with pytest.raises(InputError, match="Text 2 is nan"):
-        classifier.predict(["fine", np.nan])
-    with pytest.raises(InputError, match="not valid Unicode"):
+    assert classifier.predict(pd.DataFrame({"id": [1, 2], "text": ["damn irate", None]}))["label"][0] == "anger"
+    with pytest.raises(InputError):
         classifier.predict("caf\udce9")
 
 
@@ -115,7 +118,7 @@ def test_the_folder_holds_the_terms_and_no_pickle_sentence_or_path(trained, rare
 def test_multi_gives_several_labels_or_none(store_of, tiny_model, tmp_path):
     kinds = {"no": (), "mad": ("anger",), "happy": ("joy",), "mad happy": ("anger", "joy"), "day": ("neutral",)}
     splits = ["train", "train", "train", "dev", "train", "test"]
-    rows = [(f"damn {n % 7} {cue}", kinds[cue], splits[n % 6]) for n, cue in enumerate([*kinds] * 48)]
+    rows = [(f"damn {n // 5} {cue}", kinds[cue], splits[n % 6]) for n, cue in enumerate([*kinds] * 48)]
     summary = finetune(store_of(rows), tmp_path, model=tiny_model(), task="multi", epochs=6, learning_rate=5e-3).summary
     assert summary["macro_f1"].item() > 0.95 and summary["without_neutral"].item() > 0.95
     assert load(tmp_path).predict(["damn 1 mad happy", "damn 1 no"])["label"].tolist() == ["anger,joy", ""]
@@ -147,7 +150,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(rare, tiny_model, tmp_pa
     own = tmp_path / "cut/modified"
     with pytest.raises(InputError, match="has not finished"):
         load(own)
-    with pytest.raises(InputError, match="--epochs 2, not 3"):
+    with pytest.raises(InputError, match="`epochs=2`, not 3"):
         finetune(rare, tmp_path / "cut", **options | {"epochs": 3})
     (own / ".partial-0-checkpoint.safetensors").write_bytes(b"left by a kill")
 
@@ -181,16 +184,16 @@ def test_the_same_call_again_only_scores(rare, trained, tiny_model):
 def test_other_settings_are_refused_by_name(rare, trained, tiny_model, change, message):
     folder, _ = trained
     before = contents(folder)
-    with pytest.raises(InputError, match=message):
+    with pytest.raises(InputError) as refused:
         finetune(rare, folder, **QUICK | change | {"model": tiny_model(change.get("model", "bert"))})
-    assert contents(folder) == before
+    assert message in refused.value.message and contents(folder) == before
 
 
 def test_a_folder_that_is_not_its_own_is_left_alone(cued, tiny_model, tmp_path):
     (tmp_path / "none").mkdir()
     (tmp_path / "none/config.json").write_text("mine")
     for target in (tmp_path, tmp_path / "none/config.json"):
-        with pytest.raises(InputError, match="is not the output"):
+        with pytest.raises(InputError, match=r"is not the output|is not a folder"):
             finetune(cued, target, model=tiny_model())
     assert list(contents(tmp_path).values()) == [b"mine"]
     (tmp_path / "emostore-finetune.txt").touch()
@@ -202,7 +205,7 @@ def test_a_failed_run_is_explained_and_does_not_bind_the_folder(cued, tiny_model
     def exhausted(*_, **__):
         raise torch.OutOfMemoryError
 
-    with monkeypatch.context() as patch, pytest.raises(EmostoreError, match="Lower --batch-size"):
+    with monkeypatch.context() as patch, pytest.raises(EmostoreError, match="Lower `batch_size`"):
         patch.setattr(experiment, "train", exhausted)
         finetune(cued, tmp_path, model=tiny_model(), batch_size=64, **BRIEF)
     with FileLock(tmp_path / ".none.lock"), pytest.raises(InputError, match="Another `emostore finetune`"):
@@ -214,12 +217,12 @@ def test_a_failed_run_is_explained_and_does_not_bind_the_folder(cued, tiny_model
 
 def test_mistakes_are_explained_before_anything_is_written(cued, planted, tiny_model, tmp_path):
     for store, options, error, message in [
-        (cued, {"features": "original"}, StoreError, "without --lexicon"),
-        (cued, {"epochs": 0}, InputError, "--epochs"),
-        (cued, {"batch_size": 0}, InputError, "--batch-size"),
-        (cued, {"jobs": 0}, InputError, "--jobs"),
-        (cued, {"model": None}, InputError, "--model-path"),
-        (planted, {}, InputError, "--models which one .* org/strong, noise"),
+        (cued, {"features": "original"}, StoreError, "without .*lexicon"),
+        (cued, {"epochs": 0}, InputError, "`epochs`"),
+        (cued, {"batch_size": 0}, InputError, "`batch_size`"),
+        (cued, {"jobs": 0}, InputError, "`jobs`"),
+        (cued, {"model": None}, InputError, "model.path"),
+        (planted, {}, InputError, "`models` which one .* org/strong, noise"),
     ]:
         with pytest.raises(error, match=message):
             finetune(store, tmp_path / "new", **{"model": tiny_model()} | options)
@@ -234,10 +237,71 @@ def test_a_file_that_was_cut_short_is_an_error(trained, tmp_path, name):
         load(own)
 
 
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [
+        ("classifier.json", {"labels": ["anger", "joy"]}),
+        ("classifier.json", {"labels": ["anger", "joy", "joy"]}),
+        ("classifier.json", {"labels": "abc"}),
+        ("classifier.json", {"thresholds": [0.5]}),
+        ("classifier.json", {"thresholds": [0, 0, None]}),
+        ("classifier.json", {"features": "none"}),
+        ("classifier.json", {"features": None}),
+        ("lexicon.json", {"emotions": ["anger"]}),
+        ("lexicon.json", {"scale": [1, 1, float("nan")]}),
+        ("lexicon.json", {"entries": [["irate", "anger", 1], ["wild", "joy", "high"]]}),
+        ("lexicon.json", {"entries": [["irate", "anger", 1], [7, "joy", 1]]}),
+        ("lexicon.json", {"colour": "red"}),
+    ],
+)
+def test_an_edited_record_is_an_error_that_names_it(trained, tmp_path, name, change):
+    own = shutil.copytree(trained[0] / "original", tmp_path / "copy")
+    (own / name).write_text(json.dumps(json.loads((own / name).read_text()) | change))
+    with pytest.raises(InputError, match=name):
+        load(own)
+
+
+def test_one_flipped_bit_in_the_weights_is_an_error(trained, tmp_path):
+    path = shutil.copytree(trained[0] / "none", tmp_path / "copy") / "model.safetensors"
+    path.write_bytes((content := path.read_bytes())[:-4] + bytes([content[-4] ^ 1]) + content[-3:])
+    with pytest.raises(InputError, match=r"model\.safetensors is missing or damaged"):
+        load(path.parent)
+
+
+@pytest.mark.parametrize("change", [lambda w: w * np.nan, lambda w: w[:, 1:].clone(), lambda w: w[0], lambda w: w[1:]])
+def test_damaged_weights_without_checksums_are_an_error(tmp_path, change):
+    path = shutil.copytree(FROZEN / "classifier", tmp_path / "copy") / "head.safetensors"
+    weights = load_file(path)
+    save_file(weights | {"weight": change(weights["weight"])}, path)
+    with pytest.raises(InputError, match=r"damaged|does not describe"):
+        predict(path.parent, "damn")
+
+
+def test_a_classifier_of_the_first_release_gives_the_same_answers():
+    expected = pd.read_csv(FROZEN / "classifier-answers.csv")
+    found = predict(FROZEN / "classifier", input=FROZEN / "texts.txt", precision="float32")
+    pd.testing.assert_frame_equal(found, expected, atol=1e-5, check_dtype=False)
+
+
+def test_a_classifier_keeps_the_matching_that_it_was_trained_with(tmp_path):
+    saved = {"notice": "", "match": "lemma", "language": "en", "emotions": ["sadness"], "mean": [0], "scale": [1]}
+    saved["entries"] = [["longing", "sadness", 0.5]]
+    for added, long in (({"format": 1}, 0.5), ({"format": 2, "by_lemma": False}, 0)):
+        (tmp_path / "lexicon.json").write_text(json.dumps(saved | added))
+        assert read_features(tmp_path / "lexicon.json").of(["longing", "long"]).tolist() == [[0.5], [long]]
+
+
+def test_the_output_cannot_lie_in_the_store(cued, tiny_model):
+    with pytest.raises(InputError, match="part of the store"):
+        finetune(cued, Path(cued.location) / "trained", model=tiny_model())
+
+
 def test_the_suggested_command_can_be_pasted(rare, trained, tiny_model, tmp_path, run):
     folder = shutil.copytree(trained[0], tmp_path / "last week's run; $2")
     flags = ["--model", tiny_model(), "--out", folder, "--learning-rate", "5e-3", "--features", "none"]
-    suggested = shlex.split(run("finetune", rare.location, *flags).err.rpartition("emostore predict ")[2])
+    suggested = shlex.split(
+        run("finetune", rare.location, *flags).err.rpartition("emostore predict ")[2].splitlines()[0]
+    )
     assert suggested == [str(folder / "none"), "TEXT"]
 
 

@@ -1,0 +1,98 @@
+"""From a classifier's scores to answers, and from answers to macro-F1 with its interval.
+
+Gold labels and answers are (rows, labels) arrays. Answers are boolean or, for a random guess, each label's probability.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
+
+import numpy as np
+
+from analysis.statistics import Bootstrap, Interval, bootstrap, effective_units
+
+BALANCES = (0.0, 0.25, 0.5)
+
+
+def best_thresholds(gold: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Return the cut for each label that gives the best F1 on these rows, midway between two of their scores."""
+    cuts = []
+    for truth, values in zip(gold.T, scores.T.astype(float), strict=True):
+        order = np.argsort(-values, kind="stable")
+        ranked = values[order]
+        below = np.append(ranked[1:], ranked[-1] - 1)
+        f1 = np.cumsum(truth[order]) / (np.arange(1, len(truth) + 1) + truth.sum())
+        last = np.where(ranked > below, f1, -1).argmax()  # no cut can fall between equal scores
+        cuts.append((ranked[last] + below[last]) / 2)
+    return np.array(cuts)
+
+
+def balanced(scores: np.ndarray, shares: np.ndarray, power: float) -> np.ndarray:
+    """Divide by a power of each label's share, in favour of rare labels, which macro-F1 weighs like any other."""
+    return scores / np.where(shares > 0, shares, 1) ** power
+
+
+def decide(scores: np.ndarray, thresholds: np.ndarray | None = None) -> np.ndarray:
+    """Return the labels above their thresholds or, with none, the highest."""
+    return np.eye(scores.shape[1], dtype=bool)[scores.argmax(axis=1)] if thresholds is None else scores > thresholds
+
+
+def label_names(answers: np.ndarray, labels: Sequence[str]) -> list[str]:
+    """Return each row's labels, joined by commas."""
+    return [",".join(compress(labels, row)) for row in answers.tolist()]
+
+
+def macro_f1(gold: np.ndarray, answers: np.ndarray) -> float:
+    """Return the mean F1 of the labels that occur in `gold`. Any other has no recall."""
+    present = gold.any(axis=0)
+    hits, answered, true = (each.sum(axis=0)[present] for each in (gold * answers, answers, gold))
+    return float(np.mean(2 * hits / (answered + true))) if present.any() else 0.0
+
+
+def by_label(gold: np.ndarray, answers: np.ndarray, labels: Sequence[str]) -> dict[str, object]:
+    """Return the columns `label`, `n`, `precision`, `recall` and `f1`, for the labels that occur in `gold`."""
+    present = gold.any(axis=0)
+    hits, answered, true = (each.sum(axis=0)[present] for each in (gold & answers, answers, gold))
+    scores = {"precision": hits / np.maximum(answered, 1), "recall": hits / true, "f1": 2 * hits / (answered + true)}
+    return {"label": list(compress(labels, present)), "n": true} | scores
+
+
+@dataclass(frozen=True)
+class ResampledF1:
+    """Several classifiers' macro-F1 on the same resamples. Each has three values: worst, as it is, and best.
+
+    A bootstrap cannot imagine a miss on a rare label whose few rows were all hits, nor the reverse. So half a row is
+    added, as Jeffreys' interval does, and resampled with the others: for the lower bound it is the miss that costs
+    most, and for the upper the hit that gains most. With common labels it changes next to nothing.
+    """
+
+    values: Bootstrap
+
+    def interval(self, first: int, minus: int | None = None) -> Interval:
+        """Return the interval of one classifier's score, or of its lead over another."""
+        three = (self.values[first] if minus is None else self.values[first] - self.values[minus][::-1]).interval()
+        found = Interval(three.estimate[1], three.low[0], three.high[2], three.p.max())
+        return found.clip(0, 1) if minus is None else found
+
+
+def resample_f1(
+    gold: np.ndarray, answers: Sequence[np.ndarray], units: np.ndarray, weights: np.ndarray, seed: int
+) -> ResampledF1:
+    """Resample the rows' numbered `units`. Every resample averages the same labels: those that occur in `gold`."""
+    present = gold.any(axis=0)
+    gold, given = gold[:, present], [each[:, present] for each in answers]
+    columns = np.zeros((len(gold) + 1, gold.shape[1] * (2 * len(given) + 1) + 1), np.float32)
+    for number, part in enumerate([gold, *(gold * each for each in given), *given]):
+        columns[:-1, number * gold.shape[1] : (number + 1) * gold.shape[1]] = part * weights[:, None]
+    columns[-1, -1] = 0.5
+
+    def statistic(sums: np.ndarray) -> np.ndarray:
+        true, hits, answered = np.split(sums[:, :-1].reshape(len(sums), -1, gold.shape[1]), [1, len(given) + 1], axis=1)
+        imagined, total = sums[:, -1, None, None], answered + true
+        f1 = 2 * hits / total
+        loss = (2 * hits / (total + imagined) - f1).min(axis=2)
+        gain = (2 * (hits + imagined) / (total + 2 * imagined) - f1).max(axis=2)
+        return (f1.sum(axis=2)[..., None] + np.stack([loss, 0 * loss, gain], axis=2)) / gold.shape[1]
+
+    values = bootstrap(statistic, columns, units=np.append(units, -1), seed=seed)
+    return ResampledF1(replace(values, units=effective_units(np.bincount(units))))

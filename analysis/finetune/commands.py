@@ -1,0 +1,180 @@
+"""The commands `finetune` and `predict`. They check their arguments first, and only then import torch."""
+
+import os
+import shlex
+from collections.abc import Iterable, Sequence
+from itertools import combinations
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, get_args
+
+import pandas as pd
+
+from analysis.classifiers.scoring import Classification, System, score
+from analysis.classifiers.tasks import ScoreOn, Sentences, TaskName, load_task
+from analysis.clustering.ratings import DEFAULT_RATING, Rating
+from analysis.clustering.words import load_words, require_targets
+from analysis.finetune import folder
+from analysis.finetune.folder import FeatureSet
+from emostore.commands import command
+from emostore.errors import InputError, NotFoundError, unknown
+from emostore.extraction import require_torch
+from emostore.inputs.texts import read_texts
+from emostore.outputs import check_output
+from emostore.progress import SILENT, Progress
+from emostore.uses import Names, Numbers, Source, Uses, uses_of
+
+if TYPE_CHECKING:
+    from analysis.finetune.classifier import Classifier
+
+Precision = Literal["auto", "float32", "bfloat16"]
+
+
+@command
+def finetune(
+    store: Source,
+    out: str | os.PathLike[str] = "finetuned",
+    *,
+    model: str | None = None,
+    features: FeatureSet | Sequence[FeatureSet] | None = None,
+    task: TaskName = "single",
+    sentences: Sentences = "all",
+    epochs: float = 4,
+    batch_size: int = 16,
+    learning_rate: float = 5e-5,
+    rating: Rating = DEFAULT_RATING,
+    score_on: ScoreOn = "test",
+    models: Names = None,
+    layers: Numbers = None,
+    min_count: int | None = None,
+    min_share: float | None = None,
+    max_count: int | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    device: str = "auto",
+    precision: Precision = "auto",
+    model_path: str | None = None,
+    progress: Progress = SILENT,
+) -> Classification:
+    """Fine-tune a sentence classifier, with and without a lexicon.
+
+    It trains on the first split of `classify`. The same command again resumes, or only scores what is finished.
+
+    Example: emostore finetune go.zarr --model FacebookAI/roberta-base --features none,modified --out go-roberta
+
+    Args:
+        out: The folder for the classifiers, each in a subfolder named after its features.
+        model: The model to fine-tune: one of the store's, a Hugging Face name or a folder. Default: the store's.
+        features: Train one classifier for each of none, original and modified (lexicon). Default: all three, if the
+            store has a lexicon.
+        task: One emotion for each sentence with a target word; or all labels of the whole corpus, on its own splits.
+        sentences: All sentences with a target word, or only those sampled for clustering, which flatters a modified
+            lexicon.
+        score_on: With dev, the test sentences are not used at all. Compare settings that way.
+      Training:
+        epochs: Passes over the training sentences; 0.5 is half a pass.
+        batch_size: Sentences in each step.
+        learning_rate: Adam's highest rate, reached after a tenth of the steps.
+        seed: Decides the split, the batches and the dropout.
+      The modified lexicon:
+        models: The store's model whose clusters make it. Default: --model, or the only one.
+        rating: The mean posterior of an emotion's cluster: over all the word's uses, or the cluster's members.
+    """
+    uses = uses_of(store)
+    root, wanted = check_output(out, [uses], folder=True), _feature_sets(uses, features)
+    folder.require_own(root)
+    if jobs is not None and jobs < 1 and jobs != -1:
+        raise InputError(f"--jobs must be at least 1, not {jobs}.")
+    uses.require_text("Fine-tuning")
+    words = load_words(uses, seed=seed, min_count=min_count, min_share=min_share, max_count=max_count)
+    loaded = load_task(uses, words, task, score_on=score_on, among=sentences, seed=seed, progress=progress)
+    stored, rater = _in_store(uses, model), None
+    if "modified" in wanted:
+        require_targets(uses, words, "--features modified")
+        rater = _one_model(uses, models or stored, "makes the modified lexicon")
+    if not model:
+        model = stored = _one_model(uses, models, "to fine-tune")
+    if model_path and not stored:
+        raise InputError(f"--model-path is for a model of the store, and {model} is none. Give the folder as --model.")
+
+    require_torch("Fine-tuning")
+    progress.start("Loading the model")
+    from analysis.finetune.experiment import Experiment
+    from analysis.finetune.training import Recipe
+    from emostore.extraction import devices, sources
+
+    recipe, chosen = Recipe(epochs, batch_size, learning_rate, seed), devices.choose_device(device, progress)
+    precision = devices.choose_precision(precision, chosen)  # type: ignore[assignment]
+    if stored:
+        source = sources.resolve_stored(uses.model(stored), model_path or (model if Path(model).is_dir() else None))
+    else:
+        source = sources.resolve(model)
+    experiment = Experiment(
+        uses, loaded, score_on, source, recipe, rater, rating, layers, chosen, precision, jobs, scheduler, progress
+    )
+    answers = {System(source.name, name): [own] for name, own in experiment.run(root, wanted).items()}
+    progress.status(f"To label new sentences: emostore predict {shlex.quote(str(root / wanted[-1]))} TEXT")
+    return score(loaded, answers, [(later, earlier) for earlier, later in combinations(answers, 2)], seed)
+
+
+@command
+def predict(
+    classifier: str | os.PathLike[str],
+    text: str | Iterable[str] | None = None,
+    *,
+    input: str | os.PathLike[str] | None = None,
+    text_column: str | None = None,
+    encoding: str = "utf-8",
+    device: str = "auto",
+    precision: Precision = "auto",
+    progress: Progress = SILENT,
+) -> pd.DataFrame:
+    """Label new sentences with a classifier that finetune saved.
+
+    Example: emostore predict go-roberta/modified "Damn, what a goal!"
+
+    Args:
+        classifier: A folder that finetune wrote.
+        text: The text to label, in quotes. In Python, also several texts or a DataFrame.
+        input: A file to label: one text a line, or a table.
+    """
+    if (text is None or (isinstance(text, str) and not text.strip())) == (input is None):
+        raise InputError("Give either a text in quotes or --input FILE.")
+    given = input if input is not None else [text] if isinstance(text, str) else text
+    texts = [each.text for each in read_texts(given, text_column=text_column, encoding=encoding, spans=False)]
+    progress.start("Loading the classifier")
+    return load(classifier, device=device, precision=precision).predict(texts, progress=progress)
+
+
+def load(path: str | os.PathLike[str], *, device: str = "auto", precision: Precision = "auto") -> "Classifier":
+    """Load a classifier that `finetune` saved, to `predict` with it often. It needs neither the store nor a network."""
+    own = folder.finished(path)
+    require_torch("Labelling sentences")
+    from analysis.finetune.classifier import load_classifier
+
+    return load_classifier(own, device, precision)
+
+
+def _feature_sets(uses: Uses, features: FeatureSet | Sequence[FeatureSet] | None) -> list[FeatureSet]:
+    known = get_args(FeatureSet)
+    given = [features] if isinstance(features, str) else list(features or (known if uses.lexicon else ["none"]))
+    for name in given:
+        if name not in known:
+            raise unknown("feature set", name, known)
+        if name != "none":
+            uses.require_lexicon(f"--features {name}")
+    return [name for name in known if name in given]
+
+
+def _in_store(uses: Uses, model: str | None) -> str | None:
+    try:
+        return uses.model(model).name if model else None
+    except NotFoundError:
+        return None
+
+
+def _one_model(uses: Uses, models: Names, purpose: str) -> str:
+    names = uses.model_names(models)
+    if len(names) > 1:
+        raise InputError(f"Say with --models which one of the store's models {purpose}: {', '.join(names)}.")
+    return names[0]
