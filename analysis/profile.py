@@ -29,8 +29,7 @@ from analysis.readers import NONE, Reader, reader_for
 from analysis.statistics import MIN_UNITS, mean_interval
 from emostore.commands import command
 from emostore.errors import TooLittleDataError
-from emostore.inputs.lexicon import lexicon_separator, write_lexicon
-from emostore.outputs import check_output
+from emostore.inputs.lexicon import check_lexicon_output, write_lexicon
 from emostore.progress import SILENT, Progress
 from emostore.results import Finding, Result, table
 from emostore.uses import Names, Source, View, uses_of
@@ -46,12 +45,12 @@ _TYPICAL, _WORDS_TOLD, _WORDS_DRAWN = 3, 3, 30
 class Profile(Result):
     """Which emotions does each word carry in this corpus?
 
-    A share is the weighted mean of the reader's probability. `mixed` is the chance that two of a word's uses differ in
-    their likeliest emotion, `none` included. A `partial` word's figures describe only its uses with the stored labels.
+    An emotion's share is the mean of its probability over a word's uses. Valence runs from about -1 (negative) to 1
+    (positive). Mixed is the chance that two uses differ in their likeliest emotion, which may be none.
     """
 
     words: pd.DataFrame = table(
-        "Each word's leading emotion and its share, its valence with a 95% interval, and how mixed its uses are.",
+        "Each word's profile. It has the leading emotion's share, and valence with its 95% interval.",
         brief="word view n emotion share valence low high mixed",
     )
     measures: pd.DataFrame = table("Each word's valence, arousal and emotion shares, with 95% intervals.")
@@ -59,7 +58,7 @@ class Profile(Result):
         "The most typical uses of each of a word's common emotions.", brief="word emotion text"
     )
     uses: pd.DataFrame = table(
-        "Each use with its kept columns, its weight, and the readings of the word and of its sentence.",
+        "Each use. It has its kept columns, its weight, and the readings of the word and of its sentence.",
         brief="word emotion valence text",
     )
     lexicon: pd.DataFrame = table(f"The emotion shares of at least {_COMMON_SHARE}, as a lexicon of this corpus.")
@@ -129,8 +128,7 @@ def profile(
     """
     uses, views = chosen_uses(uses_of(store), words), chosen_views(view)
     if save is not None:
-        lexicon_separator(save)
-        save = check_output(save, [uses, reader], flag="--save")
+        save = check_lexicon_output(save, [uses, reader], flag="--save")
     if unit := uses.unit if unit is None else uses.column(unit):
         uses = uses.take(complete_rows(uses.table, [unit], progress))
     reader = reader_for(uses, model, reader)

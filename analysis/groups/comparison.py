@@ -26,13 +26,14 @@ _DIRECTIONS = {"valence": ("more negative", "more positive"), "arousal": ("calme
 class Comparison(Result):
     """How does a word's emotion differ between groups, or over time?
 
-    `docs/compare.md` explains the columns. A row of the view `word` is about the word's own reading, and one of the
-    view `sentence` about the sentences that hold it.
+    The word view reads the word itself in its context, and the sentence view the sentences that hold it: "trauma" can
+    stay a fearful word in a hopeful sentence. The tone is the difference that the groups' other text leads one to
+    expect. A difference is clear where q, which allows for the number of tests in the table, is below 0.05.
     """
 
     differences: pd.DataFrame = table(
-        "Each group against the others, or the change over the whole range, with 95% intervals; strongest first. "
-        "tone is what the groups' other text leads one to expect.",
+        "The differences, strongest first. Each group stands against the others, and a trend gives the change over its "
+        "whole range, with 95% intervals. tone is what the groups' other text leads one to expect.",
         brief="word view measure group difference low high q tone",
     )
     words: pd.DataFrame = table(
@@ -40,11 +41,11 @@ class Comparison(Result):
         brief="word clear view measure group difference q",
     )
     means: pd.DataFrame = table(
-        "Each group's or period's means with 95% intervals, and as tone those of its other text.",
+        "Each group's or period's means. They have 95% intervals, and as tone the means of its other text.",
         brief="word view measure group n mean low high",
     )
     sentences: pd.DataFrame = table(
-        "Uses behind each word's strongest difference in each view, from the middle of a side (50) towards its end.",
+        "The sentences behind the findings. Each side's come from its middle (percentile 50) towards its end.",
         brief="word view group score text",
     )
     skipped: pd.DataFrame = table("The groups of a word that got no verdict, and why.")
@@ -82,7 +83,8 @@ class Comparison(Result):
         units = f", {row.units:,} units by {design.unit}" if design.unit else ""
         q = "q < 0.001" if row.q < 0.001 else f"q = {row.q:.3f}"
         text = (
-            f"{claim[0].upper()}{claim[1:]}{held}: {row.measure} {_signed(row.difference)} (95% CI {_signed(row.low)} "
+            f"{claim[0].upper()}{claim[1:]}{held}.\n"
+            f"{row.measure.capitalize()} {_signed(row.difference)} (95% CI {_signed(row.low)} "
             f"to {_signed(row.high)}; d = {row.effect:.2f}, {q}; {row.n:,} uses{units})."
         )
         if clear and not np.isnan(row.beyond):
@@ -105,7 +107,7 @@ class Comparison(Result):
 
     @styled
     def plot_differences(self, measure: str | None = None) -> "Figure":
-        """The strongest differences with 95% intervals, beside what the groups' other text leads one to expect."""
+        """The strongest differences. Beside each stands what the groups' other text leads one to expect."""
         design, measure = self.design, self._measure(measure)
         rows = self.differences[self.differences["measure"] == measure]
         against = design.reference

@@ -249,5 +249,5 @@ def _joined(parts: list[Columns]) -> pd.DataFrame:
 
 
 def _clipped(means: pd.DataFrame) -> pd.DataFrame:
-    means.loc[~means["measure"].isin(DIMENSIONS), ["low", "high"]] = means[["low", "high"]].clip(0, 1)
-    return means
+    is_share = ~means["measure"].isin(DIMENSIONS)
+    return means.assign(**{end: means[end].mask(is_share, means[end].clip(0, 1)) for end in ("low", "high")})
