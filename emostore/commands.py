@@ -6,8 +6,9 @@ import os
 import re
 import textwrap
 from collections.abc import Callable
-from typing import ParamSpec, TypeVar
+from typing import Literal, ParamSpec, TypeVar, get_args, get_origin
 
+from emostore.errors import unknown
 from emostore.masking import remember_secrets
 
 P = ParamSpec("P")
@@ -57,14 +58,20 @@ SHARED = {
 
 
 def command(function: Callable[P, R]) -> Callable[P, R]:
-    """Complete a command's docstring with the shared parameters, and keep its arguments' credentials out of messages.
+    """Complete a command's docstring, check its keywords' choices, and keep its URLs' credentials out of messages.
 
     The docstring has a one-line summary, an `Example:` line, and `Args:` with a line for each parameter of its own.
     A line such as `Reading the corpus:` between entries starts a topic in the terminal's help.
     """
 
+    choices = {name: _choices(each.annotation) for name, each in inspect.signature(function).parameters.items()}
+
     @functools.wraps(function)
     def called(*arguments: P.args, **keywords: P.kwargs) -> R:
+        for name, given in keywords.items():
+            for each in given if isinstance(given, list | tuple) else [given]:
+                if choices.get(name) and each is not None and each not in choices[name]:
+                    raise unknown(name, each, choices[name])
         for given in (*arguments, *keywords.values()):
             for each in given[:100] if isinstance(given, list | tuple) else [given]:
                 if isinstance(each, str | os.PathLike) and not re.search(r"\s\w+://", text := os.fspath(each)):
@@ -79,6 +86,14 @@ def command(function: Callable[P, R]) -> Callable[P, R]:
             lines.append(textwrap.fill(f"{name}: {text}", 112, initial_indent=" " * 4, subsequent_indent=" " * 8))
     called.__doc__ = "\n".join(lines)
     return called
+
+
+def _choices(hint: object) -> list[object]:
+    """Return the values that an annotation allows, if it allows only listed ones, alone or in a list."""
+    if get_origin(hint) is Literal:
+        return list(get_args(hint))
+    members = [_choices(each) for each in get_args(hint) if each is not type(None)]
+    return [choice for each in members for choice in each] if all(members) else []
 
 
 def documented(function: Callable[..., object]) -> tuple[str, dict[str, dict[str, str]]]:
