@@ -1,7 +1,8 @@
-"""Time and peak memory at 1x and 10x, and the bytes that one word moves from S3.
+"""Time and peak memory at 1x and 10x, the bytes that one word moves from S3, and the requests that hosts get.
 
     python -m benchmarks.scale steps FOLDER [--sizes 1,10] [--layers 25] [--dim 1024]
     python -m benchmarks.scale traffic [--size 1] [--layers 2] [--dim 1024]
+    python -m benchmarks.scale hosts [--store STORE] [--size 1] [--layers 25] [--dim 1024]
 
 1x is 54,000 sentences and about 12,000 occurrences. At 10x FOLDER needs 26 GB, which is freed afterwards.
 """
@@ -14,6 +15,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -70,6 +72,52 @@ def traffic(size: float = 1, layers: int = 2, dim: int = 1024) -> None:
             print(f"{form:6}{index / 1e3:>10,.0f}{np.median(moved):>11.2f}{max(moved):>12.2f}{max(requests):>15}")
 
 
+def hosts(store: str | None = None, size: float = 1, layers: int = 25, dim: int = 1024) -> None:
+    """Copy a store's zip from a server with Zenodo's limit, whole and interrupted, and read words from a mock Hub.
+
+    Without `store`, one of GoEmotions' shape is generated. TMPDIR needs room for four times its size.
+    """
+    from benchmarks.servers import hub_server, web_server
+    from emostore.errors import StoreError
+    from emostore.sharing.export import export
+
+    with tempfile.TemporaryDirectory() as scratch:
+        root = Path(scratch)
+        source = emostore.open(store) if store else generated_store(root / "s", study_of(size), layers=layers, dim=dim)
+        model, packed = source.models[0], export(source, root / "store.zip")
+        print(f"The zip has {(root / 'store.zip').stat().st_size / 1e6:,.0f} MB.")
+        with web_server(root) as server:
+
+            def copy(step: str) -> None:
+                server.sent, server.refused, server.requests = 0, 0, []
+                with suppress(StoreError):
+                    assert export(f"{server.url}/store.zip", root / "copy.zip").manifest == packed.manifest
+                outcome = "copied" if (root / "copy.zip").exists() else "no copy"
+                traffic = f"{len(server.requests)} requests, {server.refused} refused, {server.sent / 1e6:,.0f} MB"
+                print(f"{step}, at 133 requests a minute: {outcome}; {traffic}", flush=True)
+                (root / "copy.zip").unlink(missing_ok=True)
+
+            server.limit = 133
+            copy("A copy")
+            server.faults[:] = [None] * (len(server.requests) * 2 // 3) + [403]
+            copy("A copy that is cut off")
+            copy("The same command again")
+
+        with hub_server(root / "hub") as hub:
+            hub.link("lab/go", "store.zip", root / "store.zip")
+            remote, layer = emostore.open("hf://datasets/lab/go/store.zip"), source.layers(model)[-1]
+            remote.rows(word=source.words["word"][0])
+            print(f"Opening it on the Hub: {len(hub.requests)} requests, {hub.storage.sent / 1e6:.2f} MB")
+            moved, requests = [], []
+            for word in source.words["word"]:
+                hub.storage.sent, hub.requests = 0, []
+                assert np.array_equal(remote.vectors(model, layer, word=word), source.vectors(model, layer, word=word))
+                moved.append(hub.storage.sent / 1e6)
+                requests.append(len(hub.requests))
+            largest = f"at most {max(moved):.2f} MB and {max(requests)} requests"
+            print(f"One layer of each of {len(moved)} words: median {np.median(moved):.2f} MB, {largest}")
+
+
 def _apart(job: Callable) -> Any:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(job).result()
@@ -108,4 +156,4 @@ def _measure(step: str, path: Path, size: float) -> tuple[float, int]:
 
 
 if __name__ == "__main__":
-    fire.Fire({"steps": steps, "traffic": traffic})
+    fire.Fire({"steps": steps, "traffic": traffic, "hosts": hosts})

@@ -230,6 +230,7 @@ def hub_server(root: Path) -> Iterator[Hub]:
             ENDPOINT=hub.url,
             HF_TOKEN_PATH=str(root / "no-token"),
             HF_HUB_OFFLINE=False,
+            HF_HUB_DISABLE_PROGRESS_BARS=True,
             HF_HUB_DISABLE_XET=True,
             HF_HUB_DISABLE_TELEMETRY=True,
         ),

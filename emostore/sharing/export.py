@@ -79,7 +79,7 @@ def _some_layers(store: Store, name: str, layers: Numbers) -> ModelCopy:
 def _some_words(contents: Contents, words: list[str]) -> Contents:
     """Keep these words' rows of each table. Sentences keep their ids, but those that hold none of them are emptied.
 
-    With `--by`, the sentences that show each group's tone keep their group and their vectors.
+    With `--by`, the sentences that show each group's tone stay too.
     """
     if not words:
         raise InputError("--words names no word. Name one or more, or leave it out to keep them all.")
@@ -92,14 +92,13 @@ def _some_words(contents: Contents, words: list[str]) -> Contents:
         kept = is_among(table["word"], words)
         contents = contents.with_table(name, {column: values[kept] for column, values in table.items()})
 
-    used = needed = np.unique(contents.table("occurrences")["sentence"])
+    needed = np.unique(contents.table("occurrences")["sentence"])
     if "background" in contents.base.tables:
-        needed = np.union1d(used, contents.table("background")["sentence"])
+        needed = np.union1d(needed, contents.table("background")["sentence"])
     sentences, settings = contents.table("sentences"), contents.base.selection
     for name in sentences.keys() - {"text_id"}:
-        kept = needed if name == settings.by else used
         emptied = np.full(len(sentences[name]), "[]" if name == "labels" else "", object)
-        emptied[kept] = sentences[name][kept]
+        emptied[needed] = sentences[name][needed]
         sentences[name] = emptied
     contents = contents.with_table("sentences", sentences)
     settings = replace(settings, words=tuple(word for word in settings.words if word.lower() in words))

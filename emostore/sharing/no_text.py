@@ -22,7 +22,8 @@ _MOST_PLACED = 3  # with more words than this in their places, a sentence begins
 # Scripts without spaces count two Han characters, or four of the others, as a word.
 _UNSPACED = r"\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 _SPACED = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[\p{{Han}}{_UNSPACED}]]"
-_WORD = regex.compile(rf"\p{{Han}}{{1,2}}|[{_UNSPACED}]{{1,4}}|{_SPACED}+(?:['’-]{_SPACED}+){{0,2}}", regex.V1)
+_COMPOUND = rf"{_SPACED}++(?:['’-]{_SPACED}++){{1,2}}+(?!-\w)"  # "mother-in-law" is one word, and a longer chain is not
+_WORD = regex.compile(rf"\p{{Han}}{{1,2}}|[{_UNSPACED}]{{1,4}}|{_COMPOUND}|{_SPACED}+", regex.V1)
 _CLAUSE_START = regex.compile(r"(?r)(?:^|[^\w\s]|\n)\s*\Z")
 _CLAUSE_END = regex.compile(r"\s*(?:\Z|[^\w\s]|\n)")
 

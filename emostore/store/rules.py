@@ -173,6 +173,7 @@ def column_faults(manifest: Manifest, path: str, values: np.ndarray) -> Iterator
         return
     places = [(table, name) for table, columns in manifest.tables.items() for name in columns if columns[name] == path]
     places += [("group", "sentence") for each in manifest.models for g in each.sentence if path == f"{g}/sentence"]
+    total = length(manifest, "sentences")
     allowed = {
         ("sentences", "split"): {"train", "dev", "test", ""},
         ("occurrences", "emotion"): {*manifest.selection.emotions, ""},
@@ -182,7 +183,7 @@ def column_faults(manifest: Manifest, path: str, values: np.ndarray) -> Iterator
     for place in places:
         table, name = place
         is_id = place == ("sentences", "text_id") or (name == "sentence" and values.dtype.kind == "i")
-        if is_id and not 0 <= values.min() <= values.max() < (total := length(manifest, "sentences")):
+        if is_id and not 0 <= values.min() <= values.max() < total:
             yield f"{path} holds ids outside 0 to {total - 1:,}"
         if place in allowed and (odd := set(pd.unique(values).tolist()) - allowed[place]):
             yield f"{path} holds {min(odd)!r:.60}, which is none of {sorted(allowed[place])}"

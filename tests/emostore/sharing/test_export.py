@@ -1,5 +1,6 @@
 import errno
 import os
+import shutil
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -13,6 +14,7 @@ import emostore
 from benchmarks.generated import generated_store, generated_study
 from emostore.errors import DamagedStoreError, InputError, NotFoundError, StoreError
 from emostore.inputs.records import Origin
+from emostore.selection.study import select
 from emostore.sharing.export import export
 from emostore.sharing.terms import terms
 from emostore.store import building
@@ -78,6 +80,19 @@ def test_no_text_leaves_no_trace_of_sentences_columns_or_entries(private, tmp_pa
     assert notes.lines == terms(copy)
     assert "Diaries (labels and target words, but no sentences). Terms: Not for others. Cite: Doe (2020)." in notes
     assert "Lexicon: Ratings (all entries). Terms: Research only." in terms(private)
+
+
+def test_a_partial_copy_keeps_the_weights_that_release_0_1_0_did_not_record(study, tmp_path):
+    capped = select(study.corpus, study.lexicon, replace(study.settings, max_count=10))
+    old = generated_store(tmp_path / "s", replace(capped, occurrences=capped.occurrences.drop(columns="weight")), dim=4)
+    assert set(export(old, tmp_path / "copy.zip", text=False).select().table["weight"]) == {3.0}
+
+
+def test_a_store_that_changes_under_a_reader_is_not_called_damaged(small, tmp_path):
+    store = export(small, tmp_path / "s")
+    shutil.copytree(export(small, tmp_path / "t", words="plain0").location, tmp_path / "s", dirs_exist_ok=True)
+    with pytest.raises(StoreError, match="since it was opened"):
+        store.vectors("a")
 
 
 def test_both_sentence_groups_and_float32_are_copied_exactly(study, tmp_path):
@@ -149,6 +164,8 @@ def test_the_current_folder_is_not_replaced(small, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(InputError, match="inside it"):
         export(small, ".")
+    with pytest.raises(InputError, match="inside the store"):
+        export(small, Path(small.location) / "sentences" / "copy.zip")
 
 
 def test_a_damaged_source_gives_no_copy(planted_copy):

@@ -13,6 +13,7 @@ from emostore.errors import InputError, StoreError
 from emostore.inputs.catalog import CATALOG, own_origin
 from emostore.sharing.export import export
 
+pytestmark = pytest.mark.filterwarnings("ignore:Use 'content=:DeprecationWarning")  # from the Hub's own library
 REPOSITORY = "hf://datasets/lab/feelings"
 
 

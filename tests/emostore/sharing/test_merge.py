@@ -2,11 +2,13 @@ import os
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import emostore
 from benchmarks.generated import generated_store, generated_study
 from emostore.errors import InputError, StoreError
+from emostore.selection.study import select
 from emostore.sharing.export import export
 from emostore.sharing.merge import merge
 from emostore.store import building
@@ -76,6 +78,59 @@ def test_without_text_the_input_files_must_agree(small, study, tmp_path):
     bare = [export(store, tmp_path / f"{n}.zip", text=False) for n, store in enumerate([small, other])]
     with pytest.raises(StoreError, match="another corpus file"):
         merge(tmp_path / "bare.zip", bare)
+
+
+def of_words(study, path, words, columns=None, **options):
+    """A store that was extracted for some of the study's words. Its vectors are its own, like another machine's."""
+    corpus = replace(study.corpus, sentences=study.corpus.sentences.assign(**(columns or {})))
+    chosen = select(corpus, study.lexicon, replace(study.settings, words=words))
+    return generated_store(path, chosen, **{"models": ["a"], "layers": 2, "dim": 6} | options)
+
+
+def test_stores_of_different_words_are_joined_and_keep_their_bits(small, study, tmp_path):
+    first = of_words(study, tmp_path / "1", ["mixed1", "plain0"])
+    second = of_words(study, tmp_path / "2", ["mixed0", "plain0", "plain1"], {"forum": "news"})
+    merged = merge(tmp_path / "both.h5", first.location, second.location)
+    assert merged.settings == small.settings
+    for name in ("occurrences", "words"):
+        pd.testing.assert_frame_equal(merged.table(name), small.table(name))
+    assert sorted(merged.table("mentions").to_numpy().tolist()) == sorted(small.table("mentions").to_numpy().tolist())
+    assert set(merged.sentences["forum"]) == {"news"}
+    for word, source in {"mixed0": second, "mixed1": first, "plain0": first, "plain1": second}.items():
+        for view in ("word", "sentence"):
+            expected = source.vectors("a", word=word, view=view)
+            np.testing.assert_array_equal(merged.vectors("a", word=word, view=view), expected)
+
+
+@pytest.mark.parametrize("text", [True, False])
+def test_exports_of_different_words_join_to_the_export_of_them_all(text, small, tmp_path):
+    def part(*words):
+        return export(small, tmp_path / f"{'-'.join(words)}.zip", words=words, text=text)
+
+    merged = merge(tmp_path / "all.zip", part("plain1"), part("mixed0"), part("mixed1", "plain1"))
+    assert merged.manifest == part("mixed0", "mixed1", "plain1").manifest
+
+
+def test_groups_counts_and_background_are_joined(study, tmp_path):
+    grouped = replace(study, settings=replace(study.settings, by="forum", max_count=5))
+    columns = {"forum": ["news", "sport"] * 100}
+    parts = [of_words(grouped, tmp_path / word, [word], columns, all_sentences=True) for word in ("plain0", "mixed0")]
+    merged, whole = (
+        merge(tmp_path / "both.zip", parts),
+        of_words(grouped, tmp_path / "w", ["mixed0", "plain0"], columns),
+    )
+    for name in ("occurrences", "counts"):
+        pd.testing.assert_frame_equal(merged.table(name), whole.table(name))
+    expected = set(parts[0].table("background")["sentence"]) | set(parts[1].table("background")["sentence"])
+    assert merged.table("background")["sentence"].tolist() == sorted(expected)
+
+
+def test_a_word_must_not_be_left_without_a_model_or_a_layer(study, tmp_path):
+    first = of_words(study, tmp_path / "1", ["mixed0"])
+    with pytest.raises(StoreError, match=f"`emostore extract {tmp_path / '2'} --models a`"):
+        merge(tmp_path / "both.zip", first, of_words(study, tmp_path / "2", ["mixed1"], models=["b"]))
+    with pytest.raises(StoreError, match="3 lacks layer 1 of a"):
+        merge(tmp_path / "both.zip", first, of_words(study, tmp_path / "3", ["mixed1"], layers=1))
 
 
 def test_one_store_is_no_merge(small, tmp_path):

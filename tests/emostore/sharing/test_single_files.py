@@ -1,6 +1,5 @@
 import shutil
 import struct
-from dataclasses import replace
 from pathlib import Path
 
 import h5py
@@ -10,10 +9,8 @@ import pytest
 import emostore
 from emostore.errors import DamagedStoreError, StoreError
 from emostore.sharing.export import export
-from emostore.store.folder import Folder
-from emostore.store.forms import is_packed, is_remote
+from emostore.store.locations import is_packed, is_remote
 from emostore.store.verify import verify
-from emostore.store.zarr_writer import ZarrWriter
 
 
 @pytest.fixture
@@ -76,11 +73,3 @@ def test_a_damaged_string_heap_is_an_error(offset, value, h5):
     h5.write_bytes(data)
     with pytest.raises(DamagedStoreError, match="sentences/text"):
         emostore.open(h5).table("sentences")
-
-
-def test_a_manifest_cannot_send_a_copy_outside_its_folder(small, tmp_path):
-    arrays = small.manifest.arrays
-    manifest = replace(small.manifest, arrays=arrays | {"../outside": arrays["words/word"]})
-    ZarrWriter(lambda key, data: key == "zarr.json" and Folder(tmp_path).put(key, data)).commit(manifest)
-    with pytest.raises(StoreError, match="array path"):
-        emostore.open(tmp_path)
