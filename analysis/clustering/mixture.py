@@ -3,6 +3,9 @@
 Every k-means centre and mixture mean is a weighted sum of the n points, so all distances follow from their n x n inner
 products, computed once for all starts and all k. When there are more points than dimensions the points themselves are
 the smaller table. Either way `table` has a row for each point, and a centre is a weighted sum of its rows.
+
+The inner products are most of the cost, and are taken in float32, as the vectors are; the rest is float64. Where a
+cluster is so tight that rounding could matter, as with equal vectors in layer 0, they are taken again in float64.
 """
 
 from collections.abc import Callable
@@ -17,6 +20,7 @@ STARTS = 5
 FLOOR = 1e-6
 _TOLERANCE, _ITERATIONS = 1e-3, 100
 _KMEANS_TOLERANCE, _KMEANS_ITERATIONS = 1e-4, 300
+_TIGHT = 0.01  # of the points' whole spread
 _TINY_WEIGHT = 10 * float(np.finfo(np.float64).eps)
 
 
@@ -49,30 +53,51 @@ class Points:
     """One word's vectors, (n, dim), prepared for any number of fits. `floor` is added to every variance."""
 
     def __init__(self, vectors: np.ndarray, floor: float = FLOOR) -> None:
-        self._floor = floor
-        centred = np.array(vectors, np.float64, order="C")
-        centred -= centred.mean(axis=0)
-        self.n, self.dim = centred.shape
+        self._vectors, self._floor = np.ascontiguousarray(vectors), floor
+        self.n, self.dim = vectors.shape
         self._is_gram = self.n <= self.dim
-        self._table = centred @ centred.T if self._is_gram else centred
-        self._norms = self._table.diagonal().copy() if self._is_gram else np.einsum("ij,ij->i", centred, centred)
+        self._tabulate(exact=not (self._is_gram and vectors.dtype == np.float32))
 
     def fit(self, k: int, rng: np.random.Generator, starts: int = STARTS) -> Fit:
         """Return the likeliest of `starts` mixtures of `k` components, each begun with k-means++ and k-means."""
         if not 1 <= k <= self.n:
             raise ValueError(f"Cannot fit {k} clusters to {self.n} points.")
         draws = rng.random((starts, k, 2 + int(np.log(k))))
-        return self._best(_kmeans(self._table, self._is_gram, self._norms, self.dim, draws), k)
+        return self._best(lambda: _kmeans(self._table, self._is_gram, self._norms, self.dim, draws), k)
 
     def fit_from(self, labels: np.ndarray, k: int) -> Fit:
         """Return the mixture that EM reaches from a given partition."""
-        return self._best(np.array([labels], np.int64), k)
+        return self._best(lambda: np.array([labels], np.int64), k)
 
-    def _best(self, partitions: np.ndarray, k: int) -> Fit:
-        posteriors, log_likelihood = _best_mixture(
-            self._table, self._is_gram, self._norms, self.dim, partitions, k, self._floor
+    def _tabulate(self, *, exact: bool) -> None:
+        centred, self._is_exact = np.empty((self.n, self.dim), np.float64 if exact else np.float32), exact
+        _centre(self._vectors, centred)
+        self._table = (centred @ centred.T).astype(np.float64, copy=False) if self._is_gram else centred
+        self._norms = self._table.diagonal().copy() if self._is_gram else np.einsum("ij,ij->i", centred, centred)
+
+    def _best(self, partitions: Callable[[], np.ndarray], k: int) -> Fit:
+        posteriors, log_likelihood, tightest = _best_mixture(
+            self._table, self._is_gram, self._norms, self.dim, partitions(), k, self._floor
         )
+        if not self._is_exact and tightest < _TIGHT * self._norms.mean():
+            self._tabulate(exact=True)
+            return self._best(partitions, k)
         return Fit(posteriors.T, log_likelihood)
+
+
+@_compiled()
+def _centre(vectors: np.ndarray, out: np.ndarray) -> None:
+    """Set `out` to the vectors less their mean, in one step that lets other threads run."""
+    n, dim = vectors.shape
+    mean = np.zeros(dim)
+    for i in range(n):
+        for j in range(dim):
+            mean[j] += vectors[i, j]
+    for j in range(dim):
+        mean[j] /= n
+    for i in range(n):
+        for j in range(dim):
+            out[i, j] = vectors[i, j] - mean[j]
 
 
 @_compiled(fastmath={"reassoc", "contract"})
@@ -179,10 +204,14 @@ def _kmeans(table: np.ndarray, is_gram: bool, norms: np.ndarray, dim: int, draws
 @_compiled()
 def _best_mixture(
     table: np.ndarray, is_gram: bool, norms: np.ndarray, dim: int, partitions: np.ndarray, k: int, floor: float
-) -> tuple[np.ndarray, float]:
-    """Run EM from each partition; return the posteriors (k, n) and total log-likelihood of the best."""
+) -> tuple[np.ndarray, float, float]:
+    """Run EM from each partition; return the posteriors (k, n) and total log-likelihood of the best.
+
+    Last comes the least mean squared distance from its centre that any cluster of several points had.
+    """
     n, width = table.shape
     best, best_bound, best_total = np.zeros((k, n)), -np.inf, -np.inf
+    tightest = np.inf
     for start in range(len(partitions)):
         posteriors, summed, scores = np.zeros((k, n)), np.zeros((k, n)), np.zeros((k, n))
         sums = np.zeros((k, width))
@@ -197,6 +226,8 @@ def _best_mixture(
                 for i in range(n):
                     size += posteriors[c, i]
                     spread += posteriors[c, i] * scores[c, i]
+                if size > 1.5:
+                    tightest = min(tightest, spread / size)
                 variance = spread / (size * dim) + floor
                 constant = np.log(size / n) - 0.5 * dim * np.log(2 * np.pi * variance)
                 for i in range(n):
@@ -218,4 +249,4 @@ def _best_mixture(
             converged, bound = abs(total / n - bound) < _TOLERANCE, total / n
         if bound > best_bound + 1e-9:  # starts that differ only by rounding must not swap the clusters' numbers
             best, best_bound, best_total = posteriors, bound, total
-    return best, best_total
+    return best, best_total, tightest

@@ -100,7 +100,9 @@ Space = Stored | Projected
 
 def each_word(space: Space, words: Sequence[Word]) -> Iterator[np.ndarray]:
     """Yield each word's vectors in turn."""
-    for block in _blocks(words, _BLOCK_ROWS):
+    # A word's own vectors lie together, and small blocks stay in the cache. Its sentences' lie all over the store.
+    is_together = isinstance(space, Stored) and space.view == "word"
+    for block in _blocks(words, _BLOCK_ROWS // 4 if is_together else _BLOCK_ROWS):
         vectors = space.read(np.concatenate([word.rows for word in block]))
         yield from np.split(vectors, np.cumsum([len(word) for word in block])[:-1])
 

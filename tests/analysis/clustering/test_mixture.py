@@ -5,7 +5,7 @@ import pytest
 from sklearn.cluster import KMeans
 from sklearn.mixture import GaussianMixture
 
-from analysis.clustering.mixture import Points
+from analysis.clustering.mixture import Points, _compiled
 
 
 def blobs(n, dim, k, gap, seed=0):
@@ -64,3 +64,16 @@ def test_identical_vectors_fill_one_cluster(dim):
 def test_fewer_points_than_clusters():
     with pytest.raises(ValueError, match="3 clusters to 2 points"):
         Points(np.eye(2)).fit(3, np.random.default_rng(0))
+
+
+def test_float32_vectors_that_repeat_fit_as_exactly_as_float64():
+    vectors = np.repeat(np.random.default_rng(0).normal(0, 3, (3, 256)).astype(np.float32), 15, axis=0)
+    fit = Points(vectors).fit(3, np.random.default_rng(0))
+    # Each point lies on its centre, so its density is a third of a Gaussian's peak at the floor's variance.
+    assert fit.log_likelihood == pytest.approx(45 * (np.log(1 / 3) - 128 * np.log(2 * np.pi * 1e-6)), rel=1e-8)
+
+
+def test_it_compiles_where_no_cache_can_be_written():
+    namespace = {}
+    exec("def double(x): return 2 * x", namespace)  # numba finds no cache folder for code that has no file
+    assert _compiled()(namespace["double"])(4) == 8
