@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import IO
@@ -13,10 +13,10 @@ import numpy as np
 from emostore.errors import DamagedStoreError, InputError, StoreError
 from emostore.progress import Progress
 from emostore.sharing.contents import Contents
-from emostore.sharing.siblings import exclusive
 from emostore.sharing.terms import say_terms
 from emostore.store import sizes
 from emostore.store.arrays import Tree
+from emostore.store.building import locked
 from emostore.store.files import Folder
 from emostore.store.forms import open_tree
 from emostore.store.locations import Form, Location, form_of, hub_path, is_http, is_remote, local_path, public_name
@@ -64,6 +64,21 @@ def writing(name: str) -> Iterator[None]:
             f"{name} could not be written: {error.strerror or error}. Nothing is lost.\n"
             "Check the free space and your rights there, and repeat the command."
         ) from None
+
+
+@contextmanager
+def exclusive(path: Path, progress: Progress) -> Iterator[Path]:
+    """Become the only writer of `path`, and yield an empty folder beside it, cleared of a killed writer's files."""
+    scratch, lock = (path.with_name(f".{path.name}.{ending}") for ending in ("partial", "lock"))
+    with locked(lock, progress, f"another writer of {path}"):
+        try:
+            shutil.rmtree(scratch, ignore_errors=True)
+            scratch.mkdir()
+            yield scratch
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+            with suppress(OSError):  # Windows deletes no open file
+                lock.unlink()  # whoever waits for it notices, and locks a new one
 
 
 def _to_disk(contents: Contents, location: str, progress: Progress) -> Store:

@@ -20,7 +20,7 @@ from benchmarks.generated import generated_store, generated_study
 from benchmarks.servers import web_server
 from emostore.errors import DamagedStoreError, NotFoundError, StoreError
 from emostore.sharing.export import export
-from emostore.store.bucket import Bucket
+from emostore.store.remote import Bucket
 from emostore.store.verify import find_faults, verify
 
 FORMS = ["folder", "zip", "hdf5", "s3", "http"]

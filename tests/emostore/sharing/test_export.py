@@ -5,6 +5,7 @@ import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -18,10 +19,10 @@ from emostore.selection.study import select
 from emostore.sharing.export import export
 from emostore.sharing.terms import terms
 from emostore.store import building
-from emostore.store.folder import Folder
+from emostore.store.files import Folder
 from emostore.store.manifest import SHARD_ROWS
 from emostore.store.writing import write_vectors
-from emostore.store.zarr_writer import ZarrWriter
+from emostore.store.zarr_form import ZarrWriter
 
 NAMES = ["copy.zarr", "copy.zip", "copy.h5"]
 
@@ -195,12 +196,16 @@ def test_a_full_disk_is_named_and_leaves_nothing(name, small, tmp_path, monkeypa
     assert os.listdir(tmp_path) == []
 
 
-def test_two_exports_to_one_name_leave_one_whole_store(small, tmp_path):
+@pytest.mark.parametrize("has_flock", [True, False])
+def test_two_exports_to_one_name_leave_one_whole_store(has_flock, small, tmp_path, monkeypatch):
+    if not has_flock:  # as on some Lustre mounts
+        monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", Mock(side_effect=OSError(errno.ENOSYS, "No flock")))
     with ThreadPoolExecutor(2) as pool:
         runs = [pool.submit(export, small, tmp_path / "copy.h5", layers=layer) for layer in (0, 1)]
     [winner] = [layer for layer, run in enumerate(runs) if not run.exception()]
     assert "other contents" in str(runs[1 - winner].exception())
     assert emostore.open(tmp_path / "copy.h5").layers("a") == [winner]
+    assert os.listdir(tmp_path) == ["copy.h5"]
 
 
 @pytest.mark.parametrize(

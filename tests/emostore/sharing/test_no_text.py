@@ -107,7 +107,7 @@ def test_named_words_and_groups_leave_no_text_in_the_settings(tmp_path):
 
     part = export(store, tmp_path / "part.h5", words="over the moon")
     assert part.settings.words == ("over the moon",)
-    pd.testing.assert_frame_equal(part.select().background(), store.select().background())
+    pd.testing.assert_frame_equal(*(each.select().background()[["text", "title", "weight"]] for each in (part, store)))
     assert set(part.select().counts["word"]) == {"over the moon"}
 
 

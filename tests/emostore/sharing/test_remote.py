@@ -12,7 +12,7 @@ from benchmarks.generated import generated_store
 from emostore.errors import DamagedStoreError, EmostoreError, InputError, StoreError
 from emostore.sharing.export import export
 from emostore.store import locations
-from emostore.store.bucket import Bucket
+from emostore.store.remote import Bucket
 
 NAMES = ["store.zarr", "store.zip", "store.h5"]
 
