@@ -15,7 +15,7 @@ from emostore.inputs.catalog import CATALOG, own_origin
 from emostore.inputs.dates import DateOrder
 from emostore.inputs.documents import is_document, sentences_of
 from emostore.inputs.grid import MAX_ROWS, fold, folded, too_many_rows
-from emostore.inputs.labels import rating_columns, read_labels, with_decimal_points
+from emostore.inputs.labels import rating_columns, read_labels, with_decimal_point
 from emostore.inputs.records import Corpus, CorpusSource, Labels, Text
 from emostore.inputs.sources import ARCHIVE_DEPTH, files_in, is_bundle, named_paths
 from emostore.inputs.spans import LIST_COLUMNS, find_marks, lists_spans
@@ -27,7 +27,6 @@ from emostore.inputs.texts import (
     date_spellings,
     fault_long_texts,
     listed,
-    read_texts,  # noqa: F401
     source_tables,
     table_texts,
     text_cells,
@@ -199,18 +198,18 @@ def _read_rows(table: Table, columns: _Columns, is_named_by_split: bool, progres
         labelled, label = marks.table if marks else table, columns.label
         if marks and marks.list_column is not None and marks.list_column == table.find(label):
             label = "label"  # The user named the list, and each span has its label under the usual name.
-        as_labels = rating_columns(labelled, label, named_as_labels=True)
+        as_labels = rating_columns(labelled, label.split(","), named_as_labels=True)
         labels: list[Labels] = [()] * len(labelled)
         if not (as_labels or semeval.is_unlabelled(table)):
             taken = {text, split, *map(table.find, columns.keep)} if labelled is table else set()
             labels = read_labels(labelled, label, columns.label_names, taken=taken)
 
         kept = [*columns.keep, *(name for name in as_labels if fold(name) not in map(fold, columns.keep))]
-        rated = [*as_labels, *rating_columns(table, ",".join(kept)), *rating_columns(labelled, ",".join(kept))]
+        rated = [*as_labels, *rating_columns(table, kept), *rating_columns(labelled, kept)]
         ratings = [name.strip() for name in kept if fold(name) in map(fold, rated)]
         rows = table_texts(table, texts, kept, marks, labels, splits)
     for row in (each for text in rows for each in (text, *(text.spans or ()))) if ratings else ():
-        row.columns.update({name: with_decimal_points(row.columns[name]) for name in ratings if name in row.columns})
+        row.columns.update({name: with_decimal_point(row.columns[name]) for name in ratings if name in row.columns})
     return _Part(rows, ratings, marks is not None and marks.list_column is None)
 
 

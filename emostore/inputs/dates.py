@@ -48,6 +48,9 @@ def iso_dates(cells: Sequence[str], name: str, order: DateOrder = "auto") -> lis
         return list(cells)
     if is_named and all(re.fullmatch(r"[1-9]\d{8,18}(\.\d*)?", cell.strip()) for cell in values):
         times = _unix_times(values)
+    elif "date" in words and is_named and all(re.fullmatch(r"[1-6]\d{4}(\.\d*)?", cell.strip()) for cell in values):
+        days = pd.Series(values).astype(float)  # a spreadsheet's count of days
+        times = pd.to_datetime(days, unit="D", origin="1899-12-30", utc=True).dt.round("s")
     elif 5 * sum(_looks_like_date(cell, is_named) for cell in some) >= 4 * len(some):
         values = [cell for cell in values if not _ISO.fullmatch(cell.strip())]
         times = _written_times(values, name, order, is_named)

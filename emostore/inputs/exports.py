@@ -109,9 +109,9 @@ def joined(
         for row, text in enumerate(texts[at]):
             rater, verdict = raters[at][row] if raters[at] else "", verdicts[at][row] if verdicts[at] else "accept"
             if verdict != "ignore":
-                groups[text.text, ids[at][row] if ids else ""].append(
-                    _Answer(text, table, row, rater, verdict, is_yes_or_no)
-                )
+                groups[
+                    text.text if text.spans is not None else " ".join(text.text.split()), ids[at][row] if ids else ""
+                ].append(_Answer(text, table, row, rater, verdict, is_yes_or_no))
     accepted = [group for group in groups.values() if any(answer.verdict == "accept" for answer in group)]
     result = [group[0].text if len(group) == 1 else _agreed(group, ratings) for group in accepted]
     if refused := sum(verdict != "accept" for each in verdicts for verdict in each):

@@ -53,7 +53,7 @@ def is_split(table: Table) -> bool:
 
 def is_raw(table: Table) -> bool:
     """Whether `table` has the layout of the full dataset, with a row for each rater."""
-    return {"text", "example_very_unclear", *LABELS} <= set(folded(table.header))
+    return set(LABELS) <= set(folded(table.header)) and table.find("example_very_unclear") is not None
 
 
 def is_original(table: Table, names: Sequence[str]) -> bool:

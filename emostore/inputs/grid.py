@@ -152,7 +152,7 @@ def collect(
     lines: list[int] = []
     for line, row in records:
         content = "".join(row).strip()
-        if not content or content == "```" or spec.is_comment(row):
+        if not content or content == "```" or (spec.word_list and spec.is_comment(row)):
             continue
         if has_header and not header:
             header = tuple(cell.strip().strip("\ufeff\u200b") for cell in trimmed(row))

@@ -14,8 +14,8 @@ from emostore.inputs.table import MISSING, Table, is_number, quoted, to_number
 MAX_LABELS = 1_000
 DEFAULT_COLUMNS = ("label", "labels", "emotion", "emotions")
 RATER_COLUMNS = (
-    *("rater_id", "rater", "annotator", "annotator_id", "_annotator_id", "_session_id", "completed_by"),
-    *("coder", "coder_id", "worker_id", "workerid", "_worker_id"),
+    *("rater_id", "rater", "annotator", "annotator_id", "_session_id", "completed_by"),
+    *("coder", "coder_id", "worker_id"),
 )
 RATING_COLUMNS = ("valence", "arousal", "dominance", "v", "a", "d", "intensity", "rating")
 _NOT_LABELS = ("id", "index", "example_very_unclear", *RATER_COLUMNS)
@@ -63,28 +63,31 @@ def label_position(table: Table, column: str) -> int | None:
     return table.find(*(["accept"] if table.find("options") is not None else []), *DEFAULT_COLUMNS)
 
 
-def rating_columns(table: Table, columns: str, named_as_labels: bool = False) -> list[str]:
+def rating_columns(table: Table, columns: Sequence[str], named_as_labels: bool = False) -> list[str]:
     """Return those of `columns` that hold ratings: numbers under the name of a rating, such as `valence`.
 
-    Whole numbers that are `named_as_labels` are ids or flags, and fractions are ratings under any name.
+    Among columns that are `named_as_labels`, whole numbers are ids or flags, and fractions are ratings under any name.
     """
-    names = [name.strip() for name in columns.split(",") if name.strip() and table.find(name) is not None]
-    cells = {name: {cell for cell in table.column(name, optional=True) if fold(cell) not in MISSING} for name in names}
-    numeric = [name for name in names if cells[name] and all(map(is_number, cells[name]))]
-    if not named_as_labels:
-        return [name for name in numeric if fold(name) in RATING_COLUMNS]
-    for name in numeric if len(numeric) == len(columns.split(",")) else ():
+    ratings, has_fractions = [], False
+    for name in (name.strip() for name in columns if name.strip() and table.find(name) is not None):
+        is_named = fold(name) in RATING_COLUMNS
+        cells = table.column(name, optional=True) if is_named or named_as_labels else []
+        filled = {cell for cell in set(cells) if fold(cell) not in MISSING}
+        numbers = set(filter(is_number, filled))
         # Under another name, 1,4 is two ids.
-        if any(
-            re.search(r"[.,]\d*[1-9]" if fold(name) in RATING_COLUMNS else r"\.\d*[1-9]", cell) for cell in cells[name]
-        ):
-            return numeric
-    return []
+        fractions = any(re.search(r"[.,]\d*[1-9]" if is_named else r"\.\d*[1-9]", cell) for cell in numbers)
+        if fractions and 2 * len(numbers) > len(filled):
+            table.fault_cells(cells, {cell: f"the rating {quoted(cell)} is not a number." for cell in filled - numbers})
+        elif not numbers or numbers != filled:
+            continue
+        ratings.append(name)
+        has_fractions |= fractions
+    return ratings if not named_as_labels or (has_fractions and len(ratings) == len(columns)) else []
 
 
-def with_decimal_points(cell: str) -> str:
-    """Return a rating as Python writes numbers, or nothing if it is missing."""
-    return "" if (number := to_number(cell)) is None else f"{number:.15g}"
+def with_decimal_point(cell: str) -> str:
+    """Return a rating as Python writes numbers."""
+    return unicodedata.normalize("NFKC", cell).replace(",", ".").replace("−", "-")
 
 
 def read_labels(
@@ -117,7 +120,7 @@ def _find_flag_columns(table: Table, taken: Collection[int | None]) -> list[int]
         position
         for position in free
         if position not in emotions
-        and fold(table.header[position]) not in _NOT_LABELS
+        and position not in map(table.find, _NOT_LABELS)
         and _holds_flags(table, position)
         and any(map(to_flag, set(table.column(position, optional=True))))
     ]

@@ -206,9 +206,10 @@ def read_file(path: FilePath, name: str | None = None) -> File:
             # A large file is measured first, so that one past the limit takes no memory.
             with decompress(io.BytesIO(saved)) as file:
                 data = b"".join(_blocks(name, file, keep=_UNMEASURED_BYTES))
-                if file.tell() > len(data):
+                if (size := file.tell()) > len(data):
+                    del data
                     file.seek(0)
-                    data = file.read()
+                    data = file.read(size)
     return File(name, data, hashlib.sha256(saved).hexdigest())
 
 

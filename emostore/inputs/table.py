@@ -6,9 +6,9 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TextIO
 
 from emostore.errors import InputError
 from emostore.inputs.delimited import Lines, read_delimited
@@ -38,7 +38,8 @@ _THOUSANDS = re.compile(r"[+\-−]?[1-9][0-9]{0,2},[0-9]{3}")
 class Table:
     """A file's rows. `header` is empty if it has none; `name` is its base name and `checksum` its SHA-256.
 
-    A column is given by its position, or by its name without regard to case and outer spaces. Bad rows are gathered in
+    A column is given by its position, or by its name in any case, with or without spaces and underscores.
+    Bad rows are gathered in
     `faults`, by line, so that one error can count them all: read a table inside `with table.checked()`.
     """
 
@@ -58,6 +59,7 @@ class Table:
         """Return the position of the first of `names` that is a column, or None."""
         for name in names:
             positions = [position for position, each in enumerate(self.header) if fold(each) == fold(name)]
+            positions = positions or [at for at, each in enumerate(self.header) if _bare(each) == _bare(name) != ""]
             if len(positions) > 1:
                 raise InputError(f"{self.name} has {len(positions)} columns named {name!r}. Rename all but one.")
             if positions:
@@ -79,6 +81,8 @@ class Table:
     def column(self, column: str | int, *, optional: bool = False) -> list[str]:
         """Return a column's cells as written. A row that ends before it is a fault, unless it is `optional`."""
         position = self.position(column)
+        with suppress(IndexError):
+            return [row[position] for row in self.rows]
         for at in () if optional else [at for at, row in enumerate(self.rows) if len(row) <= position]:
             self.fault(
                 at,
@@ -140,6 +144,10 @@ class Table:
             raise InputError(f"{self.name}, {self.unit} {first}: {message}{count if others else ''}{''.join(shown)}")
 
 
+def _bare(name: str) -> str:
+    return fold(name).replace(" ", "").replace("_", "")
+
+
 def read_table(file: File, encoding: str, spec: TableSpec) -> Table:
     """Read the table that `spec` describes, skipping any title above it and any empty rows."""
     return to_table(file.name, file.checksum, _grid(file, encoding, spec))
@@ -150,7 +158,7 @@ def to_table(name: str, checksum: str, grid: Grid) -> Table:
     header, rows, lines, unit, faults = grid
     if rows and _ends_with_totals(rows):
         rows, lines = rows[:-1], lines[:-1]
-    width = len(header) or max(Counter(len(trimmed(row)) for row in rows).most_common(1), default=(0, 0))[0]
+    width = len(header) or max(Counter(len(trimmed(row)) for row in rows[:10_000]).most_common(1), default=(0, 0))[0]
     table = Table(name, checksum, header, rows, lines, unit, faults, width)
     if not rows:
         table.check()
@@ -192,34 +200,44 @@ def _grid(file: File, encoding: str, spec: TableSpec) -> Grid:
         raise InputError(f"{name}: {ending(name)} files are not read. Save it as CSV, xlsx or plain text.")
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")) or ending(name) == ".xlsx":
         return read_workbook(name, data, spec)
-    open_lines = lines_of(file, encoding)
-    return read_json(name, open_lines) if is_json(name, open_lines) else read_delimited(name, open_lines, spec)
+    with lines_of(file, encoding) as open_lines:
+        return (
+            read_json(name, open_lines)
+            if is_json(name, open_lines().read(2000))
+            else read_delimited(name, open_lines, spec)
+        )
 
 
-def is_json(name: str, open_lines: Lines) -> bool:
+def is_json(name: str, start: str) -> bool:
     """Whether a text file is JSON, by its name or its start."""
-    start = open_lines().read(2000)
     return ending(name) in (".jsonl", ".ndjson", ".json") or bool(re.match(r'\s*\{\s*"[^"\n]*"\s*:', start))
 
 
-def lines_of(file: File, encoding: str) -> Lines:
-    """Return a function that opens a text file's lines afresh."""
-    # Text waits as UTF-8, since one emoji makes a Python string four bytes a character. CR CR LF ends the lines of a
-    # CSV file that was written in text mode on Windows.
-    data = decode(file, encoding).encode("utf-8", "surrogatepass").replace(b"\r\r\n", b"\r\n")
-    return lambda: io.TextIOWrapper(io.BytesIO(data), "utf-8", "surrogatepass", newline="")
+@contextmanager
+def lines_of(file: File, encoding: str) -> Iterator[Lines]:
+    """Yield a function that opens a text file's lines afresh. The whole text is never in memory beside its bytes."""
+    for signature, what in _OTHER_FORMATS.items():
+        if re.match(signature, file.data):
+            raise InputError(f"{file.name} is {what}. Save it as CSV, Parquet or plain text.")
+    # CR CR LF ends the lines of a CSV file that was written in text mode on Windows.
+    data = file.data.replace(b"\r\r\n", b"\r\n")
+
+    def open_lines() -> TextIO:
+        text = io.TextIOWrapper(io.BytesIO(data), encoding, newline="")
+        if "\0" in (start := text.read(4)):  # UTF-16 without a byte order mark is valid UTF-8
+            raise UnicodeError
+        text.seek(0)
+        text.read(len(start) - len(start.lstrip("\ufeff")))
+        return text
+
+    with decoding(file.name, encoding, data):
+        yield open_lines
 
 
 def decode(file: File, encoding: str) -> str:
     """Return a file's text, without a byte order mark."""
-    for signature, what in _OTHER_FORMATS.items():
-        if re.match(signature, file.data):
-            raise InputError(f"{file.name} is {what}. Save it as CSV, Parquet or plain text.")
-    with decoding(file.name, encoding, file.data):
-        text = file.data.decode(encoding)
-        if "\0" in text[:4]:
-            raise UnicodeError
-    return text.lstrip("\ufeff")
+    with lines_of(file, encoding) as open_lines:
+        return open_lines().read()
 
 
 @contextmanager
@@ -231,10 +249,15 @@ def decoding(name: str, encoding: str, data: bytes = b"") -> Iterator[None]:
         raise InputError(f"Unknown --encoding {encoding!r}. Usual ones are utf-8, cp1252 and utf-16.") from None
     try:
         yield
-    except UnicodeError as error:
-        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+    except UnicodeError:
+        place = ""
+        try:
+            data.decode(encoding)
+        except UnicodeError as error:
+            line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+            place = f", line {line}: the file"
         raise InputError(
-            f"{name}{f', line {line}: the file' if data else ''} is not {encoding} text. "
+            f"{name}{place} is not {encoding} text. "
             "Save it as UTF-8, or name its encoding with --encoding, such as cp1252 or utf-16."
         ) from None
 

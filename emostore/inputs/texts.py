@@ -128,7 +128,7 @@ def _parts(path: Path, text_column: str, encoding: str) -> Iterator[Table]:
         shift = passed - len(top)
         faults = {line + shift: fault for line, fault in table.faults.items()}
         yield replace(table, lines=[line + shift for line in table.lines], faults=faults)
-        if not top and is_json(path.name, lines_of(part, "utf-8")):
+        if not top and is_json(path.name, "".join(lines[:100]).lstrip("\ufeff")):
             top = [json.dumps(dict.fromkeys(table.header, "-")) + "\n"]
         elif not top:
             top = lines[: table.lines[1] - 1] if len(table) > 1 else lines
@@ -259,10 +259,10 @@ def _is_prose(file: File, text_column: str, encoding: str, spec: TableSpec, is_c
         or file.data.startswith((b"PK", b"PAR1"))
     ):
         return False
-    open_lines = lines_of(file, encoding)
-    if is_json(file.name, open_lines):
-        return False
-    lines = [line for line in islice(open_lines(), HEAD_ROWS) if line.strip()]
+    with lines_of(file, encoding) as open_lines:
+        if is_json(file.name, open_lines().read(2000)):
+            return False
+        lines = [line for line in islice(open_lines(), HEAD_ROWS) if line.strip()]
     return not holds_table(lines, replace(spec, is_row=_is_labelled_text), surely=is_collection)
 
 
@@ -371,15 +371,15 @@ def _kept(table: Table, names: Sequence[str]) -> list[dict[str, str]]:
         elif (position := table.position(name, "--keep-columns")) not in positions:
             positions.add(position)
             cells[name] = _storable(table, table.column(position, optional=True))
-    rows = zip(*cells.values(), strict=True) if cells else repeat((), len(table))
-    return [dict(zip(cells, row, strict=True)) for row in rows]
+    rows = [dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True)]
+    return rows or [{} for _ in table.rows]
 
 
 def date_spellings(texts: Iterable[Text], order: DateOrder) -> dict[tuple[str, str], str]:
     """Map a kept column's name and a date in it to ISO. All rows count, since a few may not show which is the day."""
     values: dict[str, dict[str, None]] = defaultdict(dict)
     for text in texts:
-        for row in (text, *(text.spans or ())):
+        for row in (text, *text.spans) if text.spans else (text,):
             for name, cell in row.columns.items():
                 values[name][cell] = None
     spellings = ((name, zip(cells, iso_dates(list(cells), name, order), strict=True)) for name, cells in values.items())

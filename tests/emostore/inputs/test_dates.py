@@ -16,6 +16,7 @@ from emostore.inputs.dates import iso_dates
         ("4 March 2020", "25th of Dec 1999"),
         ("March 4, 2020", "Saturday, December 25, 1999"),
         ("04-Mar-20", "25-Dec-99"),
+        ("43894", "36519.0"),
         ("20200304", "19991225"),
         ("2020-03-04", "Dec. 25, 1999"),
         ("1583280000", "946080000.0"),

@@ -74,7 +74,7 @@ def test_a_row_of_questions_is_not_a_response(write, header):
 class TestRaters:
     def test_two_must_agree_unless_there_is_one(self, write, recorder):
         rows = ["a,kim,joy", "b,kim,fear", "a,lee,joy|love", "c,kim,joy", "c,lee,fear", "a,sam,fear", "c,kim,joy"]
-        corpus = read_corpus(write("text,Annotator,label\n" + "\n".join(rows)), progress=recorder)
+        corpus = read_corpus(write("text,Annotator ID,label\n" + "\n".join(rows)), progress=recorder)
         assert labelled(corpus) == [("a", "joy"), ("b", "fear"), ("c", "")]
         assert "2 of the texts have several raters" in recorder.notes[0]
 
@@ -233,7 +233,11 @@ class TestRatings:
     )
     def test_sentences(self, write, options):
         corpus = read_corpus(write("text;V\na;2,5\nb;3\nc;NA\n"), **options)
-        assert (corpus.ratings, corpus.labels, list(corpus.sentences.V)) == (("V",), (), ["2.5", "3", ""])
+        assert (corpus.ratings, corpus.labels, list(corpus.sentences.V)) == (("V",), (), ["2.5", "3", "NA"])
+
+    def test_a_cell_that_is_no_number(self, write):
+        with pytest.raises(InputError, match="line 3: the rating '#DIV/0!' is not a number"):
+            read_corpus(write("text,warmth\na,2.5\nb,#DIV/0!\nc,1\n"), label_column="warmth")
 
     def test_whole_numbers_named_as_labels_are_labels(self, write):
         corpus = read_corpus(write("text,rating\na,1\nb,5\n"), label_column="rating")
