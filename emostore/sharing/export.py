@@ -49,9 +49,9 @@ def export(
         models: Keep only these models.
         layers: Keep only these layers, as 12,16 or 8-20.
         words: Keep only these words and their sentences.
-        text: The sentences, kept columns and lexicon, which their owners may not let you pass on. --no-text leaves
-            them out, and with them any marked span that is a sentence or a clause.
-        lexicon: The lexicon's entries. --no-lexicon leaves out only those.
+        text: Leave out the sentences, kept columns and lexicon, which their owners may not let you pass on, and
+            any marked span that is a sentence or a clause (in Python, text=False).
+        lexicon: Leave out only the lexicon's entries (in Python, lexicon=False).
         public: Make a new repository on the Hub public. Text that may not be redistributed is then refused.
     """
     store = opened(store)

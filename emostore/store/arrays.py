@@ -121,7 +121,7 @@ class Arrays:
 
     def _error(self, path: str, damage: Damage) -> StoreError:
         if self.tree.latest_manifest().arrays.get(path) != self.tree.manifest.arrays[path]:
-            return StoreError(f"{self.tree.name} has grown since it was opened. Open it again, or repeat the command.")
+            return StoreError(f"{self.tree.name} has changed since it was opened. Open it again.")
         return DamagedStoreError(self.tree.name, str(damage))
 
 

@@ -45,7 +45,8 @@ class Hdf5Tree:
                 attributes["emostore_format"] = int(file.attrs["emostore_format"])
             if "manifest_checksum" in file.attrs:
                 attributes["manifest_checksum"] = file.attrs["manifest_checksum"].decode()
-                attributes["manifest"] = json.loads(file["manifest"][()]) if "manifest" in file else None
+                is_stored = "manifest" in file and file["manifest"].nbytes <= blob.size
+                attributes["manifest"] = json.loads(file["manifest"][()]) if is_stored else None
         self.manifest = checked_manifest(attributes, self.name)
 
     def read_array(self, path: str) -> np.ndarray:
@@ -60,6 +61,8 @@ class Hdf5Tree:
             raise Damage(f"{path} was rewritten by another tool")
         dtype = _REFERENCE if text else numpy_dtype(spec)
         values = np.frombuffer(self._read(path, offset, offset + math.prod(spec.shape) * dtype.itemsize, True), dtype)
+        if text and values["length"].sum(dtype=np.uint64) > self._blob.size:
+            raise Damage(f"the strings of {path} are longer than the file")
         try:
             return _read_strings(values, self._blob.read) if text else values.reshape(spec.shape).copy()
         except ValueError:

@@ -36,7 +36,7 @@ class HubPath(NamedTuple):
 
 def hub_endpoint() -> str:
     """Return the address of the Hub, which its own library also takes from HF_ENDPOINT."""
-    return os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
+    return (os.environ.get("HF_ENDPOINT") or "https://huggingface.co").rstrip("/")
 
 
 def hub_path(location: str) -> HubPath | None:

@@ -156,8 +156,8 @@ class HttpFiles:
         token = get_token_to_send(None)
         self._session.auth = sign if token else None
         self._remedy = "Check the address. For a private or gated repository, set HF_TOKEN or run `hf auth login`."
-        # What a browser shows is the address of the file's page.
-        self._base = re.sub(r"(://[^/]+(?:/[^/]+){2,3}?)/(?:blob|tree)/", r"\1/resolve/", self._base, count=1)
+        if "/resolve/" not in self._base:  # what a browser shows is the address of the file's page
+            self._base = re.sub("/(?:blob|tree)/", "/resolve/", self._base, count=1)
 
     def _pieces(self, key: str, position: int, stop: int | None) -> Iterator[bytes]:
         """Yield a range. Where an answer breaks off, or holds only a part of the range, ask for the rest."""

@@ -68,8 +68,8 @@ def _manifest_faults(manifest: Manifest) -> Iterator[str]:
     for path, spec in manifest.arrays.items():
         if not _PATH.fullmatch(path):
             yield f"the array path {path!r} is not allowed"
-        if spec.dtype not in _DTYPES:
-            yield f"{path} has the unknown type {spec.dtype!r}"
+        if spec.dtype not in _DTYPES or (spec.dtype == "string" and len(spec.shape) > 1):
+            yield f"{path} has the unknown type {spec.dtype!r}, of shape {spec.shape}"
         if not spec.shape or min(spec.shape) < 0 or len(spec.shape) != len(spec.dimensions):
             yield f"{path} has the shape {spec.shape} for the axes {spec.dimensions}"
         if (spec.checksum is None) != (path in vectors):
@@ -171,6 +171,8 @@ def column_faults(manifest: Manifest, path: str, values: np.ndarray) -> Iterator
     """Yield the rules that one array's values break."""
     if not values.size:
         return
+    if values.dtype == object and "\0" in "".join(values):
+        yield f"a string of {path} holds a NUL"
     places = [(table, name) for table, columns in manifest.tables.items() for name in columns if columns[name] == path]
     places += [("group", "sentence") for each in manifest.models for g in each.sentence if path == f"{g}/sentence"]
     total = length(manifest, "sentences")

@@ -125,6 +125,7 @@ ON_READING = {
     "role holds 'hero'": lambda f: f.set("words/role", 0, "hero"),
     "lists a word twice": lambda f: f.set("words/word", 0, "mixed1"),
     "labels holds 'joy'": lambda f: f.set("sentences/labels", 0, "joy"),
+    "holds a NUL": lambda f: f.set("sentences/text", 0, "a\0b"),
     "negative position": lambda f: f.set("occurrences/start", 0, -4),
     "score that is no number": lambda f: f.set("lexicon/score", 0, np.nan),
     "weight that is no number": lambda f: f.set("occurrences/weight", 0, -1),
