@@ -36,19 +36,19 @@ class Uses:
     `--by` there is also `stratum`, the row's group or period; marked spans have `span_labels` and their own columns.
     """
 
-    def __init__(self, store: Store, occurrences: pd.DataFrame | None = None, settings: Settings | None = None) -> None:
+    def __init__(self, store: Store) -> None:
         self._store = store
         self.name = store.name
-        self.settings = settings or store.settings
-        self._occurrences = _stored_uses(store) if occurrences is None else occurrences
+        self.settings = store.settings
+        self._occurrences = _stored_uses(store)
         self._unfiltered = self._occurrences  # a sample is drawn from all of a word's stored uses, then filtered
-        self._sentence_filters: tuple[tuple[str, Any], ...] = ()
+        self._passes = np.ones(len(self._text_ids), bool)  # by sentence: the filters on the sentences' own columns
+        self._spans_corpus = True  # there has been no other filter
         self.repeats = 0
 
     def __getstate__(self) -> dict[str, Any]:
-        """Leave out what a worker can read from the store, and filters, which may be functions and are applied."""
-        state = {name: value for name, value in vars(self).items() if name not in _CACHED}
-        return state | {"_sentence_filters": ()}
+        """Leave out what a worker can read from the store."""
+        return {name: value for name, value in vars(self).items() if name not in _CACHED}
 
     def __len__(self) -> int:
         return len(self._occurrences)
@@ -136,20 +136,21 @@ class Uses:
 
     def select(self, **filters: Any) -> "Uses":
         """Keep the uses whose columns have the given values. A filter takes a value, several, or a function."""
-        keep, on_sentences = np.ones(len(self), bool), []
+        keep, passes, spans_corpus = np.ones(len(self), bool), self._passes, self._spans_corpus
         for name, wanted in filters.items():
             if wanted is None:
                 continue
-            if name in ("word", "emotion", "sentence") and not callable(wanted):
-                keep &= self._occurrences.index.isin(self._store.rows(**{name: wanted}))
-                continue
-            column = name if name in self._occurrences else self.column(name)
+            column = name if name in ("word", "emotion", "sentence") else self.column(name)
             if column not in self._occurrences:
-                on_sentences.append((column, wanted))
-            is_quick = column in self._occurrences and column != "weight"
-            keep &= _matches((self._occurrences if is_quick else self.table)[column], wanted)
-        part = self.take(keep)
-        part._sentence_filters += tuple(on_sentences)
+                passes = passes & _matches(self.sentences[column], wanted)
+                continue
+            spans_corpus = False
+            if column in ("word", "emotion", "sentence") and not callable(wanted):
+                keep &= self._occurrences.index.isin(self._store.rows(**{column: wanted}))
+            else:
+                keep &= _matches((self.table if column == "weight" else self._occurrences)[column], wanted)
+        part = self.take(keep & passes[self._occurrences["sentence"]])
+        part._passes, part._spans_corpus = passes, spans_corpus
         return part
 
     def take(self, keep: np.ndarray | pd.Series) -> "Uses":
@@ -157,9 +158,9 @@ class Uses:
         return self._with(self._occurrences.iloc[np.asarray(keep)], self._unfiltered, self.settings)
 
     def _with(self, occurrences: pd.DataFrame, unfiltered: pd.DataFrame, settings: Settings) -> "Uses":
-        part = Uses(self._store, occurrences, settings)
-        part._unfiltered, part._sentence_filters = unfiltered, self._sentence_filters
-        vars(part).update({name: vars(self)[name] for name in ("sentences", "mentions") if name in vars(self)})
+        part = object.__new__(Uses)
+        vars(part).update({name: value for name, value in vars(self).items() if name != "table"})
+        part._occurrences, part._unfiltered, part.settings, part._spans_corpus = occurrences, unfiltered, settings, False
         return part
 
     def distinct(self, within: str | None = None) -> "Uses":
@@ -169,7 +170,9 @@ class Uses:
         if within:
             place["within"] = self.table[self.column(within)]
         sampled_first = place.loc[own.sort_values("sampled", ascending=False, kind="stable").index]
-        return self.take(~sampled_first.duplicated().reindex(own.index))
+        part = self.take(~sampled_first.duplicated().reindex(own.index))
+        part._spans_corpus = self._spans_corpus
+        return part
 
     def sample(
         self,
@@ -196,7 +199,7 @@ class Uses:
         sample = self._with(
             rows[rows.index.isin(self._occurrences.index)], rows, replace(settings, all_occurrences=False)
         )
-        sample.repeats = int(selected.sum()) - len(sample)
+        sample.repeats, sample._spans_corpus = int(selected.sum()) - len(sample), self._spans_corpus
         return sample
 
     def _sampled_again(self, stored: pd.DataFrame, settings: Settings, roles: list[str]) -> pd.DataFrame:
@@ -260,11 +263,24 @@ class Uses:
 
     @property
     def counts(self) -> pd.DataFrame | None:
-        """For each `word` and `group` of `--by`, the corpus's `count` of texts with the word, among its `passages`."""
+        """For each `word` and `group` of `--by`, the corpus's texts with the word and all its `passages`.
+
+        `count` takes equal texts once, and `with_copies` does not, so a frequency is `with_copies / passages`.
+        """
         if "counts" not in self._store.manifest.tables:
             return None
         counts = self._store.table("counts")
         return counts[counts["word"].isin(self._occurrences["word"])].reset_index(drop=True)
+
+    @property
+    def corpus(self) -> pd.DataFrame:
+        """The rows of `sentences` that the selection covers, with or without a stored word.
+
+        Filters on the sentences' own columns leave all that pass. Any other leaves those of the selected uses.
+        """
+        if not self._spans_corpus:
+            return self.sentences.iloc[np.unique(self._occurrences["sentence"])]
+        return self.sentences[self._passes]
 
     def background(self, model: str | None = None) -> pd.DataFrame:
         """Return rows of `sentences` that have a vector and show the corpus's own tone, with a `weight`.
@@ -282,8 +298,7 @@ class Uses:
             groups = self._store.table("background").set_index("sentence")["group"].loc[ids]
             passages = self._store.table("counts").groupby("group")["passages"].max()
             rows["weight"] = groups.map(passages / groups.value_counts()).fillna(1.0).to_numpy(float)
-        for column, wanted in self._sentence_filters:
-            rows = rows[_matches(rows[column], wanted)]
+        rows = rows[self._passes[ids]]
         return rows.assign(words=self._words_in(rows))
 
     def _words_in(self, sentences: pd.DataFrame) -> list[tuple[str, ...]]:

@@ -29,17 +29,18 @@ def typed(column: pd.Series) -> pd.Series:
     return converted.iloc[codes].set_axis(column.index)
 
 
-def groups_of(column: pd.Series) -> pd.Series:
+def groups_of(column: pd.Series, *, nested: bool = False) -> pd.Series:
     """Return the group of each value of a typed column: itself or, for many numbers or dates, its period.
 
     The result is categorical, and its categories are text in the values' order. A missing value has no group.
+    `nested` periods each lie inside one period of any column that has these values and more.
     """
     codes, distinct = pd.factorize(column, sort=True)
     values = pd.Series(distinct)
     if column.dtype.kind == "M":
-        names = _periods(values)
+        names = _periods(values, nested)
     elif column.dtype.kind in "iuf":
-        names = _ranges(values.astype(float)) if len(values) > MAX_PERIODS else [f"{each:.15g}" for each in values]
+        names = _ranges(values.astype(float), nested) if len(values) > MAX_PERIODS else [f"{each:.15g}" for each in values]
     else:
         names = values.astype(str).tolist()
     merged, categories = pd.factorize(pd.Series(names, dtype=str))
@@ -47,18 +48,18 @@ def groups_of(column: pd.Series) -> pd.Series:
     return pd.Series(groups, column.index, name=column.name)
 
 
-def _periods(dates: pd.Series) -> list[str]:
+def _periods(dates: pd.Series, nested: bool) -> list[str]:
     """Name each date's day, month, quarter, year or run of years: the shortest of which there are few enough."""
     for unit in "DMQY":
-        if (periods := dates.dt.to_period(unit)).nunique() <= MAX_PERIODS:
+        if (periods := dates.dt.to_period(unit)).nunique() <= MAX_PERIODS or (nested and unit == "Y"):
             return periods.astype(str).tolist()
-    return _ranges(dates.dt.year.astype(float))
+    return _ranges(dates.dt.year.astype(float), nested)
 
 
-def _ranges(numbers: pd.Series) -> list[str]:
+def _ranges(numbers: pd.Series, nested: bool) -> list[str]:
     """Name each number's range, such as `1970 to 1975`, which includes its start. The width is 1, 2 or 5 x 10^n."""
     least = (numbers.max() - numbers.min()) / (MAX_PERIODS - 2)
     power = 10.0 ** np.floor(np.log10(least))
-    width = next(step * power for step in (1, 2, 5, 10) if step * power >= least)
+    width = power if nested else next(step * power for step in (1, 2, 5, 10) if step * power >= least)
     starts = np.floor(numbers / width + 1e-9) * width + 0.0
     return [f"{start:.12g} to {start + width:.12g}" for start in starts]

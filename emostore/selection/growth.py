@@ -36,10 +36,8 @@ def with_inputs(stored: Study, corpus: Corpus | None, lexicon: Lexicon | None, n
     old, new = stored.corpus.sentences, corpus.sentences
     differing = [c for c in ("text", "labels", "split") if c not in old or old[c].tolist() != new[c].tolist()]
     added = [column for column in new if column not in old]
-    same_files = bool(corpus.origin.checksums) and (
-        sorted(corpus.origin.checksums.values()) == sorted(stored.corpus.origin.checksums.values())
-    )
-    if not same_files:
+    same_files = sorted(corpus.origin.checksums.values()) == sorted(stored.corpus.origin.checksums.values())
+    if not (stored.is_from_0_1_0 and same_files):
         differing += [c for c in new if c in old and c not in differing and old[c].tolist() != new[c].tolist()]
     elif differing and _is_read_anew(stored.corpus, corpus):
         return study

@@ -85,11 +85,11 @@ def require_groups(by: str, groups: int, texts: int) -> None:
         )
 
 
-def group_counts(uses: pd.DataFrame, groups: np.ndarray, text_ids: np.ndarray) -> pd.DataFrame:
-    """Return, for each word and group, the `count` of distinct texts that hold the word, of all its `passages`."""
-    passages = pd.Series(text_ids).groupby(groups).nunique()
-    counts = distinct(uses).groupby(["word", "stratum"]).size().rename_axis(["word", "group"]).reset_index(name="count")
-    return counts.assign(passages=counts["group"].map(passages).astype("int64"))
+def group_counts(uses: pd.DataFrame, groups: np.ndarray) -> pd.DataFrame:
+    """Return, for each word and group, the texts with the word (`count` without copies) and all `passages`."""
+    cells = uses.rename(columns={"stratum": "group"}).groupby(["word", "group"], as_index=False)
+    counts = cells.agg(count=("text_id", "nunique"), with_copies=("sentence", "nunique"))
+    return counts.assign(passages=counts["group"].map(pd.Series(groups).value_counts()).astype("int64"))
 
 
 def background(groups: np.ndarray, text_ids: np.ndarray, holding: pd.Series, settings: Settings) -> pd.DataFrame:

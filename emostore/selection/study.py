@@ -46,6 +46,11 @@ class Study:
     scanned: int = 0
 
     @property
+    def is_from_0_1_0(self) -> bool:
+        """Whether release 0.1.0 began this study. It recorded no weights, and read some files otherwise."""
+        return "weight" not in self.occurrences or self.occurrences["weight"].hasnans
+
+    @property
     def sentence_ids(self) -> np.ndarray:
         """The ascending ids of the sentences that need a vector."""
         return np.union1d(
@@ -85,7 +90,7 @@ def select(
     settings = settings or Settings()
     matcher = Matcher(settings.match, settings.language)
     settings = replace(settings, words=spelled(settings.words, matcher), emotions=_emotions(corpus, lexicon, settings))
-    marked, rated = corpus.spans is not None, bool(getattr(corpus, "ratings", ()))
+    marked, rated = corpus.spans is not None, bool(corpus.ratings)
     if not (settings.emotions or settings.words or marked or rated):
         raise InputError("The corpus has no labels, so it cannot show which words matter. Name them with --words.")
     groups = sampling.sentence_groups(corpus.sentences, settings.by)
@@ -137,7 +142,7 @@ def select(
     )
     if groups is not None:
         background = sampling.background(groups, text_ids, uses["sentence"], settings)
-        return replace(study, counts=sampling.group_counts(uses, groups, text_ids), background=background)
+        return replace(study, counts=sampling.group_counts(uses, groups), background=background)
     if rated and not settings.words:  # every sentence has a rating, so every one needs its vector
         return replace(study, background=pd.DataFrame({"sentence": np.arange(len(text_ids)), "group": ""}))
     return study

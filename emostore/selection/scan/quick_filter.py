@@ -1,0 +1,97 @@
+"""A SQL condition that rules out most texts without the words. It passes too many, and the matcher then decides."""
+
+import sys
+import unicodedata
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+import pyarrow as pa
+
+from emostore.selection.matching import Matcher
+from emostore.selection.settings import Settings
+from emostore.selection.word_lists import ENGLISH_LEMMAS
+
+# Here the lemmatiser guesses at an unknown word only by its ending, or by a known word that begins or ends it. In other
+# languages, and for stems, the first letters may change too, so every text goes to the matcher.
+FILTERED_LANGUAGES = ("de", "en", "es", "fr", "it", "nl", "pl", "pt", "ru", "sv")
+_PLAIN = "replace(replace(replace(lower(strip_accents(text)), 'ß', 'ss'), 'ς', 'σ'), 'ı', 'i')"
+
+
+def connect() -> Any:
+    """Return a DuckDB connection that works in the calling thread, and loads or downloads no extension."""
+    import duckdb
+
+    options = {"threads": 1, "autoinstall_known_extensions": False, "autoload_known_extensions": False}
+    connection = duckdb.connect(config=options)  # type: ignore[arg-type]
+    connection.execute("SET enable_progress_bar = false")
+    return connection
+
+
+def literal(text: str) -> str:
+    """Return `text` as a string in SQL."""
+    return "'" + text.replace("'", "''") + "'"
+
+
+def condition(settings: Settings) -> str:
+    """Return a condition on the column `text` that is true wherever the matcher finds one of the named words."""
+    if settings.match == "stem" or (settings.match == "lemma" and settings.language not in FILTERED_LANGUAGES):
+        return "true"
+    matcher = Matcher("exact", settings.language)
+    # Of a phrase, its longest word is enough.
+    words = {max(matcher.key(word).split(" "), key=len) for word in settings.words}
+    forms = words | (_inflections(words, settings.language, matcher) if settings.match == "lemma" else set())
+    starts = {_plain(form, matcher) for form in forms}
+    starts = {start for start in starts if not any(start[:length] in starts for length in range(len(start)))}
+    pattern = "|".join(
+        "(?:^|[^a-z])" * ("a" <= start[:1] <= "z") + "".join(map(_escaped, start)) for start in sorted(starts)
+    )
+    letters = set("".join(starts))
+    odd = "".join(_escaped(each) for each, plain in _odd_characters(settings.language) if not plain or letters & {*plain})
+    # Nearly all English is ASCII, which needs no normalising.
+    return (
+        f"CASE WHEN strlen(text) = length(text) THEN regexp_matches(lower(text), {literal(pattern)}) "
+        f"ELSE regexp_matches({_PLAIN}, {literal(pattern)}) OR regexp_matches(text, {literal(f'[{odd}]')}) END"
+    )
+
+
+def _inflections(words: set[str], language: str, matcher: Matcher) -> set[str]:
+    """Return beginnings of words, among which is that of every token whose lemma is one of `words`."""
+    from simplemma.strategies import DefaultDictionaryFactory
+
+    listed = [*DefaultDictionaryFactory().get_dictionary(language).items()]
+    if language == "en":  # its rules only take an ending off, or make -cy of -cies
+        prefixes, guesses = {word: {""} for word in words}, {word[:-1] for word in words if word.endswith("cy")}
+        listed += ENGLISH_LEMMAS.items()
+    else:  # a guess keeps the first three letters, unless it splits off a shorter prefix
+        prefixes, guesses = {}, {word[: 3 if len(word) > 4 else 2] for word in words}
+        for word in words:
+            for length in range(3):
+                prefixes.setdefault(word[length:], set()).add(word[:length])
+    forms = [(form, each) for form, lemma in listed if (each := lemma.casefold()) in prefixes]
+    return guesses | {prefix + matcher.key(form).split(" ")[0] for form, lemma in forms for prefix in prefixes[lemma]}
+
+
+def _plain(text: str, matcher: Matcher) -> str:
+    """Fold text as the matcher does, and take off its accents. `_PLAIN` does the same for all but odd characters."""
+    letters = (each for each in unicodedata.normalize("NFD", matcher.fold(text)) if unicodedata.category(each)[0] != "M")
+    return unicodedata.normalize("NFC", "".join(letters)).replace("ς", "σ").replace("ı", "i")
+
+
+@cache
+def _odd_characters(language: str) -> list[tuple[str, str]]:
+    """List the characters that DuckDB and the matcher fold differently, such as ﬁ and 𝐚, with the matcher's result."""
+    matcher = Matcher("exact", language)
+    every = [each for each in map(chr, range(128, sys.maxunicode)) if unicodedata.category(each) not in ("Cn", "Co", "Cs")]
+    with connect() as connection:
+        folded = connection.from_arrow(pa.table({"text": every})).project(_PLAIN).fetchall()
+    odd = []
+    for character, (theirs,) in zip(every, folded, strict=True):
+        is_letter = theirs == character and unicodedata.category(character) == "Lo" and unicodedata.is_normalized("NFKD", character)
+        if not is_letter and (ours := _plain(character, matcher)) != theirs:
+            odd.append((character, ours))
+    return odd
+
+
+def _escaped(character: str) -> str:
+    return character if character.isalnum() else f"\\x{{{ord(character):x}}}"

@@ -1,0 +1,196 @@
+"""Read a large JSON Lines, CSV, Parquet or text file as blocks of rows, each of which knows its place."""
+
+import csv
+import hashlib
+import io
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import orjson
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from emostore.errors import InputError
+from emostore.inputs.grid import fold
+from emostore.inputs.sources import TEXT_FILES, decompressed, ending, open_bytes
+from emostore.inputs.table import no_column, quoted
+from emostore.selection.scan.quick_filter import literal
+
+BLOCK_BYTES = 2**24
+_HEAD_BYTES = 2**20
+_LINE_BYTES = 2**26
+
+
+@dataclass(frozen=True)
+class Stream:
+    """A file that can be read in blocks. `kind` is `json`, `parquet`, `lines`, or a table's delimiter."""
+
+    path: Path
+    name: str
+    kind: str
+    header: tuple[str, ...]
+    encoding: str
+
+    def where(self, number: int) -> str:
+        """Name a row's place for a message. A table's cells may hold line breaks, so its rows are not lines."""
+        return f"{self.name}, {'line' if self.kind in ('json', 'lines') else 'row'} {number:,}"
+
+    def column(self, name: str, flag: str) -> str | None:
+        """Return the header's spelling of a column, or None for `file` and `folder`, which say where a row is from."""
+        found = [each for each in self.header if each == name] or [c for c in self.header if fold(c) == fold(name)]
+        if not found and name.isdecimal():
+            found = list(self.header[int(name) - 1 : int(name)])
+        if not found and fold(name) not in ("file", "folder"):
+            raise no_column(self.name, name, self.header, flag)
+        return found[0] if found else None
+
+
+def stream_of(path: Path, name: str, encoding: str) -> Stream | None:
+    """Return how to read a file in blocks, or None if it has to be read whole, as a workbook or a JSON array has."""
+    with open_bytes(path) as file:
+        head = file.read(_HEAD_BYTES)
+    if head.startswith(b"PAR1") and path.suffix.lower() == ".parquet":
+        import pyarrow.parquet
+
+        try:
+            return Stream(path, name, "parquet", tuple(pyarrow.parquet.read_schema(path).names), encoding)
+        except pa.ArrowException:
+            raise InputError(f"{name} is cut off or damaged. Get it again.") from None
+    try:
+        lines = head.decode(encoding, "replace").removeprefix("\ufeff").split("\n")
+    except LookupError:
+        return None
+    lines = [line for line in lines if line.strip()] or [""]
+    if keys := _keys(lines[0]):
+        header = dict.fromkeys([*keys, *(key for line in lines[1:200] for key in _keys(line))])
+        return Stream(path, name, "json", tuple(header), encoding)
+    if ending(name) in (".csv", ".tsv"):
+        delimiter = max("\t,;|" if ending(name) == ".tsv" else ",;\t|", key=lines[0].count)
+        return Stream(path, name, delimiter, tuple(next(csv.reader([lines[0][:50_000].split("\r")[0]], delimiter=delimiter), ())), encoding)
+    if ending(name) in TEXT_FILES and "\t" not in lines[0]:
+        return Stream(path, name, "lines", ("text",), encoding)
+    return None
+
+
+def _keys(line: str) -> list[str]:
+    """Return the keys of a line of JSON, with those of its objects as `user.name`."""
+
+    def within(record: Any, depth: int) -> Iterator[str]:
+        for key, value in record.items() if isinstance(record, dict) and depth else ():
+            yield from (key, *(f"{key}.{inner}" for inner in within(value, depth - 1)))
+
+    try:
+        return list(within(orjson.loads(line), 3))
+    except orjson.JSONDecodeError:
+        return []
+
+
+def checksum(path: Path) -> str:
+    """Return the SHA-256 of a file as it is saved."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def blocks(stream: Stream, columns: Sequence[str], advance: Callable[[float], None]) -> Iterator[pa.Table]:
+    """Yield rows with their `number`, and either `columns` as `c0`, `c1`... or a raw `line`. `advance` gets bytes."""
+    number, position = 1 if stream.kind in ("json", "lines", "parquet") else 2, 0
+    with stream.path.open("rb") as saved:
+        try:
+            with decompressed(saved, stream.name) as file:
+                read = _lines if stream.kind in ("json", "lines") else _parquet if stream.kind == "parquet" else _table
+                for block in read(stream, file, columns):
+                    yield block.append_column("number", pa.array(np.arange(number, number + len(block))))
+                    number += len(block)
+                    advance(max(saved.tell() - position, 0))
+                    position = max(position, saved.tell())
+        except InputError as error:
+            raise InputError(f"{error.message} It was read as far as {stream.where(number)}.") from None
+        except (pa.ArrowException, UnicodeError) as error:
+            reason = str(error).partition(": ")[2] if "CSV parse error" in str(error) else str(error)
+            place = stream.name if reason.startswith("Row #") else f"{stream.where(number)} or later"
+            raise InputError(f"{place}: {reason[:200]}. Mend the file, or check --encoding.") from None
+
+
+def _lines(stream: Stream, file: IO[bytes], columns: Sequence[str]) -> Iterator[pa.Table]:
+    source: Any = file
+    if stream.encoding.lower().replace("_", "-") not in ("utf-8", "utf8", "utf-8-sig"):
+        source = pa.transcoding_input_stream(pa.PythonFile(file, "r"), stream.encoding, "utf-8")
+    rest, parts, size = source.read(3).removeprefix(b"\xef\xbb\xbf"), [], 0
+    while True:
+        failure = None
+        try:  # in small reads, so that the lines before a cut are still counted
+            while size < BLOCK_BYTES and (part := getattr(source, "read1", source.read)(2**20)):
+                parts.append(part)
+                size += len(part)
+        except Exception as error:
+            failure = error
+        data = b"".join([rest, *parts, b"\n" * (not size and not failure and bool(rest))])
+        ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")) + 1
+        if len(ends):
+            buffers = [None, pa.py_buffer(np.append(0, ends).astype(np.int32)), pa.py_buffer(data)]
+            yield pa.table({"line": pa.Array.from_buffers(pa.binary(), len(ends), buffers)})
+        if failure:
+            raise failure
+        if not size:
+            return
+        rest, parts, size = data[ends[-1] if len(ends) else 0 :], [], 0
+        if len(rest) > _LINE_BYTES:
+            raise InputError(f"{stream.name} has a line of over {_LINE_BYTES >> 20} MiB. Give it a record on each line.")
+
+
+def _table(stream: Stream, file: IO[bytes], columns: Sequence[str]) -> Iterator[pa.Table]:
+    from pyarrow import csv as arrow_csv
+
+    # A .tsv is quoted only by some programs, and a stray quote would join rows in silence.
+    quote = stream.kind != "\t" and '"'
+    with arrow_csv.open_csv(
+        io.BufferedReader(file),  # type: ignore[type-var]
+        arrow_csv.ReadOptions(use_threads=False, block_size=BLOCK_BYTES // 4, encoding=stream.encoding),
+        arrow_csv.ParseOptions(stream.kind, quote_char=quote, newlines_in_values=bool(quote)),
+        arrow_csv.ConvertOptions(include_columns=[*set(columns)], column_types=dict.fromkeys(columns, pa.string())),
+    ) as reader:
+        for batch in reader:
+            yield pa.table({f"c{at}": batch[name] for at, name in enumerate(columns)})
+
+
+def _parquet(stream: Stream, file: IO[bytes], columns: Sequence[str]) -> Iterator[pa.Table]:
+    import pyarrow.parquet
+
+    for batch in pyarrow.parquet.ParquetFile(file).iter_batches(16_384, columns=[*set(columns)]):
+        yield pa.table({f"c{at}": pc.cast(batch[name], pa.string()) for at, name in enumerate(columns)})
+
+
+def cells(stream: Stream, block: pa.Table, columns: Sequence[str], connection: Any) -> Any:
+    """Return a block as a DuckDB relation with `number`, `c0`, `c1`..., or name its first broken line."""
+    import duckdb
+
+    if "line" not in block.column_names:
+        return connection.from_arrow(block)
+    try:
+        lines = block["line"].cast(pa.string())
+    except pa.ArrowInvalid:
+        at = next(at for at, line in enumerate(block["line"].to_pylist()) if line.decode("utf-8", "ignore").encode() != line)
+        raise InputError(f"{stream.where(block['number'][at].as_py())} is not utf-8. Check --encoding.") from None
+    block = block.set_column(0, "line", lines)
+    if pc.any(blank := pc.ascii_is_space(lines)).as_py():
+        block = block.filter(pc.invert(blank))
+    rows = connection.from_arrow(block)
+    if stream.kind == "lines":
+        return rows.project(", ".join(["number", *(f"rtrim(line, chr(13) || chr(10)) AS c{at}" for at in range(len(columns)))]))
+    paths = ", ".join(literal(_pointer(name, stream.header)) for name in columns)
+    values = rows.project(f"number, json_extract_string(line, [{paths}]) AS v")
+    try:
+        parsed = values.project(", ".join(["number", *(f"v[{at + 1}] AS c{at}" for at in range(len(columns)))])).to_arrow_table()
+    except duckdb.InvalidInputException:
+        number, line = rows.filter("NOT json_valid(line)").project("number, line").order("number").fetchone()
+        raise InputError(f"{stream.where(number)} is not JSON: {quoted(line.strip())}. Mend or remove it.") from None
+    return connection.from_arrow(parsed)
+
+
+def _pointer(name: str, header: Sequence[str]) -> str:
+    """Return the JSON pointer of a key. A dot leads into an object only where the header has that object."""
+    keys = name.split(".") if name.rpartition(".")[0] in header else [name]
+    return "".join("/" + key.replace("~", "~0").replace("/", "~1") for key in keys)
