@@ -69,7 +69,7 @@ def generated_store(
     study = study or generated_study()
     building.create(path, study)
     used = study.occurrences["sentence"].to_numpy()
-    ids = np.arange(len(study.corpus.sentences)) if all_sentences else np.unique(used)
+    ids = np.arange(len(study.corpus.sentences)) if all_sentences else study.sentence_ids
     codes, _ = pd.factorize(study.corpus.sentences["labels"], sort=True)
 
     def read(seed: int, sentences: np.ndarray, layer: int, start: int, stop: int) -> np.ndarray:

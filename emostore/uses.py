@@ -140,7 +140,7 @@ class Uses:
         for name, wanted in filters.items():
             if wanted is None:
                 continue
-            column = name if name in ("word", "emotion", "sentence") else self.column(name)
+            column = name if name in self._occurrences and name not in ("weight", "stratum") else self.column(name)
             if column not in self._occurrences:
                 passes = passes & _matches(self.sentences[column], wanted)
                 continue
@@ -257,9 +257,20 @@ class Uses:
     @property
     def partial_words(self) -> list[str]:
         """The words that were sampled by label, and whose uses under other labels or none are not stored at all."""
-        if self._holds_all or self.settings.by or self.marks_spans:
+        words = self._occurrences.loc[self._occurrences["role"] != "other", "word"].unique().tolist()
+        if not words or self._holds_all or self.settings.by or self.marks_spans:
             return []
-        return self._occurrences.loc[self._occurrences["role"] != "other", "word"].unique().tolist()
+        if self.mentions is None or not self.has_text:
+            return words
+        mentions = self.mentions[self.mentions["word"].isin(words)]
+        texts = pd.Series(self._text_ids[mentions["sentence"]], mentions.index).groupby(mentions["word"]).nunique()
+        counted = rule.choose(mentions, self.sentences, self._store.settings).counts.groupby("word")["count"].sum()
+        partial = set(texts.index[texts > counted])
+        if len(partial) < len(words):
+            labelled = rule.label_matrix(self.sentences["labels"], self.emotions).any(axis=1)
+            unlabelled = self.sentences[~np.isin(self._text_ids, self._text_ids[labelled])]
+            partial.update(*self._words_in(unlabelled))
+        return [word for word in words if word in partial]
 
     @property
     def counts(self) -> pd.DataFrame | None:

@@ -112,6 +112,7 @@ def _scanned_again(
     if settings == stored.settings and not columns:
         return stored
     header = {each.lower() for each in (*files[0].header, "file", "folder")}
-    own = [each for each in stored.corpus.sentences if each.lower() in header and each not in SENTENCE_COLUMNS]
+    made = {*SENTENCE_COLUMNS, *(("document", "position") if {"document", "position"} <= {*stored.corpus.sentences} else ())}
+    own = [each for each in stored.corpus.sentences if each.lower() in header and each not in made]
     fresh = scanning.scan(files, None, settings, [*own, *columns], reading, scheduler, progress, origin)
     return scanning.extended(stored, fresh)

@@ -68,16 +68,6 @@ def targets(
         seed: Decides which sentences are sampled. Default: 0.
         all_occurrences: Store every use of the chosen words, labelled or not, without the cap.
         by: Sample each group or period of this column, and store other text of each, for `compare`.
-      Reading the corpus:
-        text_column: The column that holds the texts, by name or by position from 1. Default: text.
-        label_column: A column of labels or ratings, or several 0/1 columns as anger,joy. Default: label.
-        split_column: The column that says train, dev or test; none reads no split. Default: split, if it is there.
-        keep_columns: Other columns, or fields of spans, to keep. By default none is, so a store leaks nothing else.
-        label_names: The names of the label ids 0, 1, 2 and so on.
-        grouping: Whether GoEmotions' 27 labels become Ekman's six. Default: ekman.
-        cut: Cut texts into sentences. Default: auto, which cuts unlabelled documents.
-        dates: How to read 03/04/2020 in kept columns. none keeps dates as they are written. Default: auto.
-        scheduler: Share out the files of a large corpus on Dask: a scheduler's address, or local.
       The size on disk:
         models: The models to allow for. Default: the store's, or a typical 12-layer and a 24-layer one.
         layers: The layers to allow for, as 12,16 or 8-20. Default: all.

@@ -15,10 +15,9 @@ from emostore.inputs.corpus import RESERVED_COLUMNS
 from emostore.inputs.dates import iso_dates
 from emostore.inputs.documents import is_document, sentence_spans
 from emostore.inputs.grid import fold
-from emostore.inputs.labels import DEFAULT_COLUMNS, EMOTIONS
+from emostore.inputs.labels import DEFAULT_COLUMNS, EMOTIONS, RATER_COLUMNS
 from emostore.inputs.records import Corpus, CorpusSource, Lexicon, Origin
 from emostore.inputs.sources import COMPRESSED, corpus_files, open_bytes
-from emostore.inputs.spans import LIST_COLUMNS
 from emostore.inputs.texts import MAX_CHARACTERS, too_long
 from emostore.progress import Progress
 from emostore.selection import growth, sampling
@@ -50,7 +49,7 @@ def files_to_scan(source: CorpusSource, reading: dict[str, Any], always: bool = 
             return None
         files.append(stream)
     header = set(map(fold, files[0].header))
-    is_labelled = header & {*DEFAULT_COLUMNS, *EMOTIONS, *LIST_COLUMNS} - {"entities"} or {"start", "end"} <= header
+    is_labelled = header & {*DEFAULT_COLUMNS, *EMOTIONS, *RATER_COLUMNS, "spans", "answer"} or {"start", "end"} <= header
     is_table = files[0].kind not in ("json", "parquet", "lines")
     has_title = is_table and fold(str(reading.get("text_column", "text"))) not in header
     return None if has_title or (is_labelled and "label_column" not in reading) else files

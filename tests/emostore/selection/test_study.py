@@ -8,15 +8,10 @@ from emostore.errors import InputError, NotFoundError, TooLittleDataError
 from emostore.inputs.corpus import read_corpus
 from emostore.inputs.lexicon import read_lexicon
 from emostore.inputs.records import Corpus, Lexicon, Origin
-from emostore.progress import Progress
 from emostore.selection.settings import Settings
 from emostore.selection.study import select
 
 ORIGIN = Origin("test", "", "", {})
-
-
-class Notes(Progress, list):
-    note = list.append
 
 
 def corpus_of(*groups, spans=None, equal=False):
@@ -83,8 +78,7 @@ def test_samples_nest_and_follow_the_seed():
     assert sample(max_count=10) == sample(max_count=10) != sample(max_count=10, seed=1)
 
 
-def test_named_words_are_stored_whatever_their_labels():
-    notes = Notes()
+def test_named_words_are_stored_whatever_their_labels(notes):
     study = select(CORPUS, None, Settings(words=("Damn", "wild", "rude", "odd", "zebra"), min_count=5), progress=notes)
     assert dict(study.words.values) == {"damn": "single", "odd": "other", "rude": "single", "wild": "single"}
     odd = study.occurrences.query("word == 'odd'")
@@ -149,7 +143,7 @@ def test_by_samples_each_group_and_its_other_text():
     )
     study = select(corpus, None, Settings(words="mad", max_count=5, by="forum"))
     assert study.occurrences.groupby("stratum")["weight"].agg(list).to_dict() == {"a": [8] * 5, "b": [1] * 3}
-    assert study.counts.values.tolist() == [["mad", "a", 40, 65], ["mad", "b", 3, 28]]
+    assert study.counts.values.tolist() == [["mad", "a", 40, 40, 65], ["mad", "b", 3, 3, 28]]
     assert study.background["group"].value_counts().to_dict() == {"a": 15, "b": 15}
     assert study.background["sentence"].min() >= 43 and len(study.sentence_ids) == 38
     with pytest.raises(InputError, match="ids and not groups"):
