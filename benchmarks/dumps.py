@@ -1,6 +1,6 @@
 """Scan a generated dump of Reddit-like comments, beside DuckDB alone.
 
-    python -m benchmarks.dumps FOLDER --lines 20000000
+python -m benchmarks.dumps FOLDER --lines 20000000
 """
 
 import multiprocessing
@@ -46,7 +46,12 @@ def write_dump(folder: Path, lines: int, files: int = 8, seed: int = 0) -> None:
                 size = len(block)
                 word = targets.take((rng.random(size) < _SHARE) * rng.integers(1, len(targets), size))
                 first, second, third = (phrases.take(rng.integers(_PHRASES, size=size)) for _ in range(3))
-                fields = block, rng.integers(10**6, size=size), rng.integers(20, size=size), 1577836800 + block * 31_622_400 // lines
+                fields = (
+                    block,
+                    rng.integers(10**6, size=size),
+                    rng.integers(20, size=size),
+                    1577836800 + block * 31_622_400 // lines,
+                )
                 number, author, forum, created = (pa.array(each).cast(pa.string()) for each in fields)
                 text = pc.binary_join_element_wise(
                     *('{"id":"c', number, '","author":"user', author, '","subreddit":"forum', forum),
@@ -89,7 +94,10 @@ def dumps(folder: Path, *, lines: int = 20_000_000) -> pd.DataFrame:
         lines: How many comments it has.
     """
     place, rows = Path(folder) / f"{lines}-lines", []
-    jobs = [("DuckDB alone", _duckdb, ""), *((f"emostore --by {by}", _emostore, by) for by in ("subreddit", "created_utc"))]
+    jobs = [
+        ("DuckDB alone", _duckdb, ""),
+        *((f"emostore --by {by}", _emostore, by) for by in ("subreddit", "created_utc")),
+    ]
     # Each job has a process of its own, so that its peak memory is its own.
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
         if not place.exists():

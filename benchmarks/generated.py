@@ -1,6 +1,6 @@
 """Stores of any size with planted emotions, made without a model. The tests use them too."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import combinations
 from pathlib import Path
@@ -60,11 +60,13 @@ def generated_store(
     signal: float = 8.0,
     distraction: float = 0.0,
     all_sentences: bool = False,
+    vectors: Callable[[str, int], np.ndarray] | None = None,
 ) -> Store:
     """Write a store, or add models to one, whose vectors are unit noise plus a direction for the sentence's label.
 
     The direction's length rises from 0 in layer 0 to `signal` in the last. `distraction` is the spread along another
-    direction, which stands for word sense: when it is large, raw clusters follow it instead.
+    direction, which stands for word sense: when it is large, raw clusters follow it instead. `vectors(view, layer)`
+    gives others in their place: a row for each occurrence (`word`), or for each sentence of the corpus (`sentence`).
     """
     study = study or generated_study()
     building.create(path, study)
@@ -72,7 +74,9 @@ def generated_store(
     ids = np.arange(len(study.corpus.sentences)) if all_sentences else study.sentence_ids
     codes, _ = pd.factorize(study.corpus.sentences["labels"], sort=True)
 
-    def read(seed: int, sentences: np.ndarray, layer: int, start: int, stop: int) -> np.ndarray:
+    def read(view: str, seed: int, sentences: np.ndarray, layer: int, start: int, stop: int) -> np.ndarray:
+        if vectors:
+            return vectors(view, layer)[slice(start, stop) if view == "word" else sentences[start:stop]]
         rng = np.random.default_rng([seed, layer, start])
         values = rng.standard_normal((stop - start, dim), np.float32)
         strength = signal * layer / max(layers - 1, 1)
@@ -83,8 +87,8 @@ def generated_store(
     for model in models:
         folder, seed = f"models/{model_key(model)}", xxhash.xxh3_64_intdigest(model.encode())
         write = partial(write_vectors, ZarrWriter(Folder(path).put), layers=range(layers), dim=dim, dtype="float16")
-        arrays = write(f"{folder}/word", partial(read, seed, used), rows=len(used))
-        arrays |= write(f"{folder}/sentence-0", partial(read, seed + 1, ids), rows=len(ids), sentences=ids)
+        arrays = write(f"{folder}/word", partial(read, "word", seed, used), rows=len(used))
+        arrays |= write(f"{folder}/sentence-0", partial(read, "sentence", seed + 1, ids), rows=len(ids), sentences=ids)
         provenance = Provenance(f"{seed:032x}", None, None, "float32", "cpu", {})
         record = ModelRecord(model, provenance, list(range(layers)), dim, f"{folder}/word", [f"{folder}/sentence-0"])
         building.publish(path, record, arrays)

@@ -160,7 +160,12 @@ class Uses:
     def _with(self, occurrences: pd.DataFrame, unfiltered: pd.DataFrame, settings: Settings) -> "Uses":
         part = object.__new__(Uses)
         vars(part).update({name: value for name, value in vars(self).items() if name != "table"})
-        part._occurrences, part._unfiltered, part.settings, part._spans_corpus = occurrences, unfiltered, settings, False
+        part._occurrences, part._unfiltered, part.settings, part._spans_corpus = (
+            occurrences,
+            unfiltered,
+            settings,
+            False,
+        )
         return part
 
     def distinct(self, within: str | None = None) -> "Uses":

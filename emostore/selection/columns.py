@@ -40,7 +40,9 @@ def groups_of(column: pd.Series, *, nested: bool = False) -> pd.Series:
     if column.dtype.kind == "M":
         names = _periods(values, nested)
     elif column.dtype.kind in "iuf":
-        names = _ranges(values.astype(float), nested) if len(values) > MAX_PERIODS else [f"{each:.15g}" for each in values]
+        names = (
+            _ranges(values.astype(float), nested) if len(values) > MAX_PERIODS else [f"{each:.15g}" for each in values]
+        )
     else:
         names = values.astype(str).tolist()
     merged, categories = pd.factorize(pd.Series(names, dtype=str))

@@ -41,11 +41,14 @@ def study_for(
     stored = study_of(store) if store else None
     chosen = {each.name: reading.pop(each.name) for each in fields(Settings) if each.name in reading}
     settings = replace(stored.settings if stored else Settings(), **chosen)
-    lexicon, kept = reading.pop("lexicon", None), [str(name).strip() for name in listed(reading.pop("keep_columns", ()))]
+    lexicon, kept = (
+        reading.pop("lexicon", None),
+        [str(name).strip() for name in listed(reading.pop("keep_columns", ()))],
+    )
     reading = {name: value if isinstance(value, str | int) else list(value) for name, value in reading.items()}
     reading = (stored.reading if stored else {}) | reading
     if lexicon is not None and not isinstance(lexicon, Lexicon):
-        lexicon = read_lexicon(lexicon, encoding=reading.get("encoding", "utf-8"))
+        lexicon = read_lexicon(lexicon, encoding=reading.get("encoding", "utf-8"), language=settings.language)
 
     held = {name.lower(): name for name in (*stored.occurrences, *stored.corpus.sentences)} if stored else {}
     kept = [held.get(name.lower(), name) for name in kept]
@@ -112,7 +115,10 @@ def _scanned_again(
     if settings == stored.settings and not columns:
         return stored
     header = {each.lower() for each in (*files[0].header, "file", "folder")}
-    made = {*SENTENCE_COLUMNS, *(("document", "position") if {"document", "position"} <= {*stored.corpus.sentences} else ())}
+    made = {
+        *SENTENCE_COLUMNS,
+        *(("document", "position") if {"document", "position"} <= {*stored.corpus.sentences} else ()),
+    }
     own = [each for each in stored.corpus.sentences if each.lower() in header and each not in made]
     fresh = scanning.scan(files, None, settings, [*own, *columns], reading, scheduler, progress, origin)
     return scanning.extended(stored, fresh)

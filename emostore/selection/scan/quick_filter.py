@@ -4,6 +4,7 @@ import sys
 import unicodedata
 from collections.abc import Iterable
 from functools import cache
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
@@ -15,7 +16,7 @@ from emostore.selection.word_lists import ENGLISH_LEMMAS
 # Here the lemmatiser guesses at an unknown word only by its ending, or by a known word that begins or ends it. In other
 # languages, and for stems, the first letters may change too, so every text goes to the matcher.
 FILTERED_LANGUAGES = ("de", "en", "es", "fr", "it", "nl", "pl", "pt", "ru", "sv")
-_PLAIN = "replace(replace(replace(lower(strip_accents(text)), 'ß', 'ss'), 'ς', 'σ'), 'ı', 'i')"
+_PLAIN = "replace(replace(replace(replace(lower(strip_accents(text)), 'ß', 'ss'), 'ς', 'σ'), 'ı', 'i'), '’', '''')"
 
 
 def connect() -> Any:
@@ -39,15 +40,17 @@ def condition(settings: Settings) -> str:
         return "true"
     matcher = Matcher("exact", settings.language)
     # Of a phrase, its longest word is enough.
-    words = {max(matcher.key(word).split(" "), key=len) for word in settings.words}
-    forms = words | (_inflections(words, settings.language, matcher) if settings.match == "lemma" else set())
+    words = frozenset(max(matcher.key(word).split(" "), key=len) for word in settings.words)
+    forms = words | (_inflections(words, settings.language) if settings.match == "lemma" else set())
     starts = {_plain(form, matcher) for form in forms}
     starts = {start for start in starts if not any(start[:length] in starts for length in range(len(start)))}
     pattern = "|".join(
         "(?:^|[^a-z])" * ("a" <= start[:1] <= "z") + "".join(map(_escaped, start)) for start in sorted(starts)
     )
     letters = set("".join(starts))
-    odd = "".join(_escaped(each) for each, plain in _odd_characters(settings.language) if not plain or letters & {*plain})
+    odd = "".join(
+        _escaped(each) for each, plain in _odd_characters(settings.language) if not plain or letters & {*plain}
+    )
     # Nearly all English is ASCII, which needs no normalising.
     return (
         f"CASE WHEN strlen(text) = length(text) THEN regexp_matches(lower(text), {literal(pattern)}) "
@@ -55,14 +58,16 @@ def condition(settings: Settings) -> str:
     )
 
 
-def _inflections(words: set[str], language: str, matcher: Matcher) -> set[str]:
+@cache
+def _inflections(words: frozenset[str], language: str) -> set[str]:
     """Return beginnings of words, among which is that of every token whose lemma is one of `words`."""
     from simplemma.strategies import DefaultDictionaryFactory
 
-    listed = [*DefaultDictionaryFactory().get_dictionary(language).items()]
+    matcher = Matcher("exact", language)
+    listed: Iterable[tuple[str, str]] = DefaultDictionaryFactory().get_dictionary(language).items()
     if language == "en":  # its rules only take an ending off, or make -cy of -cies
         prefixes, guesses = {word: {""} for word in words}, {word[:-1] for word in words if word.endswith("cy")}
-        listed += ENGLISH_LEMMAS.items()
+        listed = chain(listed, ENGLISH_LEMMAS.items())
     else:  # a guess keeps the first three letters, unless it splits off a shorter prefix
         prefixes, guesses = {}, {word[: 3 if len(word) > 4 else 2] for word in words}
         for word in words:
@@ -74,7 +79,9 @@ def _inflections(words: set[str], language: str, matcher: Matcher) -> set[str]:
 
 def _plain(text: str, matcher: Matcher) -> str:
     """Fold text as the matcher does, and take off its accents. `_PLAIN` does the same for all but odd characters."""
-    letters = (each for each in unicodedata.normalize("NFD", matcher.fold(text)) if unicodedata.category(each)[0] != "M")
+    letters = (
+        each for each in unicodedata.normalize("NFD", matcher.fold(text)) if unicodedata.category(each)[0] != "M"
+    )
     return unicodedata.normalize("NFC", "".join(letters)).replace("ς", "σ").replace("ı", "i")
 
 
@@ -82,12 +89,18 @@ def _plain(text: str, matcher: Matcher) -> str:
 def _odd_characters(language: str) -> list[tuple[str, str]]:
     """List the characters that DuckDB and the matcher fold differently, such as ﬁ and 𝐚, with the matcher's result."""
     matcher = Matcher("exact", language)
-    every = [each for each in map(chr, range(128, sys.maxunicode)) if unicodedata.category(each) not in ("Cn", "Co", "Cs")]
+    every = [
+        each for each in map(chr, range(128, sys.maxunicode)) if unicodedata.category(each) not in ("Cn", "Co", "Cs")
+    ]
     with connect() as connection:
         folded = connection.from_arrow(pa.table({"text": every})).project(_PLAIN).fetchall()
     odd = []
     for character, (theirs,) in zip(every, folded, strict=True):
-        is_letter = theirs == character and unicodedata.category(character) == "Lo" and unicodedata.is_normalized("NFKD", character)
+        is_letter = (
+            theirs == character
+            and unicodedata.category(character) == "Lo"
+            and unicodedata.is_normalized("NFKD", character)
+        )
         if not is_letter and (ours := _plain(character, matcher)) != theirs:
             odd.append((character, ours))
     return odd

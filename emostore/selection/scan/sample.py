@@ -68,7 +68,9 @@ class Sample:
     def add(self, file: int, block: pa.Table, words_in: Callable[[str], set[int]]) -> None:
         """Take in a block that `_ranked` made."""
         if block["rank"].null_count:
-            self.empty.append((file, block.filter(block["rank"].is_null())["number"][0].as_py(), block["rank"].null_count))
+            self.empty.append(
+                (file, block.filter(block["rank"].is_null())["number"][0].as_py(), block["rank"].null_count)
+            )
             block = block.filter(block["rank"].is_valid())
         if not len(block):
             return
@@ -141,7 +143,9 @@ def sample_files(
     with connect() as connection, ThreadPoolExecutor(threads) as pool:
         for file, stream in files.items():
             named = [stream.column(query.text_column, "--text-column")]
-            named += [stream.column(name, "--by" if name == query.settings.by else "--keep-columns") for name in query.kept]
+            named += [
+                stream.column(name, "--by" if name == query.settings.by else "--keep-columns") for name in query.kept
+            ]
             blocks = streams.blocks(stream, [name for name in named if name is not None], advance)
             for block in _ahead(pool, partial(_ranked, query, stream, named, connection), blocks, threads):
                 sample.add(file, block, lambda text: {numbers[key] for key, _, _ in find(text)})
@@ -161,7 +165,7 @@ def _ahead(pool: ThreadPoolExecutor, function: Callable, items: Iterator, limit:
 
 
 def _ranked(query: Query, stream: Stream, named: list[str | None], connection: Any, block: pa.Table) -> pa.Table:
-    """Return a block's cells, its `value` of `--by`, its `rank` (null without text), and the `quick` filter's answer."""
+    """Return a block's cells, its `value` of `--by`, its `rank` (null without text) and the `quick` filter's say."""
     read = [name for name in named if name is not None]
     places = {"file": stream.name, "folder": stream.name.rpartition("/")[0]}
     cells = [
@@ -170,7 +174,12 @@ def _ranked(query: Query, stream: Stream, named: list[str | None], connection: A
     ]
     by = query.settings.by
     value = _coarse(cells[1 + query.kept.index(by)], query) if by else "''"
-    selected = ["number", f"{cells[0]} AS text", f"{value} AS value", *(f"{c} AS k{at}" for at, c in enumerate(cells) if at)]
+    selected = [
+        "number",
+        f"{cells[0]} AS text",
+        f"{value} AS value",
+        *(f"{c} AS k{at}" for at, c in enumerate(cells) if at),
+    ]
     is_empty = f"text IN ({', '.join(map(literal, sorted(NO_TEXT)))}) OR NOT regexp_matches(text, '[^\\s\\pZ]')"
     rank = f"CASE WHEN {is_empty} THEN NULL ELSE md5_number_lower('{query.settings.seed:d} ' || text) END"
     with connection.cursor() as cursor:
@@ -187,7 +196,9 @@ def _coarse(cell: str, query: Query) -> str:
     digits = f"split_part({cell}, '.', 1)"
     day = f"(86400 * CAST(pow(1000, (length({digits}) - 9) // 3) AS BIGINT))"  # seconds, or milliseconds and so on
     unix = f"CAST(CAST({digits} AS BIGINT) // {day} * {day} AS VARCHAR)"
-    return f"CASE WHEN regexp_full_match({cell}, '[1-9]\\d{{8,17}}(\\.\\d*)?') THEN {unix} ELSE {_to_the_hour(cell)} END"
+    return (
+        f"CASE WHEN regexp_full_match({cell}, '[1-9]\\d{{8,17}}(\\.\\d*)?') THEN {unix} ELSE {_to_the_hour(cell)} END"
+    )
 
 
 def _to_the_hour(cell: str) -> str:

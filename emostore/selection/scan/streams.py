@@ -4,6 +4,7 @@ import csv
 import hashlib
 import io
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -33,6 +34,7 @@ class Stream:
     kind: str
     header: tuple[str, ...]
     encoding: str
+    quoted: bool = True
 
     def where(self, number: int) -> str:
         """Name a row's place for a message. A table's cells may hold line breaks, so its rows are not lines."""
@@ -50,8 +52,7 @@ class Stream:
 
 def stream_of(path: Path, name: str, encoding: str) -> Stream | None:
     """Return how to read a file in blocks, or None if it has to be read whole, as a workbook or a JSON array has."""
-    with open_bytes(path) as file:
-        head = file.read(_HEAD_BYTES)
+    head = b"".join(first_bytes(path, _HEAD_BYTES))
     if head.startswith(b"PAR1") and path.suffix.lower() == ".parquet":
         import pyarrow.parquet
 
@@ -69,10 +70,29 @@ def stream_of(path: Path, name: str, encoding: str) -> Stream | None:
         return Stream(path, name, "json", tuple(header), encoding)
     if ending(name) in (".csv", ".tsv"):
         delimiter = max("\t,;|" if ending(name) == ".tsv" else ",;\t|", key=lines[0].count)
-        return Stream(path, name, delimiter, tuple(next(csv.reader([lines[0][:50_000].split("\r")[0]], delimiter=delimiter), ())), encoding)
+        names = next(csv.reader([lines[0][:50_000].split("\r")[0]], delimiter=delimiter), ())
+        return Stream(path, name, delimiter, tuple(names), encoding, delimiter != "\t" or _is_quoted(lines))
     if ending(name) in TEXT_FILES and "\t" not in lines[0]:
         return Stream(path, name, "lines", ("text",), encoding)
     return None
+
+
+def first_bytes(path: Path, limit: int) -> Iterator[bytes]:
+    """Yield a file's content until it passes `limit`. Damage ends it early; reading the file will name the place."""
+    with suppress(InputError), open_bytes(path) as file:
+        while limit > 0 and (part := file.read1(2**16)):  # type: ignore[attr-defined]
+            limit -= len(part)
+            yield part
+
+
+def _is_quoted(lines: list[str]) -> bool:
+    """Whether a TSV quotes its cells. Only some programs do, and in the others' files a quote would join rows."""
+    cells = [cell.rstrip("\r") for line in lines for cell in line.split("\t") if '"' in cell]
+    return (
+        bool(cells)
+        and not any('"' in cell.strip('"').replace('""', "") for cell in cells)
+        and any('""' in cell or cell[-1] != '"' for cell in cells)
+    )
 
 
 def _keys(line: str) -> list[str]:
@@ -138,18 +158,20 @@ def _lines(stream: Stream, file: IO[bytes], columns: Sequence[str]) -> Iterator[
             return
         rest, parts, size = data[ends[-1] if len(ends) else 0 :], [], 0
         if len(rest) > _LINE_BYTES:
-            raise InputError(f"{stream.name} has a line of over {_LINE_BYTES >> 20} MiB. Give it a record on each line.")
+            raise InputError(
+                f"{stream.name} has a line of over {_LINE_BYTES >> 20} MiB. Give it a record on each line."
+            )
 
 
 def _table(stream: Stream, file: IO[bytes], columns: Sequence[str]) -> Iterator[pa.Table]:
     from pyarrow import csv as arrow_csv
 
-    # A .tsv is quoted only by some programs, and a stray quote would join rows in silence.
-    quote = stream.kind != "\t" and '"'
     with arrow_csv.open_csv(
         io.BufferedReader(file),  # type: ignore[type-var]
         arrow_csv.ReadOptions(use_threads=False, block_size=BLOCK_BYTES // 4, encoding=stream.encoding),
-        arrow_csv.ParseOptions(stream.kind, quote_char=quote, newlines_in_values=bool(quote)),
+        arrow_csv.ParseOptions(
+            delimiter=stream.kind, quote_char=stream.quoted and '"', newlines_in_values=stream.quoted
+        ),
         arrow_csv.ConvertOptions(include_columns=[*set(columns)], column_types=dict.fromkeys(columns, pa.string())),
     ) as reader:
         for batch in reader:
@@ -172,20 +194,26 @@ def cells(stream: Stream, block: pa.Table, columns: Sequence[str], connection: A
     try:
         lines = block["line"].cast(pa.string())
     except pa.ArrowInvalid:
-        at = next(at for at, line in enumerate(block["line"].to_pylist()) if line.decode("utf-8", "ignore").encode() != line)
+        at = next(
+            at for at, line in enumerate(block["line"].to_pylist()) if line.decode("utf-8", "ignore").encode() != line
+        )
         raise InputError(f"{stream.where(block['number'][at].as_py())} is not utf-8. Check --encoding.") from None
     block = block.set_column(0, "line", lines)
     if pc.any(blank := pc.ascii_is_space(lines)).as_py():
         block = block.filter(pc.invert(blank))
     rows = connection.from_arrow(block)
     if stream.kind == "lines":
-        return rows.project(", ".join(["number", *(f"rtrim(line, chr(13) || chr(10)) AS c{at}" for at in range(len(columns)))]))
+        return rows.project(
+            ", ".join(["number", *(f"rtrim(line, chr(13) || chr(10)) AS c{at}" for at in range(len(columns)))])
+        )
     paths = ", ".join(literal(_pointer(name, stream.header)) for name in columns)
     values = rows.project(f"number, json_extract_string(line, [{paths}]) AS v")
     try:
-        parsed = values.project(", ".join(["number", *(f"v[{at + 1}] AS c{at}" for at in range(len(columns)))])).to_arrow_table()
+        parsed = values.project(
+            ", ".join(["number", *(f"v[{at + 1}] AS c{at}" for at in range(len(columns)))])
+        ).to_arrow_table()
     except duckdb.InvalidInputException:
-        number, line = rows.filter("NOT json_valid(line)").project("number, line").order("number").fetchone()
+        number, line = rows.filter("NOT json_valid(line)").project("number, line").limit(1).fetchall()[0]
         raise InputError(f"{stream.where(number)} is not JSON: {quoted(line.strip())}. Mend or remove it.") from None
     return connection.from_arrow(parsed)
 

@@ -17,8 +17,8 @@ from emostore.inputs.documents import is_document, sentence_spans
 from emostore.inputs.grid import fold
 from emostore.inputs.labels import DEFAULT_COLUMNS, EMOTIONS, RATER_COLUMNS
 from emostore.inputs.records import Corpus, CorpusSource, Lexicon, Origin
-from emostore.inputs.sources import COMPRESSED, corpus_files, open_bytes
-from emostore.inputs.texts import MAX_CHARACTERS, too_long
+from emostore.inputs.sources import COMPRESSED, corpus_files
+from emostore.inputs.texts import MAX_CHARACTERS, TOO_LONG
 from emostore.progress import Progress
 from emostore.selection import growth, sampling
 from emostore.selection.matching import Matcher
@@ -49,7 +49,9 @@ def files_to_scan(source: CorpusSource, reading: dict[str, Any], always: bool = 
             return None
         files.append(stream)
     header = set(map(fold, files[0].header))
-    is_labelled = header & {*DEFAULT_COLUMNS, *EMOTIONS, *RATER_COLUMNS, "spans", "answer"} or {"start", "end"} <= header
+    is_labelled = (
+        header & {*DEFAULT_COLUMNS, *EMOTIONS, *RATER_COLUMNS, "spans", "_task_hash"} or {"start", "end"} <= header
+    )
     is_table = files[0].kind not in ("json", "parquet", "lines")
     has_title = is_table and fold(str(reading.get("text_column", "text"))) not in header
     return None if has_title or (is_labelled and "label_column" not in reading) else files
@@ -58,9 +60,7 @@ def files_to_scan(source: CorpusSource, reading: dict[str, Any], always: bool = 
 def _is_large(paths: list[Path]) -> bool:
     size = sum(path.stat().st_size for path in paths)
     if size <= LARGE_BYTES and paths[0].suffix.lower() in COMPRESSED:
-        with open_bytes(paths[0]) as file:
-            while size <= LARGE_BYTES and (block := file.read(2**22)):
-                size += len(block)
+        size += sum(map(len, streams.first_bytes(paths[0], LARGE_BYTES)))
     return size > LARGE_BYTES
 
 
@@ -136,7 +136,9 @@ def scan(
         occurrences=occurrences_of(uses if settings.by else uses.drop(columns="stratum"), corpus),
         mentions=uses.loc[[], ["word", "sentence", "start"]],
         counts=counts,
-        background=others[["sentence", "stratum"]].set_axis(["sentence", "group"], axis=1).reset_index(drop=True) if settings.by else None,
+        background=others[["sentence", "stratum"]].set_axis(["sentence", "group"], axis=1).reset_index(drop=True)
+        if settings.by
+        else None,
         reading=reading,
         scanned=passages + left_out,
     )
@@ -202,7 +204,7 @@ def _sentences(
             position = max(int(np.searchsorted(starts, start, "right")) - 1, 0)
             first, last = bounds[position]
             if last - first > MAX_CHARACTERS:
-                raise InputError(f"{place}: {too_long(MAX_CHARACTERS)}")
+                raise InputError(f"{place}: {TOO_LONG}")
             if (sentence := ids.setdefault((row.file, row.number, position), len(ids))) == len(sentences):
                 sentences.append((text[first:last], (), "", *cells, place, str(position)))
             word = "" if row.word == OTHER else settings.words[row.word].lower()
@@ -239,6 +241,8 @@ def extended(stored: Study, fresh: Study) -> Study:
         fresh,
         corpus=replace(fresh.corpus, sentences=sentences),
         occurrences=fresh.occurrences.assign(sentence=ids[fresh.occurrences["sentence"]]),
-        background=None if fresh.background is None else fresh.background.assign(sentence=ids[fresh.background["sentence"]]),
+        background=None
+        if fresh.background is None
+        else fresh.background.assign(sentence=ids[fresh.background["sentence"]]),
     )
     return growth.joined(replace(stored, counts=None), fresh, fresh.settings)

@@ -27,7 +27,14 @@ def same(first, second):
 
 @pytest.mark.parametrize(
     "more",
-    [{}, {"words": ["damn", "cry", "7"]}, {"all_occurrences": True}, {"max_count": 9}, {"by": "forum"}, {"keep_columns": ["forum"]}],
+    [
+        {},
+        {"words": ["damn", "cry", "7"]},
+        {"all_occurrences": True},
+        {"max_count": 9},
+        {"by": "forum"},
+        {"keep_columns": ["forum"]},
+    ],
 )
 def test_a_grown_study_is_the_one_that_a_single_command_makes(stored, notes, more):
     store = stored(study_for(FRAME, **MADE))
@@ -42,7 +49,12 @@ def test_a_grown_study_is_the_one_that_a_single_command_makes(stored, notes, mor
 def test_words_come_from_the_stores_own_corpus(stored):
     store = stored(study_for(FRAME, **MADE))
     table = emostore.targets(store.location, words=["Cry"])
-    assert table[["word", "count", "sampled"]].values.tolist() == [["cry", 8, 6], ["cry", 10, 6], ["damn", 24, 6], ["damn", 30, 6]]
+    assert table[["word", "count", "sampled"]].values.tolist() == [
+        ["cry", 8, 6],
+        ["cry", 10, 6],
+        ["damn", 24, 6],
+        ["damn", 30, 6],
+    ]
     with pytest.raises(TooLittleDataError, match="Not in the corpus: zebra"):
         study_for(None, store, words=["zebra"])
 

@@ -25,12 +25,22 @@ ASKED = {"words": ["cry", "mad"], "text_column": "body", "max_count": 5}
 def comment(n):
     """A tenth cried, a quarter are mad, and the rest made nothing of it. Forum b has a third of them."""
     body = f"No. {n}: " + ("she CRIED " if n % 10 == 0 else "a crypt ") + ("half-mad" if n % 4 == 0 else "made")
-    return {"body": body, "author": f"u{n}", "forum": "b" if n % 3 == 0 else "a", "created_utc": 1577836800 + n * DAY + n}
+    return {
+        "body": body,
+        "author": f"u{n}",
+        "forum": "b" if n % 3 == 0 else "a",
+        "created_utc": 1577836800 + n * DAY + n,
+    }
 
 
 def write(path, rows):
     data = "".join(json.dumps(row) + "\n" for row in rows).encode()
-    packers = {".gz": gzip.compress, ".bz2": bz2.compress, ".xz": lzma.compress, ".zst": lambda b: pa.compress(b, "zstd", True)}
+    packers = {
+        ".gz": gzip.compress,
+        ".bz2": bz2.compress,
+        ".xz": lzma.compress,
+        ".zst": lambda b: pa.compress(b, "zstd", True),
+    }
     path.write_bytes(packers[path.suffix](data))
 
 
@@ -95,7 +105,9 @@ def test_the_sample_follows_the_seed_and_not_the_workers(dump, notes, monkeypatc
 def test_dask_shares_out_the_files(dump, notes):
     from distributed import LocalCluster
 
-    with LocalCluster(n_workers=2, processes=False, host="127.0.0.1", protocol="tcp", dashboard_address=None) as cluster:
+    with LocalCluster(
+        n_workers=2, processes=False, host="127.0.0.1", protocol="tcp", dashboard_address=None
+    ) as cluster:
         shared = scanned(dump, notes, by="forum", scheduler=cluster.scheduler_address)
     assert texts(shared) == texts(scanned(dump, notes, by="forum"))
 
@@ -127,7 +139,10 @@ def test_faults_are_named_with_their_place(tmp_path, notes):
     good = [comment(n) for n in range(5000)]
     write(tmp_path / "a.zst", good[:10])
     lines = [json.dumps(row).encode() for row in good]
-    for broken, message in [(lines[6][:30], "b.gz, line 7 is not JSON"), (b'{"body": "\xff"}', "b.gz, line 7 is not utf-8")]:
+    for broken, message in [
+        (lines[6][:30], "b.gz, line 7 is not JSON"),
+        (b'{"body": "\xff"}', "b.gz, line 7 is not utf-8"),
+    ]:
         (tmp_path / "b.gz").write_bytes(gzip.compress(b"\n".join([*lines[:6], broken, *lines[7:]])))
         with pytest.raises(InputError, match=message):
             scanned(tmp_path / "*", notes)
@@ -169,20 +184,32 @@ def test_a_scanned_store_grows_only_with_its_files(dump, notes, stored):
     assert rows.groupby("word")["weight"].sum()["crypt"] == pytest.approx(540)
     used = sentences.iloc[rows["sentence"]]
     assert ("u" + used["text"].str.extract(r"(\d+)")[0] == used["author"]).all()
-    assert [text[a:b] for text, a, b in zip(used["text"], rows["start"], rows["end"], strict=True)] == rows["form"].tolist()
+    assert [text[a:b] for text, a, b in zip(used["text"], rows["start"], rows["end"], strict=True)] == rows[
+        "form"
+    ].tolist()
 
 
 def disguises(form):
     wide = "".join(chr(ord(each) + 0xFEE0) if each.isascii() and each.isalpha() else each for each in form)
     bold = "".join(chr(ord(each) - 97 + 0x1D41A) if "a" <= each <= "z" else each for each in form)
     joined = form.replace("fi", "ﬁ").replace("'", "’")
-    return [form, form.upper(), form.title(), unicodedata.normalize("NFD", form), wide, bold, joined, f"{form[0]}\xad{form[1:]}"]
+    return [
+        form,
+        form.upper(),
+        form.title(),
+        unicodedata.normalize("NFD", form),
+        wide,
+        bold,
+        joined,
+        f"{form[0]}\xad{form[1:]}",
+    ]
 
 
 @pytest.mark.parametrize(
     ("match", "language", "words", "forms"),
     [
-        ("lemma", "en", "cry,good,fight,give up,café,:),👍,yeetism,won't", "cried,better,fought,fights,gave up,café,:),👍🏽,yeetisms,won't"),
+        ("lemma", "en", "cry,good,fight,give up,yeetism", "cried,better,fought,fights,gave up,yeetisms"),
+        ("exact", "en", "café,:),👍,won't", "café,:),👍🏽,won't"),
         ("lemma", "de", "Angst,grüßen,gehen,abgehen", "Ängste,grüßte,grüssen,ging,abging,abgegangen"),
         ("exact", "tr", "kızgın,iyi", "kızgın,KIZGIN,İYİ"),
         ("exact", "el", "φόβος,ᾠδή,生气,화가,खुश", "φόβος,ᾠδή,我很生气了,화가,खुश"),
