@@ -13,11 +13,11 @@ from emostore.inputs.records import Corpus, Lexicon, Origin
 from emostore.selection.settings import Settings
 from emostore.selection.study import Study, select
 from emostore.store import building
-from emostore.store.folder import Folder
+from emostore.store.files import Folder
 from emostore.store.manifest import ModelRecord, Provenance, model_key
 from emostore.store.reader import Store
 from emostore.store.writing import write_vectors
-from emostore.store.zarr_writer import ZarrWriter
+from emostore.store.zarr_form import ZarrWriter
 
 CUES = {"anger": "fuming", "fear": "panicky", "joy": "cheerful", "sadness": "tearful"}
 _ORIGIN = Origin("generated", "Generated data, free of terms.", "", {})

@@ -14,9 +14,9 @@ from emostore.progress import SILENT, Progress
 from emostore.selection.rule import text_ids
 from emostore.selection.study import Study
 from emostore.store import tables
+from emostore.store.arrays import TreeWriter
 from emostore.store.manifest import CHUNK_ROWS, MAX_OCCURRENCES, SHARD_ROWS, ArraySpec, Manifest, checksum, describe
 from emostore.store.reader import Store
-from emostore.store.tree import TreeWriter
 
 
 def encode_tables(
