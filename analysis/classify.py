@@ -133,13 +133,26 @@ def _lexicon_features(
         workers.progress.note("No word has two emotions under this selection, so there is no modified lexicon.")
         return features, chosen
 
+    # Equation 5 is a sum over words, so the part of all words but the targets is computed once.
+    target_of = matcher.lookup(names)
+    targeted = entries["word"].isin([word for word in entries["word"].unique() if target_of(word)])
+    others = found.features(entries.assign(score=entries["score"] * ~targeted), emotions)
+    marks = pd.DataFrame({"word": [*entries["word"], *names], "emotion": "", "score": [*targeted, *[1] * len(names)]})
+    of_targets = found.scores(marks.astype({"score": float}), [""])[:, 0] > 0
+    texts = found.positions[of_targets]
+
+    def modified(rated: pd.DataFrame, column: str) -> np.ndarray:
+        scores, sums = found.scores(modify(entries[targeted], rated, column, uses), emotions), others.copy()
+        np.add.at(sums, texts, scores[of_targets] / found.lengths[texts, None])
+        return sums
+
     for fold in task.folds:
         for model in models:
             rated = rate_words(uses, model, task.training_words(fold), workers, layers=layers, seed=seed)
             chosen.setdefault(System(model, "modified"), []).append(rated["layer"].iloc[0])
             columns = {_LABEL_SHARES: "label_share"} if model == models[0] else {}
             for system, column in (columns | {System(model, "modified"): rating}).items():
-                features.setdefault(system, []).append(found.features(modify(entries, rated, column, uses), emotions))
+                features.setdefault(system, []).append(modified(rated, column))
     return features, chosen
 
 

@@ -96,6 +96,10 @@ class Bootstrap:
     def __sub__(self, other: "Bootstrap") -> "Bootstrap":
         return Bootstrap(self.estimate - other.estimate, self.draws - other.draws, self.units)
 
+    def mean(self) -> "Bootstrap":
+        """Average several statistics into one."""
+        return Bootstrap(self.estimate.mean(axis=0), self.draws.mean(axis=1), self.units)
+
     def interval(self, level: float = LEVEL) -> Interval:
         """Return the percentile interval, stretched about the estimate by as much as it runs narrow with few units."""
         tail, count = (1 - level) / 2, self.units

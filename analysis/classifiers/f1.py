@@ -4,7 +4,7 @@ Gold labels and answers are (rows, labels) arrays. Answers are boolean or, for a
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import compress
 
 import numpy as np
@@ -42,11 +42,11 @@ def label_names(answers: np.ndarray, labels: Sequence[str]) -> list[str]:
     return [",".join(compress(labels, row)) for row in answers.tolist()]
 
 
-def macro_f1(gold: np.ndarray, answers: np.ndarray) -> float:
+def macro_f1(gold: np.ndarray, answers: np.ndarray, weights: np.ndarray | None = None) -> float:
     """Return the mean F1 of the labels that occur in `gold`. Any other has no recall."""
-    present = gold.any(axis=0)
-    hits, answered, true = (each.sum(axis=0)[present] for each in (gold * answers, answers, gold))
-    return float(np.mean(2 * hits / (answered + true))) if present.any() else 0.0
+    weights = np.ones(len(gold)) if weights is None else weights
+    hits, answered, true = (weights @ each for each in (gold * answers, answers, gold))
+    return float(np.mean(2 * hits[true > 0] / (answered + true)[true > 0])) if true.any() else 0.0
 
 
 def by_label(gold: np.ndarray, answers: np.ndarray, labels: Sequence[str]) -> dict[str, object]:
@@ -57,28 +57,15 @@ def by_label(gold: np.ndarray, answers: np.ndarray, labels: Sequence[str]) -> di
     return {"label": list(compress(labels, present)), "n": true} | scores
 
 
-@dataclass(frozen=True)
-class ResampledF1:
-    """Several classifiers' macro-F1 on the same resamples. Each has three values: worst, as it is, and best.
-
-    A bootstrap cannot imagine a miss on a rare label whose few rows were all hits, nor the reverse. So half a row is
-    added, as Jeffreys' interval does, and resampled with the others: for the lower bound it is the miss that costs
-    most, and for the upper the hit that gains most. With common labels it changes next to nothing.
-    """
-
-    values: Bootstrap
-
-    def interval(self, first: int, minus: int | None = None) -> Interval:
-        """Return the interval of one classifier's score, or of its lead over another."""
-        three = (self.values[first] if minus is None else self.values[first] - self.values[minus][::-1]).interval()
-        found = Interval(three.estimate[1], three.low[0], three.high[2], three.p.max())
-        return found.clip(0, 1) if minus is None else found
-
-
 def resample_f1(
     gold: np.ndarray, answers: Sequence[np.ndarray], units: np.ndarray, weights: np.ndarray, seed: int
-) -> ResampledF1:
-    """Resample the rows' numbered `units`. Every resample averages the same labels: those that occur in `gold`."""
+) -> Bootstrap:
+    """Resample the rows' numbered `units`, and give each classifier's macro-F1 three times: worst, as it is, and best.
+
+    Every resample averages the same labels: those that occur in `gold`. But none can show a miss on a rare label whose
+    few rows were all hits, nor the reverse. So half a row is added, as in Jeffreys' interval, and resampled with the
+    others: at worst it is the miss that costs most, and at best the hit that gains most.
+    """
     present = gold.any(axis=0)
     gold, given = gold[:, present], [each[:, present] for each in answers]
     columns = np.zeros((len(gold) + 1, gold.shape[1] * (2 * len(given) + 1) + 1), np.float32)
@@ -95,4 +82,11 @@ def resample_f1(
         return (f1.sum(axis=2)[..., None] + np.stack([loss, 0 * loss, gain], axis=2)) / gold.shape[1]
 
     values = bootstrap(statistic, columns, units=np.append(units, -1), seed=seed)
-    return ResampledF1(replace(values, units=effective_units(np.bincount(units))))
+    return replace(values, units=effective_units(np.bincount(units)))
+
+
+def f1_interval(first: Bootstrap, minus: Bootstrap | None = None) -> Interval:
+    """Return the interval of one classifier of `resample_f1`, or of its lead over another."""
+    three = (first if minus is None else first - minus[::-1]).interval()
+    found = Interval(three.estimate[1], three.low[0], three.high[2], three.p.max())
+    return found.clip(0, 1) if minus is None else found

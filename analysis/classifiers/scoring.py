@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from analysis import figures
-from analysis.classifiers.f1 import by_label, label_names, macro_f1, resample_f1
+from analysis.classifiers.f1 import by_label, f1_interval, label_names, macro_f1, resample_f1
 from analysis.classifiers.tasks import Task
 from analysis.statistics import Interval
 from analysis.wording import leads, relation, short_names, verdict, with_interval
@@ -115,7 +115,8 @@ def score(
 ) -> Classification:
     """Score each classifier's answers, one array for each fold's test sentences, and compare the `pairs`.
 
-    Intervals come from all folds' answers together: within one fold, a rare label's F1 hardly varies under resampling.
+    A score is the mean over the folds. Within one fold, the F1 of a label with a single sentence would hardly vary
+    under resampling. So the interval is that of all folds' answers together, widened by their gap to that mean.
     """
     golds, guesses = [task.gold[fold.test] for fold in task.folds], _guesses(task)
     everyone: dict[System | str, Sequence[np.ndarray]] = {**answers, **guesses}  # type: ignore[dict-item]
@@ -126,9 +127,11 @@ def score(
     resampled, position = resample_f1(gold, pooled, tested, 1 / np.bincount(tested)[tested], seed), list(everyone).index
 
     def interval(first: System, minus: System | str | None = None) -> Interval:
-        found = resampled.interval(position(first), None if minus is None else position(minus))
+        found = f1_interval(resampled[position(first)], None if minus is None else resampled[position(minus)])
         mean = means[first] - (0 if minus is None else means[minus])
-        return replace(found, estimate=mean, low=np.minimum(found.low, mean), high=np.maximum(found.high, mean))
+        shift = mean - found.estimate
+        widened = replace(found, estimate=mean, low=found.low + min(shift, 0), high=found.high + max(shift, 0))
+        return widened.clip(0, 1) if minus is None else widened
 
     emotional, best_guess = np.array(task.labels) != "neutral", max(guesses, key=means.__getitem__)
     summary, labels, splits, predictions = [], [], [], []

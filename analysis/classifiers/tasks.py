@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from analysis.clustering.ratings import within
 from analysis.clustering.words import Word, require_targets, sentences_with
@@ -79,7 +80,7 @@ def load_task(
     """
     if not 1 <= splits <= MAX_SPLITS:
         raise InputError(f"--splits is from 1 to {MAX_SPLITS}, not {splits}.")
-    table, multi_label = uses.sentences, name == "multi"
+    table, multi_label = uses.corpus, name == "multi"
     if not (multi_label and uses.emotions):
         require_targets(uses, words, "Classifying sentences")
     if not multi_label:
@@ -92,7 +93,7 @@ def load_task(
         raise InputError("--task multi is about the whole corpus. Leave out --sentences.")
     elif uses.has_text and (table["text"] == "").any():
         raise StoreError(f"--task multi needs the whole corpus, and {uses.name} was exported with --words.")
-    table = distinct_texts(table, _sampled(words), progress)
+    table = distinct_texts(table, progress, _sampled(words))
     if not multi_label:
         table = _without_strays(table, words, progress)
     labels, gold = label_matrix(table["labels"])
@@ -114,8 +115,8 @@ def label_matrix(label_sets: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     return labels, flags.reshape(len(distinct), len(labels))[codes]
 
 
-def distinct_texts(table: pd.DataFrame, preferred: np.ndarray, progress: Progress) -> pd.DataFrame:
-    """Keep one sentence of each text: one with the commonest labels of its copies, if possible a `preferred` one.
+def distinct_texts(table: pd.DataFrame, progress: Progress, preferred: ArrayLike = ()) -> pd.DataFrame:
+    """Keep one row of each `text_id`: one with the commonest labels of its copies, if possible a `preferred` one.
 
     A text that the corpus has in several of its splits stays in test, or else in dev, so that it is never learnt.
     """
@@ -131,7 +132,7 @@ def distinct_texts(table: pd.DataFrame, preferred: np.ndarray, progress: Progres
     kept = ranked.drop_duplicates("text_id").sort_index()
     if repeats := len(table) - len(kept):
         say = progress.note if repeats > _NOTABLE_REPEATS * len(table) else progress.status
-        say(f"Equal texts count once, which leaves out {repeats:,} of {len(table):,} sentences.")
+        say(f"Equal texts count once, which leaves out {repeats:,} of {len(table):,}.")
     return kept
 
 

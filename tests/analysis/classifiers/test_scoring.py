@@ -87,4 +87,4 @@ def test_the_interval_covers_the_true_macro_f1_with_a_rare_class(monkeypatch, re
     systems = {System("m", str(n)): rng.multinomial(1, confusion[labels]).astype(bool) for n in range(120)}
     summary = score(task, {name: [own[test] for test in tests] for name, own in systems.items()}, []).summary
     assert ((summary["low"] <= truth) & (truth <= summary["high"])).mean() >= 0.92
-    assert (summary["high"] - summary["low"]).mean() < 0.3
+    assert (summary["high"] - summary["low"]).mean() < 1 / 3

@@ -1,0 +1,314 @@
+"""Which model, layer and view encodes a label or a rating? A ridge regression is fitted to each, and scored."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from analysis import figures
+from analysis.classifiers import f1
+from analysis.classifiers.probe_sets import ProbeSet, default_target, probe_sets
+from analysis.linear import ridges
+from analysis.statistics import Bootstrap, Interval, resample_correlations
+from analysis.wording import leads, relation, short_names, verdict, with_interval
+from analysis.workers import working
+from emostore.commands import command
+from emostore.progress import SILENT, Progress
+from emostore.results import Finding, Result, table
+from emostore.uses import Names, Numbers, Source, Uses, uses_of
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_PENALTIES = (3.0, 0.3, 0.03)
+_SHUFFLES = 5
+_BLIND = {"shuffled": "shuffled labels", "chance": "chance", "every_label": "answering every label"}
+_WITHOUT_CONTEXT = {"word_only": "the word alone", "layer_0": "layer 0"}
+_CONTROLS = _WITHOUT_CONTEXT | {"other_view": "the other view"} | _BLIND
+
+
+@dataclass(frozen=True)
+class Probing(Result):
+    """Which model, layer and view encodes a label or a rating?"""
+
+    scores: pd.DataFrame = table(
+        "The test score of the layer that dev chose, then every layer's cross-validated dev score, beside the "
+        "controls. A score is macro-F1 for labels and Pearson's r for ratings.",
+        brief="model layer view split score low high",
+    )
+    leads: pd.DataFrame = table(
+        "On test, each chosen layer's paired lead over its controls and over the other models.",
+        brief="model view control difference low high",
+    )
+    labels: pd.DataFrame = table("Each label's scores on test.", brief="model view label n f1")
+    target: str
+    measure: str
+
+    def findings(self) -> list[Finding]:
+        """Say whether the target is encoded, whether context adds to it, and which view and model encode it best."""
+        dev = self.scores[self.scores["split"] == "dev"].sort_values("score", ascending=False, kind="stable")
+        names, best, target = short_names(self.scores["model"]), dev.drop_duplicates("model"), self.target
+        views = dict(zip(best["model"], best["view"], strict=True))
+        found = [
+            self._claim(views, _BLIND, f"the vectors encode {target}", f"the vectors do not clearly encode {target}"),
+            self._claim(
+                views,
+                _WITHOUT_CONTEXT,
+                "context tells more than the words alone",
+                "context does not clearly tell more than the words alone",
+            ),
+        ]
+        model, view = next(iter(views.items()))
+        compared = self.leads.query("control == 'other_view'")["view"]
+        if len(compared):
+            view = view if view in set(compared) else "word"
+            yes = f"the {view} view is {{}}better than the {'sentence' if view == 'word' else 'word'} view"
+            controls = {"other_view": _CONTROLS["other_view"]}
+            found.append(self._claim(dict.fromkeys(views, view), controls, yes.format(""), yes.format("not clearly ")))
+        others, name = {other: names[other] for other in views if other != model}, names[model]
+        yes, no = f"the best model on dev, {name}, is best on test", f"no model is clearly best; on dev it is {name}"
+        return [each for each in (*found, self._claim({model: views[model]}, others, yes, no)) if each]
+
+    def _claim(self, views: Mapping[str, str], controls: Mapping[str, str], yes: str, no: str) -> Finding | None:
+        """Judge one view of each model against some controls. No lead counts unless it beats blind guesses too."""
+        names, answers, evidence = short_names(self.scores["model"]), {}, []
+        for model, view in views.items():
+            row = self.scores.query("split == 'test' and model == @model and view == @view").iloc[0]
+            own = self.leads.query("model == @model and view == @view")
+            against = [
+                f"{relation(each['low'], each['high'])} {controls[each['control']]} "
+                f"({row['score'] - each['difference']:z.2f})"
+                for each in own[own["control"].isin(controls)].to_dict("records")
+            ]
+            if against:
+                answers[names[model]] = leads(*own["low"][own["control"].isin([*controls, *_BLIND])])
+                score = f"{self.measure} {with_interval(row['score'], row['low'], row['high'])}"
+                evidence.append(f"{names[model]}, {view} view, layer {row['layer']}: {score}, {'; '.join(against)}.")
+        return verdict(answers, yes, no, evidence) if answers else None
+
+    @figures.styled
+    def plot_layers(self) -> "Figure":
+        """Each layer's dev score with its 95% interval. A star marks the test score of the layer that dev chose."""
+        names, keys = short_names(self.scores["model"]), {}
+        figure, panels = figures.panels(len(names), 3, 4.2, 2.8)
+        for panel, (model, name) in zip(panels, names.items(), strict=True):
+            own = self.scores[self.scores["model"] == model]
+            for number, view in enumerate(self.scores["view"].unique()):
+                rows, colour = own[own["view"] == view], figures.GROUP_COLOURS[number]
+                dev, test = (rows[rows["split"] == part] for part in ("dev", "test"))
+                panel.fill_between(dev["layer"], dev["low"], dev["high"], color=colour, alpha=0.2, linewidth=0)
+                (keys[f"{view} view"],) = panel.plot(dev["layer"], dev["score"], "os"[number] + "-", color=colour, ms=3)
+                panel.plot(test["layer"], test["score"], "*", color=colour, markeredgecolor=figures.INK, ms=10)
+            dev = own[own["split"] == "dev"]
+            for control, style in (("word_only", "--"), ("shuffled", ":")):
+                if control in dev:
+                    line = panel.axhline(dev[control].mean(), color=figures.CONTROL, linestyle=style, linewidth=1)
+                    keys[_CONTROLS[control]] = line
+            panel.set(title=figures.drawable(name), xlabel="layer", ylabel=self.measure)
+            panel.locator_params(axis="x", integer=True, min_n_ticks=1)
+            if panel is not panels[0]:
+                panel.sharey(panels[0])
+        panels[0].autoscale(axis="y")
+        figures.legend(figure, keys | {"test": figures.key(marker="*", linestyle="", color=figures.INK, ms=8)})
+        return figure
+
+
+@command
+def probe(
+    store: Source,
+    *,
+    target: str | None = None,
+    unit: str | None = None,
+    labels: Names = None,
+    models: Names = None,
+    layers: Numbers = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress = SILENT,
+) -> Probing:
+    """Find the model, layer and view that encode a label or rating.
+
+    The layer is chosen by cross-validation on dev, and scored once on test. No model runs.
+
+    Example: emostore probe reman.zarr --unit author --figure layers.png
+
+    Args:
+        target: The column to predict: labels, or numbers with more than two values. Default: the corpus's labels, or
+            else its only column of numbers.
+        unit: The column whose values are kept apart in training and testing, and resampled whole: an author, say, or
+            word to test on unseen words. Default: the text, or the document that it was cut from.
+        labels: Probe for only these labels. Default: all.
+    """
+    uses = uses_of(store)
+    target, unit = uses.column(target or default_target(uses)), uses.column(unit) if unit else uses.unit
+    names, wanted = uses.model_names(models), [labels] if isinstance(labels, str) else list(labels or ())
+    candidates = {model: sorted(set(uses.layers(model, layers))) for model in names}
+    sets = probe_sets(uses, names, target, unit, wanted, seed, progress)
+    distinct_sets = {id(each): each for each in sets.values()}.values()
+
+    scores, lead_rows, label_rows = [], [], []
+    with working(jobs, scheduler, progress) as workers:
+        for rows in distinct_sets:
+            views, answers = ["sentence"] if rows.words is None else ["word", "sentence"], {}
+            for model, view in product(names, views):
+                tried = sorted({*candidates[model], *{0}.intersection(uses.layers(model))})
+                calls = [(uses, model, layer, view, rows, seed) for layer in tried]
+                found = workers.map(f"Probing the {view} view of {model}", _answer, calls)
+                answers[model, view] = dict(zip(tried, found, strict=True))
+            sweep = _Sweep(rows, answers, candidates, seed)
+            for model, view in (key for key in answers if sets[key[1]] is rows):
+                test_row, test_leads = sweep.test(model, view)
+                scores += [test_row, *sweep.dev(model, view)]
+                lead_rows += test_leads
+                if rows.labels:
+                    given = answers[model, view][test_row["layer"]][0, rows.test]
+                    by_label = f1.by_label(rows.gold[rows.test], given, rows.labels)
+                    label_rows.append(pd.DataFrame({"model": model, "view": view} | by_label))  # type: ignore[operator]
+    frame = pd.DataFrame(scores).sort_values("split", ascending=False, kind="stable", ignore_index=True)
+    per_label = (
+        pd.concat(label_rows, ignore_index=True) if label_rows else pd.DataFrame(columns=["model", "view", "label"])
+    )
+    name = "the labels" if target in ("span_labels", "labels") else target
+    return Probing(frame, pd.DataFrame(lead_rows), per_label, name, "macro-F1" if label_rows else "Pearson's r")
+
+
+# Fitting
+
+
+def _answer(uses: Uses, model: str, layer: int, view: Any, rows: ProbeSet, seed: int) -> np.ndarray:
+    """Return (1 + shuffles, rows, targets): the answers after learning the gold values, then each shuffle of them."""
+    if rows.words is None:
+        vectors = uses.sentence_vectors(model, layer, rows.ids)
+    else:
+        vectors = uses.vectors(model, layer, view=view, rows=rows.ids)
+    rng, golds = np.random.default_rng(seed % 2**64), np.stack([rows.gold] * (1 + _SHUFFLES))
+    for shuffled in golds[1:]:
+        shuffled[rows.dev] = rng.permutation(shuffled[rows.dev])
+    targets = np.hstack(list(golds))
+    estimates = np.empty((len(_PENALTIES), *targets.shape))
+    weights = None if (rows.weights == 1).all() else rows.weights
+    regressions = ridges(vectors, [train for train, _ in rows.folds], weights=weights)
+    for (_, answered), regression in zip(rows.folds, regressions, strict=True):
+        held_out = vectors[answered]
+        estimates[:, answered] = [fit(held_out) for fit in regression.fits(targets, _PENALTIES)]
+    return np.stack([_tuned(rows, *pair) for pair in zip(golds, np.split(estimates, len(golds), axis=2), strict=True)])
+
+
+def _tuned(rows: ProbeSet, gold: np.ndarray, estimates: np.ndarray) -> np.ndarray:
+    """Return the answers under the penalty, and the thresholds or favour for rare labels, that do best on dev."""
+    dev = rows.dev
+    if not rows.labels:
+        options = list(estimates)
+    elif rows.multi_label:
+        options = [f1.decide(each) | f1.decide(each, f1.best_thresholds(gold[dev], each[dev])) for each in estimates]
+    else:
+        shares = gold[dev].mean(axis=0)
+        options = [f1.decide(f1.balanced(each, shares, power)) for each in estimates for power in f1.BALANCES]
+    return max(options, key=lambda answers: _score(rows, dev, answers, gold))
+
+
+def _score(rows: ProbeSet, part: np.ndarray, answers: np.ndarray, gold: np.ndarray | None = None) -> float:
+    gold, answers, weights = (rows.gold if gold is None else gold)[part], answers[part], rows.weights[part]
+    if rows.labels:
+        return f1.macro_f1(gold, answers, weights)
+    if not (np.ptp(gold) and np.ptp(answers)):
+        return 0.0
+    (gold_variance, covariance), (_, variance) = np.cov(gold.T, answers.T, aweights=weights, ddof=0)
+    return float(covariance / np.sqrt(gold_variance * variance))
+
+
+def _controls_without_vectors(rows: ProbeSet) -> dict[str, np.ndarray]:
+    """Return the answers of the best blind guess, and of each word's commonest label or mean rating in training."""
+    guess, by_word = np.zeros(rows.gold.shape), np.zeros(rows.gold.shape)
+    for train, answered in rows.folds:
+        guess[answered] = overall = np.average(rows.gold[train], axis=0, weights=rows.weights[train])
+        if rows.words is not None:  # a trace of the overall mean breaks ties, and is all that an unseen word gets
+            sums, sizes = np.tile(1e-6 * overall, (rows.words.max() + 1, 1)), np.full(rows.words.max() + 1, 1e-6)
+            np.add.at(sums, rows.words[train], rows.gold[train] * rows.weights[train, None])
+            np.add.at(sizes, rows.words[train], rows.weights[train])
+            by_word[answered] = (sums / sizes[:, None])[rows.words[answered]]
+    controls = {} if rows.words is None else {"word_only": f1.decide(by_word) if rows.labels else by_word}
+    if rows.multi_label:
+        return controls | {"every_label": np.ones(rows.gold.shape)}
+    return controls | {"chance": guess if rows.labels else 0 * guess}
+
+
+# Scoring
+
+
+class _Sweep:
+    """Scores one set's `answers`, which are by model and view, then by layer."""
+
+    def __init__(
+        self,
+        rows: ProbeSet,
+        answers: Mapping[tuple[str, str], Mapping[int, np.ndarray]],
+        candidates: Mapping[str, Sequence[int]],
+        seed: int,
+    ) -> None:
+        self._rows, self._answers, self._candidates, self._seed = rows, answers, candidates, seed
+        self._fixed = _controls_without_vectors(rows)
+        self._chosen = {
+            (model, view): max(candidates[model], key=lambda layer: _score(rows, rows.dev, by_layer[layer][0]))
+            for (model, view), by_layer in answers.items()
+        }
+
+    def dev(self, model: str, view: str) -> list[dict[str, Any]]:
+        """Return a row for each layer. The other view is scored at the same layer."""
+        layers, dev = self._candidates[model], self._rows.dev
+        resampled = self._resample(dev, [self._answers[model, view][layer][0] for layer in layers])
+        return [
+            self._row(model, view, layer, "dev", self._interval(resampled[number]), self._controls(model, view, layer))
+            for number, layer in enumerate(layers)
+        ]
+
+    def test(self, model: str, view: str) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+        """Return the chosen layer's row, and its leads. The other view and models are at their own chosen layers."""
+        layer = self._chosen[model, view]
+        controls = self._controls(model, view, layer, chosen=True)
+        others = [other for other in self._candidates if other != model]
+        rivals = controls | {other: self._answers[other, view][self._chosen[other, view]][:1] for other in others}
+        systems = [self._answers[model, view][layer][0], *(each for several in rivals.values() for each in several)]
+        resampled, start, lead_rows = self._resample(self._rows.test, systems), 1, []
+        for name, several in rivals.items():
+            lead = self._interval(resampled[0], resampled[start : start + len(several)].mean())
+            named = {"model": model, "layer": layer, "view": view, "control": name}
+            lead_rows.append(named | lead.columns("difference") | {"clear": lead.clear})
+            start += len(several)
+        return self._row(model, view, layer, "test", self._interval(resampled[0]), controls), lead_rows
+
+    def _controls(self, model: str, view: str, layer: int, chosen: bool = False) -> dict[str, np.ndarray]:
+        """Return each control's (repeats, rows, targets) answers. Its score is the mean over the repeats."""
+        own, other = self._answers[model, view], (model, "sentence" if view == "word" else "word")
+        controls = {name: answers[None] for name, answers in self._fixed.items()} | {"shuffled": own[layer][1:]}
+        if 0 in own:
+            controls["layer_0"] = own[0][:1]
+        if other in self._answers:
+            controls["other_view"] = self._answers[other][self._chosen[other] if chosen else layer][:1]
+        return {name: controls[name] for name in _CONTROLS if name in controls}
+
+    def _row(
+        self, model: str, view: str, layer: int, split: str, score: Interval, controls: Mapping[str, np.ndarray]
+    ) -> dict[str, Any]:
+        rows, part = self._rows, getattr(self._rows, split)
+        row = {"model": model, "layer": layer, "view": view, "split": split, "n": part.sum()} | score.columns("score")
+        if rows.labels:
+            exact = (self._answers[model, view][layer][0] == rows.gold).all(axis=1)
+            row["accuracy"] = np.average(exact[part], weights=rows.weights[part])
+        return row | {name: np.mean([_score(rows, part, each) for each in own]) for name, own in controls.items()}
+
+    def _resample(self, part: np.ndarray, systems: Sequence[np.ndarray]) -> Bootstrap:
+        rows, answers = self._rows, [each[part] for each in systems]
+        gold, units, weights = rows.gold[part], rows.units[part], rows.weights[part]
+        if rows.labels:
+            return f1.resample_f1(gold, answers, units, weights, self._seed)
+        return resample_correlations(gold[:, 0], np.hstack(answers).T, units=units, weights=weights, seed=self._seed)
+
+    def _interval(self, first: Bootstrap, minus: Bootstrap | None = None) -> Interval:
+        if self._rows.labels:
+            return f1.f1_interval(first, minus)
+        return first.interval().clip(-1, 1) if minus is None else (first - minus).interval()
