@@ -161,7 +161,7 @@ def _why_skipped(skipped: pd.DataFrame, design: Design) -> str:
         differences.FEW_TEXTS: f"{part} {MIN_TEXTS} distinct texts: add text, join groups (for numbers and "
         "dates, by --period), or extract with `--by` and a higher `--max-count`",
         differences.FEW_UNITS: f"{part} {MIN_UNITS} independent units, here values of {design.unit!r}: add text from "
-        "more of them or, if only these matter, choose a finer --unit",
+        "more of them or, if only these matter, choose a finer --unit, such as text_id",
         differences.NO_OTHERS: f"What a group stands against also needs {MIN_TEXTS} texts and {MIN_UNITS} units: add "
         "text, or choose another --reference",
         differences.CONFOUNDED: f"{quoted(design.adjust)} cannot be told apart from {design.by!r}: change --adjust",

@@ -83,8 +83,8 @@ def arrange(
     groups = _groups(pd.concat([values, other.table[by]]) if other else values, trend, period)
     groups = groups.set_categories(groups[: len(values)].remove_unused_categories().categories)
     names = tuple(groups.categories)
-    if not trend and (np.bincount(groups.codes[: len(values)]) >= MIN_TEXTS).sum() > _MAX_CATEGORIES:
-        raise InputError(f"{by!r} has over {_MAX_CATEGORIES} groups. Select some, or compare by a coarser column.")
+    if (np.bincount(groups.codes[: len(values)]) >= MIN_TEXTS).sum() > _MAX_CATEGORIES:
+        raise InputError(f"{by!r} has over {_MAX_CATEGORIES} groups. Choose a coarser column or --period.")
     design = Design(by, names, trend, unit, adjust, None if reference is None else _group_named(reference, names))
     is_category = {name: _is_category(uses.table[name]) for name in adjust}
 

@@ -80,7 +80,7 @@ def unit_codes(table: pd.DataFrame, unit: str | None) -> np.ndarray:
 
 def complete_rows(table: pd.DataFrame, columns: Sequence[str], progress: Progress) -> np.ndarray:
     """Return a mask of the uses that have a value in all of `columns`, and say how many do not."""
-    missing = table[list(dict.fromkeys(columns))].replace([np.inf, -np.inf], np.nan).isna()
+    missing = table[list(dict.fromkeys(columns))].isna()
     complete = ~missing.any(axis=1).to_numpy()
     counts = " and ".join(f"{name!r} is missing for {count:,}" for name, count in missing.sum().items() if count)
     remedy = "fill in the corpus's empty cells and extract it again, or choose another column"

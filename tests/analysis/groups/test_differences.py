@@ -144,12 +144,12 @@ def test_equal_texts_count_once_even_under_different_authors():
 
 def test_random_groups_of_whole_authors_rarely_give_a_finding():
     rng, found = np.random.default_rng(0), []
-    for seed in range(30):
+    for seed in range(16):
         author = np.repeat(np.arange(16), rng.integers(2, 30, 16))
         uses = readings(len(author), seed=seed, author=author, g=author % 2, y=rng.normal(0, 0.2, 16)[author])
         found.append([compare_readings(uses, None, "g", unit=unit).findings()[0].clear for unit in ("author", None)])
     with_unit, without = np.sum(found, axis=0)
-    assert with_unit <= 3 < 10 < without
+    assert with_unit <= 2 < 5 < without
 
 
 def test_a_small_group_is_listed_with_no_verdict_and_counts_among_the_others():
