@@ -3,7 +3,6 @@
 The libraries do the retrying. What is here keeps requests few, and turns each failure into one clear message.
 """
 
-import errno
 import os
 import re
 import shutil
@@ -309,8 +308,8 @@ class Bucket:
             try:
                 return getattr(self._system, method)(*arguments, **keywords)
             except Exception as error:
-                if method == "cat_file" and getattr(error, "errno", None) == errno.EINVAL and keywords["start"]:
-                    return b""  # this is how S3 refuses a range past the end
+                if method == "cat_file" and "range is not satisfiable" in str(error):
+                    return b""  # it lies past the end
                 if type(error).__name__ != "NoCredentialsError" or self._system.anon:
                     raise
         self._connect(anonymous=True)  # a public bucket needs none

@@ -30,7 +30,7 @@ _COLUMNS = {
     "words": {"word": "string", "role": "string"},
     "mentions": {"word": "string", "sentence": "int64", "start": "int64", "label": "string"},
     "lexicon": {"word": "string", "emotion": "string", "score": "float64"},
-    "counts": {"word": "string", "group": "string", "count": "int64", "passages": "int64"},
+    "counts": {"word": "string", "group": "string"} | dict.fromkeys(["count", "with_copies", "passages"], "int64"),
     "background": {"sentence": "int64", "group": "string"},
     "reading": {"keyword": "string", "value": "string"},
 }

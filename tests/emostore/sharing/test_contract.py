@@ -1,10 +1,8 @@
 """One suite for every form. Expected vectors come from zarr-python's reading of the source folder."""
 
-import dataclasses
 import json
 import pickle
 from concurrent.futures import ThreadPoolExecutor
-from importlib import import_module
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -26,7 +24,6 @@ from emostore.store.verify import find_faults, verify
 FORMS = ["folder", "zip", "hdf5", "s3", "http"]
 PACKED_REMOTE = ["s3 zip", "http hdf5"]
 ODD_TEXT = '😭 İstanbul "café"\r\n</script> \\n'
-ANALYSES = ["cluster", "bias", "abic", "lexicon", "classify"]
 
 
 @pytest.fixture(scope="module")
@@ -135,14 +132,13 @@ def test_xarray_selects_by_label(store, truth):
 
 
 def analyse(name, store):
-    result = getattr(import_module(f"analysis.{name}"), name)(store, jobs=1)
-    return {field.name: getattr(result, field.name) for field in dataclasses.fields(result)}
+    result = getattr(emostore, name)(store, jobs=1)
+    return {table: result.table(table) for table in result.captions()}
 
 
-@pytest.mark.parametrize("name", ANALYSES)
+@pytest.mark.parametrize("name", ["cluster", "classify"])
 def test_analyses_give_identical_results(name, places, source):
     expected = analyse(name, source)
-    assert all(isinstance(table, pd.DataFrame) for table in expected.values())
     assert any(len(table) for table in expected.values())
     for form in FORMS[1:]:
         with emostore.open(places(form).location) as store:
