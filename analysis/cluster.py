@@ -25,7 +25,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _CONTROLS = {"majority": "the majority guess", "chance": "chance", "bag_of_words": "a bag of words"}
-_VIEWS = {"word": "the word view", "sentence": "the sentence view", "both": "both views"}
 
 
 @dataclass(frozen=True)
@@ -308,9 +307,11 @@ def _against_controls(rows: pd.DataFrame, names: dict[str, str]) -> Finding:
         layer = f"layers {row['pooled']}" if pd.notna(row.get("pooled")) else f"layer {row['layer']}"
         score = with_interval(row["match_rate"], row["low"], row["high"])
         evidence.append(f"{names[row['model']]}, {layer}, {counted(row['words'], 'test word')}: {score}, {beside}.")
-    subject = f"in the {SPACES[row['space']][0]} of {_VIEWS[row['view']]}, uses"
-    no = f"{subject} do not cluster by emotion clearly better than both the majority guess and chance"
-    return verdict(answers, f"{subject} cluster by emotion better than the majority guess and chance", no, evidence)
+    kind = "word and sentence" if row["view"] == "both" else row["view"]
+    subject = f"raw {kind} vectors" if row["space"] == "raw" else f"{kind} vectors, in the {SPACES[row['space']][0]},"
+    better = "better than both the majority guess and chance"
+    yes, no = f"{subject} cluster by emotion {better}", f"{subject} do not cluster by emotion clearly {better}"
+    return verdict(answers, yes, no, evidence)
 
 
 def _follows_spelling(raw: pd.DataFrame, names: dict[str, str]) -> list[Finding]:

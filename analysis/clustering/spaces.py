@@ -19,7 +19,7 @@ SPACES = {
     "raw": ("raw vectors", "vectors only"),
     "lexicon": ("lexicon subspace", "vectors and the lexicon"),
     "supervised": ("supervised subspace", "vectors and the dev words' labels"),
-    "reader": ("reader's emotions", "vectors and a reader"),
+    "reader": ("reader's space", "vectors and a reader"),
 }
 _BLOCK_ROWS = 8_192
 
@@ -91,7 +91,7 @@ class Projected:
     def describe(self) -> dict[str, object]:
         """Return the columns that name this space in a table."""
         first, last = self.pooled[0], self.pooled[-1]
-        pooled = f"{first}-{last}" if len(self.pooled) == last - first + 1 > 1 else ",".join(map(str, self.pooled))
+        pooled = f"{first} to {last}" if len(self.pooled) == last - first + 1 > 1 else " ".join(map(str, self.pooled))
         return {"layer": self.layer, "pooled": pooled, "directions": self.points.shape[1]}
 
 

@@ -2,55 +2,66 @@
 
 import os
 from pathlib import Path
-from typing import Unpack
 
-from analysis.clustering.scope import Scope, checked
 from analysis.report import folder
 from analysis.report.explorer import explorer
-from analysis.report.figures import FIGURES, draw_figures
-from analysis.report.latex import latex
-from analysis.report.page import page, terms_of_use
-from analysis.report.results import analyse
-from analysis.report.tables import TABLES, gather_tables
+from analysis.report.page import Chapter, drawings_of, page, tables_of, terms_of_use
+from analysis.report.sections import Contents, Options, analyse
+from emostore.commands import command
 from emostore.progress import SILENT, Progress
-from emostore.store.reader import Names, Store
-from emostore.text_safety import spreadsheet_csv
-
-PAGE = "report.html"
-_FILES = [
-    PAGE,
-    *(f"tables/{name}.{ending}" for name in TABLES for ending in ("csv", "tex")),
-    *(f"figures/{name}.{ending}" for name in FIGURES for ending in ("png", "pdf")),
-]
+from emostore.uses import Names, Numbers, Source, uses_of
 
 
+@command
 def report(
-    store: Store,
+    store: Source,
     out: str | os.PathLike[str],
     *,
     words: Names = None,
     text: bool = True,
+    models: Names = None,
+    layers: Numbers = None,
+    reader: str | None = None,
+    min_count: int | None = None,
+    min_share: float | None = None,
+    max_count: int | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    scheduler: str | None = None,
     progress: Progress = SILENT,
-    **scope: Unpack[Scope],
 ) -> Path:
-    """Write `report.html`, `tables/` and `figures/` in the folder `out`, and return the page's path.
+    """Write every table and figure, and a page to explore.
 
-    `words` are drawn in the radars and the t-SNE figure; they change no score. `text=False` quotes no sentence and no
-    rating of the lexicon. An earlier report in `out` is replaced, and no other file is touched.
+    What the store is too small for is left out, and the page says why. Returns the path of the page.
+
+    Example: emostore report go.zarr --out go-report --words damn,crazy
+
+    Args:
+        out: The folder to write to. An earlier report there is replaced; no other file is touched.
+        words: Up to four words to draw in the figures. They change no score. Default: the largest test words.
+        text: Quote no sentence and no rating of the lexicon, for sharing a report on data that may not be shared.
+        reader: A file that `teach` wrote, to read emotions with. Default: each model's ready reader.
     """
-    root = folder.checked_folder(out, store, _FILES)
-    results = analyse(store, words, checked(scope, Scope), progress)
-    tables = gather_tables(results, ratings=text)
-    figures = draw_figures(store, results, progress)
-    progress.start("Writing the page")
-    shown = explorer(store, results, text=text)
-    terms = terms_of_use(store, shown, tables)
+    uses = uses_of(store)
+    root = folder.checked_folder(out, uses)
+    options = Options(words, models, layers, reader, min_count, min_share, max_count, seed, jobs, scheduler)
+    return write_report(root, analyse(uses, options, progress), text=text, progress=progress)
 
-    files = {f"figures/{each.name}.{ending}": data for each in figures for ending, data in each.files.items()}
-    for table in tables:
-        files[f"tables/{table.name}.csv"] = spreadsheet_csv(table.frame).encode()
-        files[f"tables/{table.name}.tex"] = latex(table).encode()
-    files[PAGE] = page(store, results, tables, figures, shown, terms).encode()
-    folder.replace_report(root, files, _FILES)
+
+def write_report(root: Path, contents: Contents, *, text: bool = True, progress: Progress = SILENT) -> Path:
+    """Write `report.html`, `tables/` and `figures/` in a checked folder, and return the page's path."""
+    progress.start("Drawing figures", len(contents.sections))
+    chapters, files = [], {}
+    for section in contents.sections:
+        chapters.append(Chapter(section, tables_of(section, text=text), drawings_of(section, contents.options.words)))
+        for table in chapters[-1].tables:
+            files |= {f"tables/{table.name}.csv": table.csv, f"tables/{table.name}.tex": table.latex}
+        for drawing in chapters[-1].drawings:
+            files |= {f"figures/{drawing.name}.png": drawing.png, f"figures/{drawing.name}.pdf": drawing.pdf}
+        progress.advance()
+    progress.start("Writing the page")
+    shown = explorer(contents, text=text)
+    terms = terms_of_use(contents, shown, chapters)
+    folder.replace_report(root, files | {folder.PAGE: page(contents, chapters, shown, terms).encode()})
     progress.note("\n".join(terms))
-    return root / PAGE
+    return root / folder.PAGE

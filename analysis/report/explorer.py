@@ -1,4 +1,7 @@
-"""The data behind the page's word explorer."""
+"""The data behind the page's word explorer.
+
+A facet sorts a word's uses into named values, such as their label or their group, for colouring and filtering.
+"""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -9,19 +12,24 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from analysis.clustering.fitting import Stored, each_word
+from analysis.cluster import Clustering, Groups
+from analysis.clustering.plots import MAX_POINTS, principal, thinned
+from analysis.clustering.spaces import SPACES, Space, Stored, each_word
 from analysis.clustering.words import Word
-from analysis.figures import emotion_colours, emotion_shapes
-from analysis.report.names import APPROACHES, counted
-from analysis.report.projection import MAX_POINTS, principal, thinned
-from analysis.report.results import Results
-from emostore.store.reader import Store
+from analysis.figures import GROUP_COLOURS, emotion_shapes
+from analysis.report.sections import Contents
+from analysis.wording import counted, short_names
+from emostore.colours import emotion_colours
+from emostore.selection.columns import groups_of
 from emostore.text_safety import printable
+from emostore.uses import Uses
 
-MAX_BYTES = 6_000_000
+MAX_BYTES = 7_000_000
 _CONTEXT_CHARACTERS = 200
-_POINT_BYTES, _USE_BYTES = 11, 24
+_PLACE_BYTES = 12
 _GRID = 999
+_MAX_GROUPS, _MAX_GROUP_CHARACTERS = 40, 40
+_VIEWS = ("word", "sentence")
 
 
 @dataclass(frozen=True)
@@ -33,83 +41,137 @@ class Explorer:
     quoted: int
 
 
-def explorer(store: Store, results: Results, *, text: bool = True) -> Explorer | None:
-    """Place each word's uses for each model and method, for as many words as fit in the page."""
-    views = [
-        (model, space, rows.set_index("row"))
-        for space, table in results.assignments.items()
-        for model, rows in table.groupby("model", sort=False)
-    ]
-    if not views:
+def explorer(contents: Contents, *, text: bool = True) -> Explorer | None:
+    """Describe and place each word's uses, for as many words as fit in the page."""
+    result = next((each.result for each in contents.sections if each.name == "cluster"), None)
+    if not isinstance(result, Clustering | Groups):
         return None
-    entries, words, limits = _entries(store, results, len(views), text and store.has_text)
-    scores = {space: each.words.set_index(["model", "word"]) for space, each in results.clusterings.items()}
-    with threadpool_limits(1):
-        for model, space, assigned in views:
-            for entry, word, points in zip(entries, words, _points(store, model, assigned, words), strict=True):
-                view = None if points is None else _view(word, points, assigned)
-                if view and space in scores and word.role == "target":
-                    view["scores"] = (
-                        scores[space].loc[(model, word.name), ["match_rate", "majority", "chance"]].tolist()
-                    )
-                entry["views"].append(view)
+    fits = result.fitted if isinstance(result, Clustering) else result.grouped
+    uses, names = contents.uses, {model: printable(name) for model, name in short_names(contents.models).items()}
+    opening = _opening(contents, result, names)
+    ranked = sorted(contents.words, key=lambda word: printable(word.name) != opening["word"])
+    facets, codes = _facets(uses, ranked)
+    places = len(fits) + 2 * len(contents.readers) + len(facets) / 4
+    entries, words, limits = _entries(uses, ranked, places, text=text and uses.has_text)
+    for entry, word in zip(entries, words, strict=True):
+        entry["codes"] = {key: values.loc[word.rows].tolist() for key, values in codes.items()}
+
+    methods = []
+    for fit in fits:
+        space = fit.method.space if hasattr(fit, "method") else "raw"
+        assigned, scores = (
+            table[(table["model"] == fit.model) & (table["space"] == space)]
+            for table in (result.assignments, result.words)
+        )
+        methods.append({"model": names[fit.model], "name": SPACES[space][0], "axes": _axes(fit.space)})
+        with threadpool_limits(1):
+            for entry, placed in zip(
+                entries, _placed(fit.space, words, assigned.set_index("row"), scores), strict=True
+            ):
+                entry["methods"].append(placed)
+
+    readers, shown = {}, uses.take(uses.occurrences.index.isin(np.concatenate([word.rows for word in words])))
+    for model, reader in contents.readers.items():
+        readers[names[model]] = _emotion_facet(reader.classes)
+        for view in _VIEWS:
+            read = reader.read(shown, view=view)  # type: ignore[arg-type]
+            read = (read[["valence", "arousal"]] * 100).round().assign(codes=read["emotion"].map(reader.classes.index))
+            for entry, word in zip(entries, words, strict=True):
+                entry["read"].setdefault(names[model], {})[view] = read.loc[word.rows].astype(int).to_dict("list")
 
     data = {
-        "colours": list(emotion_colours(store.emotions).values()),
-        "shapes": emotion_shapes(store.emotions),
-        "emotions": [printable(emotion) for emotion in store.emotions],
-        "first": printable(words[0].name),
-        "views": [
-            {
-                "model": printable(results.models[model]),
-                "method": APPROACHES[space].label,
-                "axes": _axes(assigned),
-            }
-            for model, space, assigned in views
-        ],
+        "opening": opening,
+        "facets": facets,
+        "readers": readers,
+        "clusterColours": _colours(int(result.assignments["cluster"].max()) + 1),
+        "methods": methods,
         "words": sorted(entries, key=lambda entry: entry["name"]),
     }
     sentences = np.unique(np.concatenate([word.sentences for word in words]))
     return Explorer(data, limits, len(sentences) if "texts" in entries[0] else 0)
 
 
-def _entries(store: Store, results: Results, views: int, text: bool) -> tuple[list[dict], list[Word], list[str]]:
-    """Take the featured words, then the targets, then the rest, each by size, until the page is full."""
-    featured = {word.name: place for place, word in enumerate(results.featured)}
-    ranked = sorted(results.words, key=lambda w: (featured.get(w.name, len(featured)), w.role != "target", -len(w)))
-    spans = store.occurrences[["start", "end"]].to_numpy()
-    texts = store.sentences["text"].to_numpy(object) if text else None
+def _opening(contents: Contents, result: Clustering | Groups, names: dict[str, str]) -> dict[str, str]:
+    """Open on the method that is best on the dev words; without labels, on the strongest difference between groups."""
+    view = {"word": printable(contents.words[0].name), "place": "method"}
+    if isinstance(result, Clustering):
+        best = max(result.fitted, key=lambda fitted: max(trial.match_rate for trial in fitted.trials))
+        return view | {"model": names[best.model], "method": SPACES[best.method.space][0], "colour": "label"}
+    view |= {"model": names[next(iter(contents.readers), contents.models[0])], "method": SPACES["raw"][0]}
+    view |= {"place": "word", "colour": "word"} if contents.readers else {"colour": "cluster"}
+    if compared := next((each for each in contents.sections if "by" in each.keywords and not each.remark), None):
+        top = compared.result.table().iloc[0]
+        view |= {"place": top["view"], "colour": f"column {printable(compared.keywords['by'])}"}
+        if contents.options.words is None and any(word.name == top["word"] for word in contents.words):
+            view["word"] = printable(top["word"])
+    return view
+
+
+def _facets(uses: Uses, words: Sequence[Word]) -> tuple[dict[str, dict], dict[str, pd.Series]]:
+    """Return the facets of the label and the kept columns, and each one's code for every row; -1 for no value."""
+    rows = np.concatenate([word.rows for word in words])
+    facets, codes = {}, {}
+    if uses.emotions:
+        facets["label"] = {"name": "label"} | _emotion_facet(uses.emotions)
+        known = [np.array([*map(uses.emotions.index, word.emotions), -1])[word.labels] for word in words]
+        codes["label"] = pd.Series(np.concatenate(known), rows)
+    for name in uses.kept_columns:
+        groups = groups_of(uses.sentences[name].iloc[uses.occurrences["sentence"].loc[rows]]).cat
+        labels = [printable(each) for each in groups.categories[: _MAX_GROUPS + 1]]
+        if 1 < len(labels) <= _MAX_GROUPS and max(map(len, labels)) <= _MAX_GROUP_CHARACTERS:  # not ids, not text
+            key = f"column {printable(name)}"
+            facets[key] = {"name": printable(name), "values": labels, "colours": _colours(len(labels), groups.ordered)}
+            codes[key] = groups.codes.set_axis(rows)
+    return facets, codes
+
+
+def _emotion_facet(emotions: Sequence[str]) -> dict[str, Any]:
+    colours = list(emotion_colours(emotions).values())
+    return {"values": [printable(each) for each in emotions], "colours": colours, "shapes": emotion_shapes(emotions)}
+
+
+def _colours(count: int, ordered: bool = False) -> list[str]:
+    """Return a colour for each of so many groups: a gradient if they have an order."""
+    from matplotlib import colormaps, colors
+
+    if count <= len(GROUP_COLOURS) and not (ordered and count > 2):
+        return list(GROUP_COLOURS[:count])
+    return list(map(colors.to_hex, colormaps["plasma" if ordered else "turbo"](np.linspace(0.15, 0.88, count))))
+
+
+def _entries(
+    uses: Uses, ranked: Sequence[Word], places: float, *, text: bool
+) -> tuple[list[dict], list[Word], list[str]]:
+    """Take words in turn until the page is full. Each use will have so many `places`."""
+    spans = uses.occurrences[["start", "end"]]
+    texts = uses.sentences["text"].to_numpy(object) if text else None
     entries: list[dict] = []
-    words, size = [], 0
+    words, size = [], 0.0
     for whole in ranked:
         word = whole.only(thinned(len(whole)))
-        entry = {
-            "name": printable(word.name),
-            "kind": f"{word.split} words" if word.role == "target" else "one emotion" if word.emotions else "words",
-            "total": len(whole),
-            "sentences": word.sentences.tolist(),
-            "emotions": [store.emotions.index(word.emotions[each]) for each in word.labels] if word.emotions else None,
-            "views": [],
-        }
+        kind = {"target": f"{word.split} words", "single": "one emotion"}.get(word.role, "words")
+        entry = {"name": printable(word.name), "kind": kind, "total": len(whole), "sentences": word.sentences.tolist()}
         if texts is not None:
-            entry["texts"] = list(map(_excerpt, texts[word.sentences], *spans[word.rows].T.tolist()))
-        size += len(json.dumps(entry, ensure_ascii=False).encode()) + len(word) * (views * _POINT_BYTES + _USE_BYTES)
+            entry["texts"] = list(map(_excerpt, texts[word.sentences], *spans.loc[word.rows].to_numpy().T.tolist()))
+        # In the page, JSON spells out each of <, >, & and ' in six characters.
+        written = json.dumps(entry, ensure_ascii=False)
+        size += len(written.encode()) + 5 * sum(map(written.count, "<>&'")) + len(word) * places * _PLACE_BYTES
         if size > MAX_BYTES and entries:
             break
-        entries.append(entry)
+        entries.append(entry | {"methods": [], "read": {}})
         words.append(word)
 
     limits = []
     if len(words) < len(ranked):
         limits.append(
             f"To keep the page small, it holds {len(words):,} of {counted(len(ranked), 'word')}, those with the most "
-            "sentences first. Name others with --words. The scores cover every word."
+            "uses first. Name others with --words. The scores cover every word."
         )
     if any(entry["total"] > MAX_POINTS for entry in entries):
         limits.append(f"A word with more than {MAX_POINTS} uses shows {MAX_POINTS}, evenly spread through the corpus.")
     if texts is None:
-        cause = "This report was made" if store.has_text else "The store was exported"
-        limits.append(f"{cause} with --no-text, so a point shows its sentence's id and not its text.")
+        cause = "This report was made" if uses.has_text else "The store was exported"
+        limits.append(f"{cause} with --no-text, so a use shows its sentence's id and not its text.")
     return entries, words, limits
 
 
@@ -120,35 +182,38 @@ def _excerpt(text: str, start: int, end: int) -> list[str]:
     return [printable(part) for part in parts]
 
 
-def _points(store: Store, model: str, assigned: pd.DataFrame, words: Sequence[Word]) -> Iterator[np.ndarray | None]:
-    """Yield each word's coordinates: in the subspace that was clustered, which has only the targets, or by PCA."""
-    if "directions" not in assigned:
-        yield from map(principal, each_word(Stored(store, model, int(assigned["layer"].iloc[0])), words))
-        return
-    columns = ["direction_1", "direction_2"][: assigned["directions"].iloc[0]]
+def _placed(space: Space, words: Sequence[Word], assigned: pd.DataFrame, scores: pd.DataFrame) -> Iterator[dict | None]:
+    """Yield each word's coordinates, clusters and scores. A subspace holds only the words that were clustered."""
+    vectors = each_word(space, words) if isinstance(space, Stored) else None
     for word in words:
-        yield assigned.loc[word.rows, columns].to_numpy() if word.role == "target" else None
+        is_clustered = word.rows[0] in assigned.index
+        if not (vectors or is_clustered):
+            yield None
+            continue
+        points = principal(next(vectors)) if vectors else space.read(word.rows)
+        if points.shape[1] == 1:
+            points = np.column_stack([points, word.rng(0, "spread").random(len(word))])
+        elif points.shape[1] > 2:
+            points = principal(points)
+        extent = np.ptp(points, axis=0)
+        scaled = np.divide(points - points.min(axis=0), extent, out=np.full(points.shape, 0.5), where=extent > 0)
+        placed: dict[str, Any] = dict(zip("xy", (scaled * _GRID).round().astype(int).T.tolist(), strict=True))
+        if is_clustered:
+            own = assigned.loc[word.rows]
+            placed["clusters"] = own["cluster"].tolist()
+            if "cluster_emotion" in own:
+                placed["matched"] = dict(zip(placed["clusters"], map(printable, own["cluster_emotion"]), strict=True))
+                row = scores[scores["word"] == word.name].iloc[0]
+                placed["scores"] = row[["match_rate", "majority", "chance"]].tolist()
+        yield placed
 
 
-def _view(word: Word, points: np.ndarray, assigned: pd.DataFrame) -> dict[str, Any]:
-    if points.shape[1] == 1:
-        points = np.column_stack([points, word.rng(0, "spread").random(len(word))])
-    extent = np.ptp(points, axis=0)
-    scaled = np.divide(points - points.min(axis=0), extent, out=np.full(points.shape, 0.5), where=extent > 0)
-    x, y = (scaled * _GRID).round().astype(int).T.tolist()
-    view = {"x": x, "y": y}
-    if word.rows[0] in assigned.index:
-        own = assigned.loc[word.rows]
-        view["clusters"] = own["cluster"].tolist()
-        if "cluster_emotion" in own:
-            view["matched"] = dict(zip(own["cluster"].tolist(), map(printable, own["cluster_emotion"]), strict=True))
-    return view
-
-
-def _axes(assigned: pd.DataFrame) -> str:
-    layer = f"Layer {assigned['layer'].iloc[0]}."
-    if "directions" not in assigned:
-        return f"{layer} The first two principal components of the word's vectors; clusters use all dimensions."
-    if (directions := assigned["directions"].iloc[0]) == 1:
-        return f"{layer} Across: the subspace's one direction. Height is random, only to keep the points apart."
-    return f"{layer} The first two directions of the subspace, which has {directions}."
+def _axes(space: Space) -> str:
+    if isinstance(space, Stored):
+        return f"The first two principal components of the word's vectors at layer {space.layer}."
+    directions, layers = space.points.shape[1], f"from layers {space.describe()['pooled']}"
+    if directions == 1:
+        return f"Across: the one direction that was clustered, {layers}. Height is random, to keep the points apart."
+    return (
+        f"The {'' if directions == 2 else 'main plane of the '}{directions} directions that were clustered, {layers}."
+    )

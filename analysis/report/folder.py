@@ -2,35 +2,32 @@
 
 import hashlib
 import os
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from emostore.atomic import replacing
 from emostore.errors import InputError
-from emostore.store.forms import is_remote
-from emostore.store.reader import Store
+from emostore.outputs import check_output
+from emostore.uses import Uses
 
-RECORD = ".report-checksums"
+PAGE, RECORD = "report.html", ".report-checksums"
+_NAME = re.compile(r"report\.html|(tables|figures)/[\w-]+\.(csv|tex|png|pdf)")
 
 
-def checked_folder(out: str | os.PathLike[str], store: Store, names: Sequence[str]) -> Path:
-    """Return `out` as a path, or explain why a report with files of these `names` cannot go there."""
-    if not os.fspath(out).strip() or is_remote(os.fspath(out)):
-        raise InputError("A report is written to a disk. Give --out the path of a folder.")
-    root = Path(os.path.expanduser(out)).absolute()
-    if root.resolve().is_relative_to(Path(os.path.expanduser(store.location)).resolve()):
-        raise InputError("--out is inside the store, which analyses never write to. Choose another folder.")
-    for each in {parent for name in names for parent in (root / name).parents}:
-        if os.path.lexists(each) and not each.is_dir():
-            raise InputError(f"{each} is a file, and the report needs a folder of that name. Choose another --out.")
-    _own_files(root, names)
+def checked_folder(out: str | os.PathLike[str], uses: Uses) -> Path:
+    """Return `out` as a path, or explain why a report cannot go there."""
+    root = check_output(out, [uses], folder=True)
+    for inner in ("tables", "figures"):
+        check_output(root / inner, [uses], flag="The report's folder", folder=True)
+    _own_files(root, [PAGE])
     return root
 
 
-def replace_report(root: Path, files: Mapping[str, bytes], names: Sequence[str]) -> None:
-    """Write `files`, and remove whichever other `names` an earlier report left."""
-    earlier = _own_files(root, names)
+def replace_report(root: Path, files: Mapping[str, bytes]) -> None:
+    """Write `files`, and remove whichever others an earlier report left."""
+    earlier = _own_files(root, files)
     lines = {name: _line(name, data) for name, data in files.items()}
     # Both reports are on record until the new one is whole, so that an interrupted run can be repeated.
     _write(root / RECORD, "\n".join([*earlier.values(), *lines.values(), ""]).encode())
@@ -43,10 +40,11 @@ def replace_report(root: Path, files: Mapping[str, bytes], names: Sequence[str])
     _write(root / RECORD, "\n".join([*lines.values(), ""]).encode())
 
 
-def _own_files(root: Path, names: Sequence[str]) -> dict[str, str]:
-    """Return the record's line for each of `names` that exists, having checked that it is as a report left it."""
+def _own_files(root: Path, wanted: Iterable[str]) -> dict[str, str]:
+    """Return the record's line for each recorded or `wanted` file that exists, if all are as a report left them."""
     record = root / RECORD
-    recorded = set(record.read_text("ascii", "replace").splitlines()) if record.is_file() else set()
+    recorded = record.read_text("ascii", "replace").splitlines() if record.is_file() else []
+    names = [*filter(_NAME.fullmatch, (line.partition("  ")[2] for line in recorded)), *wanted]
     found = {
         name: _line(name, (root / name).read_bytes()) if (root / name).is_file() else ""
         for name in names

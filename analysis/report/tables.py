@@ -1,175 +1,212 @@
-"""The report's tables: which there are, what each one's method was given, and how its cells read."""
+"""A result's table as it is printed, on the page and in LaTeX. A wide one is cut into parts that each fit the line."""
 
-from collections.abc import Mapping, Sequence
+import math
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import pandas as pd
 
-from analysis.report.names import APPROACHES, SENTENCE_VIEW
-from analysis.report.results import Results
+from analysis.wording import short_names
+from emostore.text_safety import printable, spreadsheet_csv
 
-# A name is the command, a hyphen, and its --table. Then the page's section, the title and the explanation.
-TABLES = {
-    "cluster-best": (
-        "clusters",
-        "Match rate at each model's best layer",
-        "The layer is chosen on the dev words, so only the test rows are a fair estimate. Majority always guesses a "
-        "word's commonest emotion; chance scores the same clusters against shuffled labels. ARI and spelling are the "
-        "clusters' adjusted Rand index with the emotions and with the word's written forms.",
-    ),
-    "cluster-layers": ("clusters", "Match rate by layer", "Every layer on the dev words, the best on the test words."),
-    "cluster-pairs": ("clusters", "Match rate by pair of emotions", "Two clusters, fitted to just those sentences."),
-    "cluster-compare": ("clusters", "Match rate between models", "Model minus other, paired over the test words."),
-    "cluster-words": ("clusters", "Match rate by word", "At each model's best layer; n counts the word's sentences."),
-    "cluster-groups": ("clusters", "Two groups of each word", "Spelling is their ARI with the word's written forms."),
-    "bias-summary": (
-        "bias",
-        "Largest bias of a word",
-        "The mean over the test words; lower is better. Shuffled is the same clusters with the labels shuffled.",
-    ),
-    "bias-emotions": ("bias", "Bias towards each emotion", "The mean over the test words that have the emotion."),
-    "bias-compare": ("bias", "Largest bias between models", "Model minus other, paired over the test words."),
-    "bias-words": ("bias", "Bias by word and emotion", "Test words; n counts the emotion's sentences."),
-    "abic-summary": (
-        "abic",
-        "Estimating a word's number of emotions",
-        "On the test words, with c tuned on the dev words. The row after each ABIC row is its control, which sees "
-        "no vectors. Rho is Spearman's.",
-    ),
-    "abic-confusion": ("abic", "True against estimated number of emotions", "Counts of test words."),
-    "abic-compare": ("abic", "ABIC's accuracy between models", "Model minus other, paired over the test words."),
-    "abic-words": ("abic", "Number of emotions by word", "ABIC's estimates, and the guess from the sample size."),
-    "lexicon-changes": (
-        "lexicon",
-        "The modified lexicon's ratings",
-        "Score is the share of a word's uses in the cluster matched to the emotion; label share is the control. It "
-        "reads every sentence's label, so the classification tables use lexicons rebuilt from training sentences.",
-    ),
-    "classify-summary": (
-        "classification",
-        "Classifying the sentences that hold a target word",
-        "The mean macro-F1 of five 80/20 splits, and its standard deviation (spread). Intervals are over sentences. "
-        "Compare only rows that agree in sentences: all with a target word, or the easier, clustered sample.",
-    ),
-    "classify-compare": ("classification", "Macro-F1 between classifiers", "The first minus the other, paired."),
-    "classify-labels": ("classification", "Classification by emotion", "Pooled over the splits' test sentences."),
-    "classify-splits": ("classification", "Classification by split", "Each split chooses its own layer."),
-}
-_FEATURES = {
-    "original": "the lexicon's ratings of the sentence's words",
-    "label_share": "the lexicon, with target words rated by their share of training labels",
-    "modified": "the lexicon, with target words rated by their clusters in training sentences",
-    "vectors": "the sentence's vector",
-}
+MAX_ROWS = 600
 _HEADERS = {"ari": "ARI", "rmse": "RMSE", "macro_f1": "macro-F1", "f1": "F1"}
-_SETTINGS = ("model", "space", "split", "measure")
+_NAMES_WITH_UNDERSCORES = ("features", "other_features", "measure")
+# Widths are in digits. An article's line of 345 pt holds 81 at 8 pt, and a printed page of the report 112.
+_LATEX_LINE, _PAGE_LINE = 78, 112
+_GAP, _WIDEST_NAME, _WIDEST_TEXT = 1.5, 18, 40
+_POINTS_PER_DIGIT = 4.25
+_FLOAT_LINES = 50
+_ESCAPES = {character: f"\\{character}" for character in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    '"': r"\texttt{\char34}",
+    "`": r"\textasciigrave{}",
+    "[": "{[}",  # at the start of a row, these two would be read as arguments of the line break before it
+    "*": "{*}",
+    "\n": " ",
+}
+# pdfLaTeX stops at a character that no package has set up, such as an emoji. This prints its number instead.
+_CHARACTER = (
+    r"\providecommand{\emochar}[2]{\ifdefined\Umathchar#1\else"
+    r"\ifcsname u8:\detokenize{#1}\endcsname#1\else{[}U+#2]\fi\fi}"
+)
 
 
 @dataclass(frozen=True)
-class Cells:
-    """A table as it is printed. `constant` has the columns that never vary, which are said once instead."""
+class Column:
+    """A printed column. `limit` is the width at which its text wraps."""
 
-    constant: dict[str, str]
-    headers: list[str]
-    numeric: list[bool]
-    rows: list[tuple[str, ...]]
+    header: str
+    cells: list[str]
+    numeric: bool
+    limit: float
+
+    @cached_property
+    def natural_width(self) -> float:
+        """The width of the longest cell. Letters run a little wider than digits, and points and brackets narrower."""
+        return max(map(len, self.cells), default=0) * (0.88 if self.numeric else 1.05)
+
+    @property
+    def width(self) -> float:
+        """The width once the header, and any long text, is wrapped."""
+        return max(min(self.natural_width, self.limit), *(1.1 * len(word) for word in self.header.split() or [""]))
 
 
 @dataclass(frozen=True)
 class Table:
-    """`frame` is the analysis's own table, with a `given` column. `models` maps full names to short ones."""
+    """`frame` is the result's own table, and `description` its caption there, whose first sentence is the title."""
 
     name: str
-    section: str
-    title: str
-    explanation: str
+    description: str
     frame: pd.DataFrame
-    models: Mapping[str, str]
 
     @property
-    def given(self) -> str:
-        """What each method in the table was given."""
-        if "features" in self.frame:
-            parts = dict.fromkeys(part for name in self.frame["features"] for part in name.split("+"))
-            each = [f"{part.replace('_', ' ')} is {_FEATURES[part]}" for part in parts]
-            return f"Each classifier was given the training sentences' labels and its features: {'; '.join(each)}."
-        if "space" not in self.frame:
-            return f"The clusters were given {APPROACHES['raw'].given}."
-        used = {space: APPROACHES[space] for space in self.frame["space"].unique()}
-        each = [f"{space} space was given {approach.given}" for space, approach in used.items()]
-        told = "" if self.section == "abic" else " Each mixture is told its word's number of emotions."
-        caveat = f" {SENTENCE_VIEW}" if any(approach.view == "sentence" for approach in used.values()) else ""
-        return f"The {'; the '.join(each)}. The dev words' labels choose the layer.{told}{caveat}"
+    def title(self) -> str:
+        """The caption's first sentence."""
+        return split_caption(self.description)[0]
 
     @cached_property
-    def cells(self) -> Cells:
-        """The table with short names, three decimals, and each interval in one cell."""
-        frame = self.frame.drop(columns=["view", "given"], errors="ignore")
-        constant, columns, numeric = {}, {}, []
-        for name in frame.columns:
-            if name.endswith("high"):
-                continue
-            header = _HEADERS.get(name, name.replace("_", " "))
-            values = [_cell(value) for value in frame[name].astype(object)]
-            if name in ("model", "other"):
-                values = [self.models.get(value, value) for value in values]
-            elif name in ("features", "other_features", "measure"):
-                values = [value.replace("_", " ") for value in values]
-            if name.endswith("low"):
-                header = "95% interval" if name == "low" else f"lead {header.removesuffix(' low')}"
-                highs = map(_cell, frame[name.removesuffix("low") + "high"])
-                values = [low and f"[{low}, {high}]" for low, high in zip(values, highs, strict=True)]
-            if name in _SETTINGS and len(set(values)) == 1:
-                constant[header] = values[0]
-            elif any(values):
-                columns[header] = values
-                numeric.append(frame[name].dtype.kind in "iuf")
-        return Cells(constant, list(columns), numeric, list(zip(*columns.values(), strict=True)))
+    def explanation(self) -> str:
+        """The rest of the caption, with the columns that never vary and what each method was given."""
+        parts = [split_caption(self.description)[1]]
+        parts += [f"{_header(name).capitalize()}: {self.frame[name].iloc[0]}." for name in self._constant]
+        if "given" in self.frame and "given" not in self._constant:
+            method = self.frame[next((name for name in ("space", "features") if name in self.frame), "given")]
+            given = dict(zip(method.str.replace("_", " "), self.frame["given"], strict=True))
+            parts.append(f"Given: {'; '.join(f'for {name}, {what}' for name, what in given.items())}.")
+        if len(self.frame) > MAX_ROWS:
+            parts.append(f"These are the first {MAX_ROWS} of {len(self.frame):,} rows.")
+        return " ".join(filter(None, parts))
 
+    @cached_property
+    def csv(self) -> bytes:
+        """The whole table, for a spreadsheet."""
+        return spreadsheet_csv(self.frame).encode()
 
-def gather_tables(results: Results, *, ratings: bool = True) -> list[Table]:
-    """Return each of `TABLES` that has rows. Without `ratings`, none holds a rating of the original lexicon."""
-    sources: dict[str, Sequence[object]] = {
-        "cluster": list(results.clusterings.values()),
-        "bias": [results.bias],
-        "abic": [results.abic],
-        "lexicon": [results.lexicon],
-        "classify": [results.classification],
-    }
-    tables = []
-    for name, (section, title, explanation) in TABLES.items():
-        command, kind = name.split("-")
-        if kind == "groups":
-            parts = [results.groups.words] if results.groups else []
+    @cached_property
+    def latex(self) -> bytes:
+        """A float or, for many rows, a table that runs over pages."""
+        parts, caption = self.parts(_LATEX_LINE), escaped(f"{self.title}. {self.explanation}")
+        heading = rf"\caption[{escaped(self.title)}]{{{caption}}}\label{{tab:{self.name}}}"
+        size = r"\footnotesize\setlength{\tabcolsep}{3pt}"
+        wraps = (max(math.ceil(1.3 * each.natural_width / each.limit - 0.3) for each in part) for part in parts)
+        if sum(5 + lines * len(self.frame) for lines in wraps) + len(caption) / 55 <= _FLOAT_LINES:
+            lines = [r"% \usepackage{booktabs}", r"\begin{table*}", r"\centering", heading, size]
+            for part in parts:
+                layout, head, body = _latex_rows(part)
+                lines += [rf"\begin{{tabular}}{{{layout}}}", *head, *body, r"\end{tabular}\par\medskip"]
+            lines.append(r"\end{table*}")
         else:
-            parts = [part for each in sources[command] if each and len(part := getattr(each, kind))]
-        if parts:
-            frame = _stacked(parts, list(results.models))
-            if "features" in frame:
-                frame = frame.assign(given=frame["features"].map(_given_features))
-            if not ratings:
-                frame = frame.drop(columns="original", errors="ignore")
-            tables.append(Table(name, section, title, explanation, frame, results.models))
-    return tables
+            lines = [r"% \usepackage{booktabs,longtable}", rf"\begingroup{size}\setlength{{\LTcapwidth}}{{\linewidth}}"]
+            for part in parts:
+                layout, head, body = _latex_rows(part)
+                first = [heading + r" \\", *head, r"\endfirsthead"] if part is parts[0] else []
+                lines += [] if first else [r"\addtocounter{table}{-1}"]
+                lines += [rf"\begin{{longtable}}{{{layout}}}", *first, *head, r"\endhead", *body, r"\end{longtable}"]
+            lines.append(r"\endgroup")
+        if any(r"\emochar" in line for line in lines):
+            lines.insert(1, _CHARACTER)
+        return "\n".join([*lines, ""]).encode()
+
+    def parts(self, line: float = _PAGE_LINE) -> list[list[Column]]:
+        """Cut the columns into runs that fit a line. Each run repeats the leading columns that name a row."""
+
+        def width(columns: Sequence[Column]) -> float:
+            return sum(column.width + _GAP for column in columns)
+
+        keys: list[Column] = []
+        distinct = 1
+        for column in self._columns:
+            named = len(set(zip(column.cells, *(key.cells for key in keys), strict=True)))
+            if named > distinct and "." not in column.cells[0] * column.numeric and width([*keys, column]) < line / 1.7:
+                keys, distinct = [*keys, column], named
+        parts: list[list[Column]] = [[]]
+        for column in self._columns:
+            repeated = [key for key in keys if key in parts[-1]]
+            if width([*parts[-1], column]) > line:
+                # An interval stays beside its score.
+                moved = [parts[-1].pop()] if column.header == "95% interval" and parts[-1][-1] not in keys else []
+                parts.append(repeated + moved)
+            parts[-1].append(column)
+        return parts
+
+    @cached_property
+    def _constant(self) -> list[str]:
+        texts = [name for name in self.frame if pd.api.types.is_string_dtype(self.frame[name].dtype)]
+        same = [name for name in texts if self.frame[name].notna().all() and self.frame[name].nunique() == 1]
+        return [name for name in same if len(self.frame) > 1 or name in ("model", "view", "space", "given")]
+
+    @cached_property
+    def _columns(self) -> list[Column]:
+        """Models by their short names, three decimals, and each interval in one cell."""
+        frame, columns = self.frame.head(MAX_ROWS).drop(columns=[*self._constant, "given"], errors="ignore"), []
+        for name in frame:
+            if name.endswith("high") and f"{name[:-4]}low" in frame:
+                continue
+            header, cells = _header(name), [_cell(value) for value in frame[name].astype(object)]
+            if name in ("model", "other"):
+                short = short_names(cells)
+                cells = [short[cell] for cell in cells]
+            elif name in _NAMES_WITH_UNDERSCORES:
+                cells = [cell.replace("_", " ") for cell in cells]
+            if name.endswith("low") and (upper := f"{name[:-3]}high") in frame:
+                header = "95% interval" if name == "low" else header.removesuffix(" low").replace("over", "lead over")
+                cells = [low and f"[{low}, {_cell(high)}]" for low, high in zip(cells, frame[upper], strict=True)]
+            if any(cells):
+                limit = _WIDEST_TEXT if name == "text" else _WIDEST_NAME
+                columns.append(Column(header, cells, frame[name].dtype.kind in "iuf", limit))
+        return columns
 
 
-def _given_features(name: str) -> str:
-    return "; ".join(["training labels", *(_FEATURES[part] for part in name.split("+"))])
+def split_caption(caption: str) -> tuple[str, str]:
+    """Return a caption's first sentence, without its full stop, and the rest."""
+    title, _, rest = caption.partition(". ")
+    return title.removesuffix("."), rest
 
 
-def _stacked(parts: list[pd.DataFrame], models: list[str]) -> pd.DataFrame:
-    """Put the methods' rows together, model by model. Only a subspace has `directions`."""
-    if len(parts) == 1:
-        return parts[0]
-    frame = pd.concat(parts, ignore_index=True)[parts[-1].columns]
-    frame = frame.astype({"directions": "Int64"}) if "directions" in frame else frame
-    return frame.sort_values("model", key=lambda names: names.map(models.index), kind="stable", ignore_index=True)
+def escaped(text: str) -> str:
+    """Return LaTeX that prints `text` as it is."""
+    plain = re.sub(r"-(?=-)", "-{}", printable(text).translate(str.maketrans(_ESCAPES)))
+    return re.sub(r"[^\x00-\xff]", lambda found: rf"\emochar{{{found[0]}}}{{{ord(found[0]):04X}}}", plain)
+
+
+def _header(name: str) -> str:
+    return _HEADERS.get(name, name.replace("_", " "))
 
 
 def _cell(value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
+    if isinstance(value, tuple):
+        return ", ".join(map(str, value))
     if pd.isna(value):  # type: ignore[call-overload]
         return ""
     return f"{value:z.3f}" if isinstance(value, float) else str(value)
+
+
+def _latex_rows(columns: Sequence[Column]) -> tuple[str, list[str], list[str]]:
+    """Return the column layout, the head and the body of one part."""
+
+    def wrapped(text: str, column: Column, side: str) -> str:
+        runs = re.findall(r"\S{1,12}\s*|\s+", text)  # so that a long name or address can break too
+        body = r"\allowbreak{}".join(map(escaped, runs))
+        align = r"\raggedleft" if column.numeric else r"\raggedright"
+        return rf"\parbox[{side}]{{{column.width * _POINTS_PER_DIGIT:.0f}pt}}{{{align}\strut {body}\strut}}"
+
+    def cell(text: str, column: Column) -> str:
+        if column.numeric:
+            return escaped(text).replace("-", "$-$")
+        return wrapped(text, column, "t") if column.natural_width > column.limit else escaped(text)
+
+    headers = [wrapped(c.header, c, "b") if " " in c.header else escaped(c.header) for c in columns]
+    rows = zip(*([cell(text, column) for text in column.cells] for column in columns), strict=True)
+    layout = "@{}" + "".join("r" if column.numeric else "l" for column in columns) + "@{}"
+    body = [" & ".join(row) + r" \\" for row in rows]
+    return layout, [r"\toprule", " & ".join(headers) + r" \\", r"\midrule"], [*body, r"\bottomrule"]

@@ -5,12 +5,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from analysis.readers import LayerMap, Reader, save_reader
 from analysis.report import build, report
 from benchmarks.generated import CUES, generated_store
 from emostore.inputs.records import Corpus, Lexicon, Origin
 from emostore.progress import Progress
 from emostore.selection.settings import Settings
 from emostore.selection.study import select
+from emostore.store import building
 
 ATTACK = "window.attacked=1"
 OPENINGS = [
@@ -67,6 +69,30 @@ def awkward(tmp_path_factory):
     return SimpleNamespace(store=store, page=page, folder=page.parent, notes=notes.notes, models=MODELS)
 
 
+@pytest.fixture(scope="session")
+def forums(tmp_path_factory):
+    """The report on posts without labels, by a reader that finds joy in one forum's uses of "sick" and else anger."""
+    root, rows = tmp_path_factory.mktemp("forums"), []
+    for number in range(120):
+        word, forum = ("sick", "wild")[number % 2], ("<b>skate</b>", "health")[number // 2 % 2]
+        emotion = "joy" if word == "sick" and forum != "health" and number % 5 else "anger"
+        rows.append((f"{OPENINGS[number % 3]} post {number} is {word}", (emotion,), "", forum, f"id-{number}"))
+    posts = pd.DataFrame(rows, columns=["text", "labels", "split", "forum", "key"])
+    corpus = Corpus(posts.assign(labels=[()] * len(posts)), (), Origin("posts.csv", "Private.", "", {}))
+    study = select(corpus, None, Settings(words=("sick", "wild"), match="exact"))
+    planted = replace(study, corpus=replace(corpus, sentences=posts))  # the labels only shape the vectors
+    with pytest.MonkeyPatch.context() as patch:
+        create = building.create
+        patch.setattr(building, "create", lambda path, _: create(path, study))
+        store = generated_store(root / "forums.zarr", planted, layers=2, dim=4)
+    weights = np.zeros((1, 4, 6), np.float32)
+    weights[0, :3] = [[1, 0, 0, -0.1, 0, 0], [0, 1, 0, 0.1, 0, 0], [0, 0, 0, 0, 0.2, 0]]
+    linear = LayerMap((1,), weights, np.array([0, 0, -20, 0, 0, -20.0]))
+    save_reader(Reader(store.select().model(), ("anger", "joy"), linear, linear), root / "reader.npz")
+    page = report(store, root / "out", reader=root / "reader.npz", jobs=1, progress=Notes())
+    return SimpleNamespace(store=store, page=page, folder=page.parent, posts=posts, reader=root / "reader.npz")
+
+
 @pytest.fixture
 def small_store(tmp_path):
     def make(words, **options):
@@ -78,4 +104,4 @@ def small_store(tmp_path):
 @pytest.fixture
 def undrawn(monkeypatch):
     """Skip the figures, which take most of a small report's time."""
-    monkeypatch.setattr(build, "draw_figures", lambda *_: [])
+    monkeypatch.setattr(build, "drawings_of", lambda *_: [])

@@ -11,7 +11,8 @@ from matplotlib.image import imread
 
 import emostore
 from analysis.cluster import cluster
-from analysis.report import report
+from analysis.clustering import fitted
+from analysis.report import report, sections
 from emostore.errors import DamagedStoreError, InputError, NotFoundError
 from emostore.sharing.export import export
 
@@ -41,7 +42,7 @@ def test_every_table_and_figure_is_written_in_both_formats(awkward):
     }
     expected = {f"{command}-{kind}" for command, kinds in tables.items() for kind in kinds.split()}
     assert names(awkward.folder, "tables/*.csv") == names(awkward.folder, "tables/*.tex") == expected
-    figures = {"match-rates", "layers", "bias-radars", "abic-confusion", "tsne"}
+    figures = {"match-rates", "layers", "bias-radars", "abic-confusion", "tsne", "lexicon-ratings", "classify-scores"}
     assert names(awkward.folder, "figures/*.png") == names(awkward.folder, "figures/*.pdf") == figures
     assert not left_out(awkward.page)
     for path in awkward.folder.glob("figures/*.pdf"):
@@ -49,7 +50,7 @@ def test_every_table_and_figure_is_written_in_both_formats(awkward):
 
 
 def test_tables_hold_what_the_analysis_gives_and_say_what_it_was_given(awkward):
-    written = pd.read_csv(awkward.folder / "tables/cluster-best.csv")
+    written = pd.read_csv(awkward.folder / "tables/cluster-best.csv", dtype={"pooled": str})
     assert set(zip(written["view"], written["space"], strict=True)) == {
         ("word", "raw"),
         ("sentence", "lexicon"),
@@ -60,14 +61,41 @@ def test_tables_hold_what_the_analysis_gives_and_say_what_it_was_given(awkward):
     pd.testing.assert_frame_equal(own[direct.columns], direct, check_dtype=False)
     for path in awkward.folder.glob("tables/*.csv"):
         assert pd.read_csv(path)["given"].notna().all()
-        assert "was given" in path.with_suffix(".tex").read_text("utf-8")
-    assert "partly measure the sentence's emotion" in (awkward.folder / "tables/cluster-best.tex").read_text("utf-8")
+        assert "Given: " in path.with_suffix(".tex").read_text("utf-8")
 
 
 def test_findings_tell_the_planted_model_from_the_noise(awkward):
     strong, noise = awkward.models[0].removeprefix("org/"), awkward.models[1]
-    headline = f"For {strong}, raw word vectors cluster by emotion better than both controls; for {noise}, not clearly."
-    assert prose(awkward.page, '<section id="findings">').startswith(f"Findings ± {headline}")
+    claim = "raw word vectors cluster by emotion better than both the majority guess and chance"
+    assert prose(awkward.page, '<section id="findings">').startswith(
+        f"Findings ✕ For {strong}, {claim}; for {noise}, not"
+    )
+
+
+def test_each_model_is_swept_once_for_all_of_the_papers_analyses(planted, tmp_path, undrawn, monkeypatch):
+    swept, fit = [], fitted.fit_clustering
+    monkeypatch.setattr(fitted, "fit_clustering", lambda *given: swept.append(given[3].space) or fit(*given))
+    monkeypatch.setattr(sections, "ANALYSES", {})
+    page = report(planted, tmp_path / "out", models="strong", jobs=1)
+    assert swept == ["raw", "lexicon", "supervised"]
+    for name, direct in (("bias-summary", emostore.bias), ("abic-summary", emostore.abic)):
+        expected = direct(planted, models="strong", jobs=1).summary
+        pd.testing.assert_frame_equal(pd.read_csv(page.parent / f"tables/{name}.csv"), expected, check_dtype=False)
+
+
+def test_a_store_with_groups_and_no_labels_gets_comparisons_and_profiles(forums):
+    written = pd.read_csv(forums.folder / "tables/compare-forum-differences.csv")
+    direct = emostore.compare(forums.store, by="forum", reader=forums.reader).differences
+    assert written["difference"].tolist() == pytest.approx(direct["difference"].tolist())
+    assert {"compare-forum-differences", "profile-emotions"} <= names(forums.folder, "figures/*.pdf")
+    assert not names(forums.folder, "tables/compare-key*") and "✓" in prose(forums.page)
+
+
+def test_no_text_leaves_out_the_sentences_behind_a_comparison(forums, tmp_path, undrawn):
+    page = report(forums.store, tmp_path / "out", reader=forums.reader, text=False, jobs=1)
+    assert b" is sick" in (forums.folder / "tables/compare-forum-sentences.csv").read_bytes()
+    assert "compare-forum-differences" in names(page.parent, "tables/*")
+    assert not any(b"post 1" in path.read_bytes() or b"id-1" in path.read_bytes() for path in page.parent.rglob("*.*"))
 
 
 def test_words_stay_text_in_spreadsheets_and_latex(awkward):
@@ -94,7 +122,7 @@ def test_the_terms_are_on_the_page_and_in_a_note(awkward):
 def test_a_store_without_text_says_what_is_missing_and_not_where_it_lives(awkward, tmp_path, undrawn):
     bare = export(awkward.store, tmp_path / "bare.zarr", models=awkward.models[0], text=False)
     page = report(bare, tmp_path / "out", jobs=1)
-    assert "The lexicon subspace. It needs a lexicon, and bare.zarr was exported with --no-text." in left_out(page)
+    assert "The lexicon subspace. It needs a lexicon, and bare.zarr was exported with --no-text" in left_out(page)
     assert "The modified lexicon." in left_out(page) and "quotes no sentence" in prose(page)
     assert set(pd.read_csv(page.parent / "tables/cluster-best.csv")["space"]) == {"raw", "supervised"}
     assert tmp_path.name not in page.read_text("utf-8")
@@ -104,24 +132,24 @@ def test_no_text_quotes_neither_sentences_nor_ratings(small_store, tmp_path, und
     page = report(small_store({"cold": TWO, "wild": TWO}), tmp_path / "out", text=False, jobs=1)
     assert not any(b"stanbul" in path.read_bytes() for path in page.parent.rglob("*.*"))
     assert "original" not in pd.read_csv(page.parent / "tables/lexicon-changes.csv")
-    assert "too few test words to tell whether raw word vectors" in prose(page)
+    assert "too little data to tell whether raw word vectors" in prose(page)
 
 
-def test_one_target_word_gives_what_it_can(small_store, tmp_path):
+def test_one_target_word_gives_what_it_can(small_store, tmp_path, undrawn):
     page = report(small_store({"cold": TWO}), tmp_path / "out", jobs=1)
     for part in ("The supervised subspace. --space supervised needs", "Bias. Measuring bias needs", "ABIC. ABIC needs"):
         assert part in left_out(page)
-    assert names(page.parent, "figures/*.pdf") == {"layers", "tsne"}
+    assert set(pd.read_csv(page.parent / "tables/cluster-best.csv")["split"]) == {"dev"}
     assert "cluster by emotion" not in prose(page)
 
 
 @pytest.mark.parametrize(("labelled", "cause"), [(False, "has no labels"), (True, "No word has two emotions")])
-def test_without_targets_it_groups_and_leaves_nothing_stale(awkward, small_store, tmp_path, labelled, cause):
+def test_without_targets_it_groups_and_leaves_nothing_stale(awkward, small_store, tmp_path, labelled, cause, undrawn):
     out = Path(shutil.copytree(awkward.folder, tmp_path / "out"))
     (out / "tables/mine.csv").write_text("mine")
     page = report(small_store({"cold": ["anger"], "wild": ["joy"]}, labelled=labelled), out, jobs=1)
     assert cause in left_out(page)
-    assert names(out, "tables/*") == {"cluster-groups", "mine"} and names(out, "figures/*") == {"tsne"}
+    assert names(out, "tables/*") == {"cluster-words", "mine"} and not (out / "figures").exists()
     for line in (out / ".report-checksums").read_text().splitlines():
         assert hashlib.sha256((out / line.split()[1]).read_bytes()).hexdigest() == line.split()[0]
 
@@ -137,10 +165,9 @@ def test_damage_is_a_failure_and_not_an_omission(planted_copy, tmp_path):
 @pytest.mark.parametrize(
     ("options", "error", "message"),
     [
-        ({"modle": "x"}, NotFoundError, "Did you mean 'models'"),
         ({"layers": 9}, NotFoundError, "Unknown layer 9"),
         ({"words": "mixd0"}, NotFoundError, "Did you mean 'mixed0'"),
-        ({"words": [f"mixed{n}" for n in range(5)]}, InputError, "1 to 4 --words"),
+        ({"words": [f"mixed{n}" for n in range(5)]}, InputError, "1 to 4 `words`"),
     ],
 )
 def test_mistakes_are_refused_and_write_nothing(planted, tmp_path, options, error, message):
@@ -149,11 +176,10 @@ def test_mistakes_are_refused_and_write_nothing(planted, tmp_path, options, erro
     assert not (tmp_path / "out").exists()
 
 
-def test_the_demo_runs_twice_with_the_same_result(tiny_model, tmp_path, undrawn):
-    from analysis.report.demo import demo
-
-    first = demo(tmp_path, model=tiny_model())
+def test_the_demo_runs_twice_with_the_same_result(tiny_model, tmp_path, undrawn, monkeypatch):
+    monkeypatch.setattr(sections, "ANALYSES", {})
+    first = emostore.demo(tmp_path, model=tiny_model())
     before = first.page.read_bytes()
     assert "Model-written and model-labelled" in prose(first.page, end="</header>")
     assert list(first.best["space"]) == ["raw", "lexicon", "supervised"]
-    assert demo(tmp_path, model=tiny_model()).page.read_bytes() == before
+    assert emostore.demo(tmp_path, model=tiny_model()).page.read_bytes() == before

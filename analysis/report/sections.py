@@ -1,0 +1,231 @@
+"""Run every analysis that the selection allows, and keep the reason for each that it does not."""
+
+import inspect
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, TypeVar
+
+from analysis.abic import count_emotions, require_singles
+from analysis.bias import measure_bias
+from analysis.classify import classify
+from analysis.cluster import group_words, score_clusters
+from analysis.clustering.fitted import FittedClustering, fit_models
+from analysis.clustering.spaces import SPACES, Method
+from analysis.clustering.words import ROLES, Word, in_split, largest, load_words, named, note_sampling, require_targets
+from analysis.compare import compare, suggested
+from analysis.lexicon import modify_lexicon, original_entries
+from analysis.profile import profile
+from analysis.readers import Reader, load_reader, ready_reader_of
+from analysis.readers.reader import is_same_model
+from analysis.workers import Workers, working
+from emostore.errors import DamagedStoreError, EmostoreError, InputError, NotFoundError, StoreError, TooLittleDataError
+from emostore.progress import Progress
+from emostore.results import Result
+from emostore.uses import Names, Numbers, Uses
+
+T = TypeVar("T")
+
+# The analyses that need no fitted clustering, by the name of their section. Each is called with the selection and with
+# those of the report's keywords that it takes, and is left out if it raises `TooLittleDataError`.
+ANALYSES: dict[str, Callable[..., Result]] = {"classify": classify}
+
+_MAX_NAMED = 4
+_CLUSTERS = 2
+_MAX_COMPARISONS = 4
+
+
+@dataclass(frozen=True)
+class Options:
+    """The keywords of `report` that say what to analyse."""
+
+    words: Names = None
+    models: Names = None
+    layers: Numbers = None
+    reader: str | None = None
+    min_count: int | None = None
+    min_share: float | None = None
+    max_count: int | None = None
+    seed: int = 0
+    jobs: int | None = None
+    scheduler: str | None = None
+
+
+@dataclass(frozen=True)
+class Section:
+    """A result on the page. `name` begins its files' names, and `keywords` are those that it was given."""
+
+    name: str
+    result: Result
+    keywords: Mapping[str, Any] = field(default_factory=dict)
+    remark: str = ""
+
+
+class Contents(Progress):
+    """What a report is made from. It is the analyses' `Progress` too, so that their notes reach the page.
+
+    `words` are ranked for showing, and `left_out` has the reason for each part that could not run.
+    """
+
+    def __init__(self, uses: Uses, options: Options, progress: Progress) -> None:
+        self.uses, self.options, self._progress = uses, options, progress
+        self.name = re.split(r"[/\\]", uses.name.rstrip("/\\"))[-1]  # the page must not give away the store's path
+        self.models = uses.model_names(options.models)
+        self.readers: dict[str, Reader] = {}
+        self.words: list[Word] = []
+        self.sections: list[Section] = []
+        self.left_out: dict[str, str] = {}
+        self.notes: list[str] = []
+
+    def start(self, task: str, total: float | None = None) -> None:
+        """Pass the step on."""
+        self._progress.start(task, total)
+
+    def advance(self, amount: float = 1) -> None:
+        """Pass the progress on."""
+        self._progress.advance(amount)
+
+    def note(self, message: str) -> None:
+        """Keep a note for the page, and pass it on once."""
+        if (public := message.replace(self.uses.name, self.name)) not in self.notes:
+            self.notes.append(public)
+            self._progress.note(message)
+
+    def leave_out(self, part: str, reason: str) -> None:
+        """Record why the report lacks a part."""
+        self.left_out[part] = reason.replace(self.uses.name, self.name)
+        self._progress.note(f"Left out of the report: {part}. {reason}")
+
+    def attempt(self, part: str, work: Callable[[], T], *excused: type[EmostoreError]) -> T | None:
+        """Return what `work` gives, or leave the part out if the data is too small. Damage is never excused."""
+        try:
+            return work()
+        except DamagedStoreError:
+            raise
+        except (TooLittleDataError, *excused) as reason:
+            self.leave_out(part, reason.message)
+            return None
+
+    def add(self, name: str, result: Result | None, **keywords: Any) -> None:
+        """Add a section, unless its analysis was left out."""
+        if result is not None:
+            self.sections.append(Section(name, result, keywords))
+
+
+def analyse(uses: Uses, options: Options, progress: Progress) -> Contents:
+    """Score the clusters where words have several labelled emotions, and profile and compare words where they can."""
+    contents = Contents(uses, options, progress)
+    for model in contents.models:
+        uses.layers(model, options.layers)
+    contents.readers = _readers(uses, contents.models, options.reader)
+    sample = {name: getattr(options, name) for name in ("seed", "min_count", "min_share", "max_count")}
+    targets, load_all = load_words(uses, **sample), partial(load_words, uses, ROLES, progress=contents, **sample)
+    words = contents.attempt("ABIC, and words with one emotion", load_all, StoreError) if targets else load_all()
+    featured = named(uses, targets or words or [], options.words) if options.words is not None else []
+    if options.words is not None and not 1 <= len(featured) <= _MAX_NAMED:
+        raise InputError(f"The figures have room for 1 to {_MAX_NAMED} --words. The page's explorer has the others.")
+    first = [word.name for word in featured]
+    contents.words = sorted(largest(words or targets), key=lambda word: word.name not in first)
+    note_sampling(uses, contents.words, contents)
+
+    if uses.kept_columns or not targets:
+        _add_profiles(contents)
+    with working(options.jobs, options.scheduler, contents) as workers:
+        if targets:
+            _add_scores(contents, targets, words, workers)
+        else:
+            _add_groups(contents, words or [], workers)
+    for name, analysis in ANALYSES.items():
+        if targets or analysis is not classify:
+            given = vars(options) | {"words": None, "model": contents.models[0], "progress": contents}
+            taken = inspect.signature(analysis).parameters
+            keywords = {key: value for key, value in given.items() if key in taken and value is not None}
+            contents.add(name, contents.attempt(name, partial(analysis, uses, **keywords)))
+    return contents
+
+
+def _readers(uses: Uses, models: Sequence[str], path: str | None) -> dict[str, Reader]:
+    """Map each model to the given reader, if that is its own, or else to its ready one, if the layers are stored."""
+    given, readers = load_reader(path) if path else None, {}
+    if given and not any(is_same_model(given.model, uses.model(model)) for model in models):
+        raise InputError(f"That --reader is for {given.model.name}, which this report does not cover.")
+    for record in map(uses.model, models):
+        reader = given if given and is_same_model(given.model, record) else ready_reader_of(record)
+        if reader and (reader is given or {*reader.word.layers, *reader.sentence.layers} <= set(record.layers)):
+            readers[record.name] = reader
+    return readers
+
+
+def _add_scores(contents: Contents, targets: list[Word], words: list[Word] | None, workers: Workers) -> None:
+    """Fit each method once. Bias, ABIC and the modified lexicon all read the paper's method from that fit."""
+    uses, options, models = contents.uses, contents.options, contents.models
+    paper = Method(layers=options.layers, seed=options.seed)
+    raw = fit_models(uses, models, targets, paper, workers)
+    fitted: list[FittedClustering] = list(raw)
+
+    def has_lexicon() -> bool:
+        return bool(uses.require_lexicon("It") and len(uses.require_text("It")))
+
+    for space in ("lexicon", "supervised"):
+        part, method = f"the {SPACES[space][0]}", replace(paper, view="sentence", space=space)
+        if space != "lexicon" or contents.attempt(part, has_lexicon, StoreError):
+            fitted += contents.attempt(part, partial(fit_models, uses, models, targets, method, workers)) or []
+    for model, reader in contents.readers.items():
+        fitted += fit_models(
+            uses, [model], targets, Method("both", "reader", seed=options.seed, reader=reader), workers
+        )
+    fitted.sort(key=lambda each: models.index(each.model))
+    contents.add("cluster", score_clusters(fitted, targets, workers))
+
+    def bias() -> Result:
+        require_targets(uses, targets, "Measuring bias", test=True)
+        return measure_bias(raw, in_split(targets, "test"))
+
+    def abic() -> Result:
+        require_singles(uses, everyone := [word for word in words or [] if word.role != "other"])
+        return count_emotions(raw, everyone, in_split(everyone, "test"), workers)
+
+    contents.add("bias", contents.attempt("bias", bias))
+    if words:
+        contents.add("abic", contents.attempt("ABIC", abic))
+    original = contents.attempt("the modified lexicon", partial(original_entries, uses, contents), StoreError)
+    if original is not None:
+        contents.add("lexicon", modify_lexicon(raw, original, targets))
+
+
+def _add_groups(contents: Contents, words: list[Word], workers: Workers) -> None:
+    """Make two clusters of each word, two thirds of the way up each model's layers."""
+    uses, options, methods = contents.uses, contents.options, {}
+    cause = "No word has two emotions under this selection" if uses.emotions else "The corpus has no labels"
+    scores = "match rates, bias, ABIC, the modified lexicon and classification"
+    contents.leave_out(scores, f"{cause}, so there is nothing to score clusters against.")
+    for model in contents.models:
+        layers = sorted(uses.layers(model, options.layers))
+        methods[model] = Method(layers=layers[len(layers) * 2 // 3], seed=options.seed)
+    contents.add(
+        "cluster", contents.attempt("clusters", partial(group_words, uses, methods, words, _CLUSTERS, workers))
+    )
+
+
+def _add_profiles(contents: Contents) -> None:
+    """Compare the words by each kept column that allows it, and profile them, by the first model with a reader."""
+    uses, model = contents.uses, next(iter(contents.readers), contents.models[0])
+    shared = {
+        "model": model,
+        "reader": contents.readers.get(model),
+        "progress": contents,
+    }
+    excused = (InputError, NotFoundError) if contents.readers else (InputError, NotFoundError, StoreError)
+    profiled = contents.attempt("profiles", partial(profile, uses, **shared), *excused)
+    comparisons = suggested(uses) if contents.readers else []
+    for number, keywords in enumerate(comparisons):
+        part = f"the comparison by {keywords['by']}"
+        if number >= _MAX_COMPARISONS:
+            contents.leave_out(part, f"A report holds {_MAX_COMPARISONS} comparisons. `emostore compare` makes any.")
+            continue
+        name = "compare-" + (re.sub(r"[^a-z0-9]+", "-", keywords["by"].lower()).strip("-")[:40] or "column")
+        name += f"-{number + 1}" * any(section.name == name for section in contents.sections)
+        result = contents.attempt(part, partial(compare, uses, **keywords, **shared), *excused)
+        contents.add(name, result, **keywords)
+    contents.add("profile", profiled)
