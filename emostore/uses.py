@@ -328,8 +328,8 @@ class Uses:
 
         matcher = Matcher(self.settings.match, self.settings.language)
         names = matcher.names(stored["word"].unique())
-        find = matcher.finder(names)
-        return [tuple({names[key]: 0 for key, _, _ in find(text)}) for text in sentences["text"]]
+        spot = matcher.spotter(names)
+        return [tuple(sorted(names[key] for key in spot(text))) for text in sentences["text"].tolist()]
 
     @cached_property
     def mentions(self) -> pd.DataFrame | None:

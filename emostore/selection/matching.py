@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache, partial
+from itertools import chain
 from typing import Literal
 
 import regex
@@ -130,9 +131,14 @@ class Matcher:
 
         return find
 
-    def possible_keys(self, token: str) -> set[str]:
-        """Return every key that a token can match, wherever it stands."""
-        return {key for opens in (False, True) for cased in (False, True) for key in self._keys(token, opens, cased)}
+    def spotter(self, keys: Iterable[str]) -> Callable[[str], set[str]]:
+        """Return a function that gives the `keys` that `finder` finds in a text, but not where. It is much quicker."""
+        keys = list(keys)
+        find = self.finder(keys)
+        if self._capitals or any(" " in key for key in keys):  # then a word's neighbours matter
+            return lambda text: {key for key, _, _ in find(text)}
+        in_piece = lru_cache(_CACHED_TOKENS)(lambda piece: tuple(key for key, _, _ in find(piece)))
+        return lambda text: set(chain.from_iterable(map(in_piece, text.split())))
 
     def _text_keys(self, text: str, written: Sequence[str]) -> list[tuple[str, ...]]:
         if not self._capitals:

@@ -44,16 +44,16 @@ def condition(settings: Settings) -> str:
     forms = words | (_inflections(words, settings.language) if settings.match == "lemma" else set())
     starts = {_plain(form, matcher) for form in forms}
     starts = {start for start in starts if not any(start[:length] in starts for length in range(len(start)))}
-    pattern = "|".join(
-        "(?:^|[^a-z])" * ("a" <= start[:1] <= "z") + "".join(map(_escaped, start)) for start in sorted(starts)
-    )
+    latin = sorted(start for start in starts if "a" <= start[:1] <= "z")  # these begin a word
+    choices = [f"(?:^|[^a-z])(?:{'|'.join(map(_escaped, latin))})"] * bool(latin)
+    pattern = "(?i)" + "|".join([*choices, *map(_escaped, sorted(starts - set(latin)))])
     letters = set("".join(starts))
     odd = "".join(
         _escaped(each) for each, plain in _odd_characters(settings.language) if not plain or letters & {*plain}
     )
     # Nearly all English is ASCII, which needs no normalising.
     return (
-        f"CASE WHEN strlen(text) = length(text) THEN regexp_matches(lower(text), {literal(pattern)}) "
+        f"CASE WHEN strlen(text) = length(text) THEN regexp_matches(text, {literal(pattern)}) "
         f"ELSE regexp_matches({_PLAIN}, {literal(pattern)}) OR regexp_matches(text, {literal(f'[{odd}]')}) END"
     )
 
@@ -106,5 +106,5 @@ def _odd_characters(language: str) -> list[tuple[str, str]]:
     return odd
 
 
-def _escaped(character: str) -> str:
-    return character if character.isalnum() else f"\\x{{{ord(character):x}}}"
+def _escaped(text: str) -> str:
+    return "".join(each if each.isalnum() else f"\\x{{{ord(each):x}}}" for each in text)

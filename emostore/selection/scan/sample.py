@@ -139,7 +139,7 @@ def sample_files(
     """Scan files, by their numbers. This thread decompresses and matches, while `threads` others parse and filter."""
     matcher, sample = Matcher(query.settings.match, query.settings.language), Sample(query)
     numbers = {matcher.key(word): number for number, word in enumerate(query.settings.words)}
-    find = matcher.finder(numbers)
+    spot = matcher.spotter(numbers)
     with connect() as connection, ThreadPoolExecutor(threads) as pool:
         for file, stream in files.items():
             named = [stream.column(query.text_column, "--text-column")]
@@ -148,7 +148,7 @@ def sample_files(
             ]
             blocks = streams.blocks(stream, [name for name in named if name is not None], advance)
             for block in _ahead(pool, partial(_ranked, query, stream, named, connection), blocks, threads):
-                sample.add(file, block, lambda text: {numbers[key] for key, _, _ in find(text)})
+                sample.add(file, block, lambda text: {numbers[key] for key in spot(text)})
     sample.prune()
     return sample
 

@@ -20,7 +20,7 @@ from emostore.inputs.sources import TEXT_FILES, decompressed, ending, open_bytes
 from emostore.inputs.table import no_column, quoted
 from emostore.selection.scan.quick_filter import literal
 
-BLOCK_BYTES = 2**24
+BLOCK_BYTES = 2**23
 _HEAD_BYTES = 2**20
 _LINE_BYTES = 2**26
 
@@ -168,7 +168,7 @@ def _table(stream: Stream, file: IO[bytes], columns: Sequence[str]) -> Iterator[
 
     with arrow_csv.open_csv(
         io.BufferedReader(file),  # type: ignore[type-var]
-        arrow_csv.ReadOptions(use_threads=False, block_size=BLOCK_BYTES // 4, encoding=stream.encoding),
+        arrow_csv.ReadOptions(use_threads=False, block_size=BLOCK_BYTES // 2, encoding=stream.encoding),
         arrow_csv.ParseOptions(
             delimiter=stream.kind, quote_char=stream.quoted and '"', newlines_in_values=stream.quoted
         ),

@@ -194,7 +194,7 @@ def _sentences(
         cells = [getattr(row, f"c{at + 1}") for at in range(len(query.kept))]
         if any("\0" in each for each in (text, *cells)):
             raise InputError(f"{place} holds a NUL character, which cannot be stored. Remove it, or check --encoding.")
-        found = [(start, end) for key, start, end in find(text) if row.word != OTHER and key == keys[row.word]]
+        found = [(start, end) for key, start, end in find(text) if key == keys[row.word]] if row.word != OTHER else []
         bounds = [(0, len(text))]
         if cut == "sentences" or (cut == "auto" and is_document(text, settings.language)):
             bounds, is_cut = _joined_over(sentence_spans(text, settings.language), list(find(text))) or bounds, True

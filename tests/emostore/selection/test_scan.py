@@ -226,6 +226,7 @@ def test_the_quick_filter_loses_nothing(match, language, words, forms):
     with quick_filter.connect() as connection:
         rows = connection.from_arrow(pa.table({"text": holding + others}))
         passed = rows.project(quick_filter.condition(settings)).to_arrow_table()[0].to_numpy()
+    assert list(map(bool, map(matcher.spotter(matcher.names(settings.words)), holding))) == found.tolist()
     assert found.mean() > 0.7 and not passed[-2:].any()
     assert [text for text, lost in zip(holding, found & ~passed[:-2], strict=True) if lost] == []
     assert quick_filter.condition(replace(settings, match="stem")) == "true"
