@@ -40,7 +40,9 @@ from emostore.extraction.extract import extract
 from emostore.sharing.export import export
 from emostore.sharing.merge import merge
 from emostore.store.bucket import Bucket
+from emostore.store.building import at_usual_paths
 from emostore.store.manifest import Manifest
+from emostore.store.reader import Store
 from emostore.store.verify import verify
 
 Result = tuple[str, str, str]  # scenario, outcome, and what went wrong if that is a fault
@@ -49,19 +51,23 @@ NAMES = ("store.zarr", "store.zip", "store.h5")
 
 @dataclass(frozen=True)
 class Command:
-    """`run(path)` makes the store whose manifest is `result`, starting from nothing or from a store in `earlier`."""
+    """`run(path)` makes the store whose manifest is `result`, starting from nothing or from a store in `earlier`.
+
+    A command that `grows` always starts from that store, and only it or the result may ever be seen.
+    """
 
     name: str
     run: Callable[[Path], object]
     result: Manifest
     earlier: Path | None = None
+    grows: bool = False
 
     def prepare(self, folder: Path, trial: int) -> Path:
         """Empty `folder` and return the path to write. Trials take each form in turn, with and without `earlier`."""
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
         path = folder / NAMES[trial % 3]
-        if self.earlier and trial % 2:
+        if self.earlier and (trial % 2 or self.grows):
             (shutil.copytree if trial % 3 == 0 else shutil.copy)(self.earlier / path.name, path)
         return path
 
@@ -74,10 +80,23 @@ class Command:
             assert self.earlier or not path.exists(), "a part of the copy is visible"
             return "no store yet"
         with store:
+            if self.grows:
+                return self._check_growing(store)
             verify(store)
             assert store.manifest.arrays.items() <= self.result.arrays.items(), "other vectors"
             assert store.models or not had_model, "an earlier model is gone"
             assert self.earlier or store.manifest == self.result, "a part of the copy is visible"
+        return "right data"
+
+    def _check_growing(self, store: Store) -> str:
+        assert self.earlier
+        old = emostore.open(self.earlier / NAMES[0]).manifest
+        assert at_usual_paths(store.manifest) in (old, self.result), "neither the old store nor the new"
+        try:
+            verify(store)
+        except StoreError as error:
+            assert "has grown" in str(error), error
+            return "asked to open it again"
         return "right data"
 
     def repeat(self, path: Path, had_model: bool) -> None:
@@ -88,6 +107,7 @@ class Command:
             verify(store)
             assert store.manifest == self.result, "the result differs from an undisturbed run's"
         left = [each for each in path.parent.iterdir() if each != path] + list(path.parent.rglob(".partial-*"))
+        left += path.glob("next")
         left += [each for each in path.glob(".work/**/*") if each.is_file() and each.suffix != ".lock"]
         assert not left, f"left behind: {left}"
 
@@ -102,7 +122,15 @@ def commands(root: Path) -> list[Command]:
     shutil.copytree(first.location, root / "both.zarr")
     both = extract(study, root / "both.zarr", models, device="cpu")
     second = export(both, root / "second.zarr", models="gpt2")
+    for name in NAMES:
+        export(both, root / "small" / name).close()
+
+    def grow(path: Path) -> Store:
+        return extract(path, models=models, words=["fuming", "cheerful"], device="cpu")
+
+    grown = grow(shutil.copytree(both.location, root / "grown.zarr"))
     return [
+        Command("grow", grow, grown.manifest, root / "small", grows=True),
         Command("extract", lambda path: extract(study, path, models, device="cpu"), both.manifest, root / "earlier"),
         Command("export", partial(export, both), both.manifest),
         Command("merge", lambda path: merge(path, [first, second]), both.manifest),
@@ -198,7 +226,7 @@ def main(
     corruptions: int = 100,
     disks: int = 12,
     writes: int = 6,
-    commands: tuple[str, ...] = ("extract", "export", "merge"),
+    commands: tuple[str, ...] = ("extract", "grow", "export", "merge"),
     forms: tuple[str, ...] = ("folder", "zip", "hdf5", "http", "s3"),
     small_disk: str | None = None,
     seed: int = 0,

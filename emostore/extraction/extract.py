@@ -18,9 +18,9 @@ from emostore.selection.study import Study
 from emostore.selection.targets import targets
 from emostore.sharing.packed import unpacked
 from emostore.store import building
-
 from emostore.store.locations import is_packed, is_remote, local_path
 from emostore.store.reader import Store
+from emostore.store.zarr_form import ROOT
 
 # The keywords that `targets` has too, and that both pass on.
 _OF_THE_STUDY = inspect.signature(targets).parameters.keys() - {"corpus", "models", "layers"}
@@ -89,15 +89,6 @@ def extract(
         seed: Decides which sentences are sampled. Default: 0.
         all_occurrences: Store every use of the chosen words, labelled or not, without the cap.
         by: Sample each group or period of this column, and store other text of each, for `compare`.
-      Reading the corpus:
-        text_column: The column that holds the texts, by name or by position from 1. Default: text.
-        label_column: A column of labels or ratings, or several 0/1 columns as anger,joy. Default: label.
-        split_column: The column that says train, dev or test; none reads no split. Default: split, if it is there.
-        keep_columns: Other columns, or fields of spans, to keep. By default none is, so a store leaks nothing else.
-        label_names: The names of the label ids 0, 1, 2 and so on.
-        grouping: Whether GoEmotions' 27 labels become Ekman's six. Default: ekman.
-        cut: Cut texts into sentences. Default: auto, which cuts unlabelled documents.
-        dates: How to read 03/04/2020 in kept columns. none keeps dates as they are written. Default: auto.
       Running:
         part: Do share I of N, counted from 1, as one task of a job array. The last to end publishes the vectors.
     """
@@ -142,7 +133,7 @@ def _existing(store: Any) -> str | os.PathLike[str]:
         if is_remote(os.fspath(location)):
             return location
         path = local_path(location)
-        if (path.is_file() and is_packed(str(path))) or (path / building.ROOT).exists():
+        if (path.is_file() and is_packed(str(path))) or (path / ROOT).exists():
             return location
     raise InputError(
         "Name the store to make after the corpus, as in `emostore extract corpus.csv my.zarr --models MODEL`, "

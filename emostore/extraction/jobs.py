@@ -12,7 +12,6 @@ import xxhash
 from emostore.extraction.plan import Workload
 from emostore.selection import rule
 from emostore.selection.study import Study
-
 from emostore.store.manifest import model_key
 from emostore.store.reader import Store
 

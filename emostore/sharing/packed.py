@@ -11,19 +11,17 @@ from filelock import FileLock, Timeout
 
 from emostore.errors import DamagedStoreError, EmostoreError, StoreError
 from emostore.progress import SILENT, Progress
-from emostore.sharing.assembly import build
 from emostore.sharing.contents import whole_model, with_tables_of
-from emostore.sharing.delivery import writing
+from emostore.sharing.delivery import build, writing
 from emostore.sharing.siblings import exclusive
 from emostore.store import sizes
 from emostore.store.building import WORK
-from emostore.store.folder import Folder
+from emostore.store.files import Folder
 from emostore.store.locations import Form, form_of
 from emostore.store.manifest import CHUNK_ROWS, SHARD_ROWS, Manifest
 from emostore.store.reader import Store
 from emostore.store.verify import faults_in, find_faults
-from emostore.store.zarr_metadata import ROOT
-from emostore.store.zarr_writer import ZarrWriter
+from emostore.store.zarr_form import ROOT, ZarrWriter
 
 # Both are in the folder's WORK. The first lists the versions of the file that the folder holds all of, one a line.
 _VERSIONS = "unpacked"

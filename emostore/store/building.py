@@ -5,29 +5,28 @@ written under `next/`, listed there, and then moved to its usual path and listed
 the old store or the new one.
 """
 
+import errno
 import os
 import shutil
-import warnings
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 import numpy as np
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, SoftFileLock, Timeout
 
 from emostore.atomic import replacing
 from emostore.errors import StoreError
 from emostore.progress import SILENT, Progress
 from emostore.selection.study import Study
-from emostore.store.folder import Folder
+from emostore.store.files import Folder
 from emostore.store.manifest import ArraySpec, Manifest, ModelRecord
 from emostore.store.reader import Store
 from emostore.store.tables import DIMENSIONS
 from emostore.store.verify import faults_in
 from emostore.store.writing import encode_study
-from emostore.store.zarr_metadata import ROOT
-from emostore.store.zarr_writer import ZarrWriter
+from emostore.store.zarr_form import ROOT, ZarrWriter
 
 WORK = ".work"
 _NEXT = "next/"
@@ -37,21 +36,30 @@ _NEXT = "next/"
 def locked(path: Path, progress: Progress = SILENT, waiting_for: str = "another writer") -> Iterator[None]:
     """Hold a lock that ends with this process, waiting for it if need be.
 
-    Where `flock` is not implemented, as on some Lustre mounts, the lock is the file's existence. One that a process on
+    Where `flock` is not implemented, as on some Lustre mounts, the lock is a file's existence. One that a process on
     another machine left when it died must be deleted by hand, so the message names it.
     """
-    path.parent.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(path)
-    try:
-        with warnings.catch_warnings(action="ignore", category=UserWarning):
+
+    def acquired(lock: BaseFileLock, advice: str = "") -> BaseFileLock:
+        try:
             lock.acquire(timeout=1)
-    except Timeout:
-        progress.status(f"Waiting for {waiting_for}. If there is none, delete {path}.")
-        lock.acquire()
+        except Timeout:
+            progress.status(f"Waiting for {waiting_for}.{advice}")
+            lock.acquire()
+        return lock
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        held = acquired(FileLock(path, fallback_to_soft=False))
+    except OSError as error:
+        if error.errno != errno.ENOSYS:
+            raise
+        marker = path.with_suffix(".held.lock")  # `path` itself stays after use, and is copied with a store
+        held = acquired(SoftFileLock(marker), f" If there is none, delete {marker}.")
     try:
         yield
     finally:
-        lock.release()
+        held.release()
 
 
 def editing(root: Path, progress: Progress = SILENT) -> AbstractContextManager[None]:
@@ -87,25 +95,6 @@ def opened(root: Path, progress: Progress = SILENT) -> Store | None:
 def same_tables(one: Manifest, other: Manifest) -> bool:
     """Tell whether two manifests have the same settings and columns, at whatever paths."""
     return one.selection == other.selection and _columns(one) == _columns(other)
-
-
-def differences(stored: Manifest, given: Manifest) -> list[str]:
-    """Name what keeps two manifests from describing the same occurrences."""
-    found = []
-    if stored.selection != given.selection:
-        found.append(f"{stored.selection.flags(given.selection)}, not {given.selection.flags(stored.selection)}")
-
-    def columns(manifest: Manifest, table: str) -> dict[str, ArraySpec]:
-        return {name: manifest.arrays[path] for name, path in manifest.tables.get(table, {}).items()}
-
-    old, new = columns(stored, "sentences"), columns(given, "sentences")
-    if changed := [name for name in old | new if old.get(name) != new.get(name) and name != "text_id"]:
-        found.append(f"another corpus ({stored.corpus.name}, which differs in: {', '.join(changed)})")
-    if columns(stored, "lexicon") != columns(given, "lexicon"):
-        found.append(f"another lexicon ({stored.lexicon.name})" if stored.lexicon else "no lexicon")
-    if not found and any(columns(stored, name) != columns(given, name) for name in stored.tables | given.tables):
-        found.append("other occurrences (other spans, a part of the words, or another version of the lemmatiser)")
-    return found
 
 
 def create(root: Path, study: Study) -> None:
@@ -190,7 +179,7 @@ def tidied(root: Path) -> Store:
             home = root / path.removeprefix(_NEXT)
             shutil.rmtree(home, ignore_errors=True)
             _link(root / path, home)
-    if (moved := _at_usual_paths(manifest)) != manifest or store.arrays.tree.metadata_faults():
+    if (moved := at_usual_paths(manifest)) != manifest or store.arrays.tree.metadata_faults():
         ZarrWriter(Folder(root).put).commit(moved)
         store = Store(root)
     listed = _nodes(moved)
@@ -218,7 +207,9 @@ def _link(source: Path, target: Path) -> None:
                     shutil.copyfile(file, temporary)
 
 
-def _at_usual_paths(manifest: Manifest) -> Manifest:
+def at_usual_paths(manifest: Manifest) -> Manifest:
+    """Return the manifest as it is once a change has ended."""
+
     def usual(path: str) -> str:
         return path.removeprefix(_NEXT)
 

@@ -21,8 +21,7 @@ from emostore.extraction.sources import resolve
 from emostore.extraction.staging import Staging
 from emostore.selection.settings import Settings
 from emostore.selection.study import select
-from emostore.sharing.export import export
-from emostore.store.folder import Folder
+from emostore.store.files import Folder
 from emostore.store.verify import verify
 
 
@@ -94,7 +93,7 @@ def test_extraction_only_adds(whole, sample_study, tiny_model, path, embedded):
     extract(sample_study, path, tiny_model())
     assert (embedded, files(path)) == ([], before)
 
-    with pytest.raises(NotFoundError, match="all.sentences"):
+    with pytest.raises(NotFoundError, match=r"all.sentences"):
         whole.sentence_vectors("bert", 1, range(len(whole.sentences)))
     store = extract(sample_study, path, tiny_model(), all_sentences=True)
     rest = np.setdiff1d(store.sentences.index, store.occurrences["sentence"])

@@ -14,5 +14,5 @@ def test_the_quick_fault_run():
     root = Path(emostore.__file__).parents[1]
     done = subprocess.run([sys.executable, "-m", "benchmarks.faults", *flags], cwd=root, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    for scenario in ("kill extract", "kill merge", "full disk in export", "read during extract", "corrupt hdf5"):
+    for scenario in ("kill extract", "kill grow", "full disk in export", "read during extract", "corrupt hdf5"):
         assert scenario in done.stdout
