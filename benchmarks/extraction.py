@@ -1,6 +1,10 @@
-"""Extraction beside minicons. Both start with the model loaded and end with every layer's word vectors in memory."""
+"""Extraction beside minicons, and beside the script that a careful user would write with plain transformers.
+
+All start with the model loaded and end with every layer's word vectors in memory.
+"""
 
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -8,15 +12,16 @@ from typing import Any
 import numpy as np
 import torch
 from minicons.cwe import CWE
-from transformers import AutoModel
+from transformers import AutoModel, AutoTokenizer
 
 from benchmarks.timing import race, require, row
-from emostore.extraction.alignment import Aligner
+from emostore.extraction.alignment import Aligner, Span
 from emostore.extraction.encoder import Encoder
 from emostore.extraction.sources import load_tokenizer, resolve
 from emostore.selection.study import Study
 
 _BATCH = 32
+_GPU_BATCH = 512
 
 
 def extraction(study: Study, model: str, device: str, sentences: int, rounds: int) -> list[dict[str, object]]:
@@ -44,25 +49,54 @@ def extraction(study: Study, model: str, device: str, sentences: int, rounds: in
 
     contenders: dict[str, Callable[[], Any]] = {"minicons": minicons}
     minicons(items[:2])
-    for name, encoder in (("default", default), ("float32", exact)):
+    script = partial(_careful_script, AutoTokenizer.from_pretrained(source.location), peer.model)
+    encoders = {each.precision: each for each in (default, exact)}
+    for precision, encoder in encoders.items():
         encoder.embed(texts[:_BATCH], [])
-        contenders[name] = partial(encoder.embed, texts, spans)
+        script(texts[:_BATCH], [], precision)
+        contenders[precision] = partial(encoder.embed, texts, spans)
+        contenders[f"script, {precision}"] = partial(script, texts, spans, precision)
     timed = race(contenders, rounds)
 
     tokens = Aligner(load_tokenizer(source.location, source.revision)).lengths(texts).sum()
     rows = []
-    for name, encoder, least in (("default", default, 0.995), ("float32", exact, 0.9999)):
-        ours, theirs = (torch.from_numpy(timed[each].answer[:, : len(spans)]).float() for each in (name, "minicons"))
-        cosines = torch.cosine_similarity(ours, theirs, dim=-1).min(dim=0).values
-        # Not all: minicons takes the first run of matching pieces, which may be inside an earlier word.
-        share = float((cosines >= least).float().mean())
-        agreement = require(share >= 0.97, f"{share:.1%} of {len(spans)} words have cosine >= {least} in every layer")
-        rate = _operations_per_token(source.location) * tokens / np.median(timed[name].seconds)
-        best = _product_rate(encoder.device, encoder.precision)
-        agreement += f"; {rate / 1e9:,.0f} of {best / 1e9:,.0f} GFLOP/s ({rate / best:.0%})"
-        path = f"extraction, {encoder.precision} on {encoder.device}"
-        rows.append(row(path, timed[name], "minicons", timed["minicons"], agreement))
+    for precision, encoder in encoders.items():
+        ours, least = timed[precision], 0.9999 if precision == "float32" else 0.995
+        rate = _operations_per_token(source.location) * tokens / np.median(ours.seconds)
+        best = _product_rate(encoder.device, precision)
+        for name, theirs in (("minicons", timed["minicons"]), ("careful script", timed[f"script, {precision}"])):
+            pair = (torch.from_numpy(each.answer[:, : len(spans)]).float() for each in (ours, theirs))
+            # Not all: minicons takes the first run of matching pieces, which may be inside an earlier word.
+            share = float((torch.cosine_similarity(*pair, dim=-1).min(dim=0).values >= least).float().mean())
+            finding = f"{share:.1%} of {len(spans)} words have cosine >= {least} in every layer"
+            agreement = require(share >= 0.97, finding)
+            agreement += f"; {rate / 1e9:,.0f} of {best / 1e9:,.0f} GFLOP/s ({rate / best:.0%})"
+            rows.append(row(f"extraction, {precision} on {encoder.device}", ours, name, theirs, agreement))
     return rows
+
+
+@torch.inference_mode()
+def _careful_script(tokenizer: Any, model: Any, texts: list[str], spans: list[Span], precision: str) -> np.ndarray:
+    """One pass for each text, in batches sorted by length, with autocast for bfloat16. Rows are spans, then texts."""
+    order = np.argsort([len(ids) for ids in tokenizer(texts)["input_ids"]]).tolist()
+    spans_of = defaultdict(list)
+    for number, (text, start, end) in enumerate(spans):
+        spans_of[text].append((number, start, end))
+    shape = model.config.num_hidden_layers + 1, len(spans) + len(texts), model.config.hidden_size
+    out, size = torch.empty(shape, device=model.device), _BATCH if model.device.type == "cpu" else _GPU_BATCH
+    for first in range(0, len(texts), size):
+        batch = order[first : first + size]
+        inputs = tokenizer(
+            [texts[text] for text in batch], padding=True, return_offsets_mapping=True, return_tensors="pt"
+        )
+        offsets = inputs.pop("offset_mapping")
+        with torch.autocast(model.device.type, torch.bfloat16, enabled=precision == "bfloat16"):
+            states = torch.stack(model(**inputs.to(model.device), output_hidden_states=True).hidden_states)
+        for index, text in enumerate(batch):
+            for number, start, end in [*spans_of[text], (len(spans) + text, 0, len(texts[text]))]:
+                pieces = (offsets[index, :, 0] < end) & (offsets[index, :, 1] > start)
+                out[:, number] = states[:, index, pieces].float().mean(1)
+    return out.half().cpu().numpy()
 
 
 def _operations_per_token(location: str) -> int:

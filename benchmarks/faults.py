@@ -39,10 +39,10 @@ from emostore.errors import DamagedStoreError, StoreError
 from emostore.extraction.extract import extract
 from emostore.sharing.export import export
 from emostore.sharing.merge import merge
-from emostore.store.bucket import Bucket
 from emostore.store.building import at_usual_paths
 from emostore.store.manifest import Manifest
 from emostore.store.reader import Store
+from emostore.store.remote import Bucket
 from emostore.store.verify import verify
 
 Result = tuple[str, str, str]  # scenario, outcome, and what went wrong if that is a fault

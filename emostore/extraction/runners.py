@@ -35,6 +35,7 @@ class Task:
     staging: Staging
     source: Source
     device: str
+    is_sent: bool
 
 
 class Runner:
@@ -45,12 +46,16 @@ class Runner:
     ) -> None:
         chosen = devices.choose_device("cpu" if scheduler else device, progress)
         devices.choose_precision(precision, chosen)
-        self.device, self._progress, self._client = device if scheduler else str(chosen), progress, None
+        self._device, self._progress, self._client = device if scheduler else str(chosen), progress, None
         stack.callback(_loaded.cache_clear)
         if scheduler:
             environments = local_environments(device) if scheduler == "local" else []
             connection = distributed.connect(scheduler, len(environments), progress, environments)
             self._client = stack.enter_context(connection)
+
+    def task(self, staging: Staging, source: Source) -> Task:
+        """Return the task of running a model for the job in `staging`."""
+        return Task(staging, source, self._device, is_sent=self._client is not None)
 
     def make_plan(self, task: Task, precision: str, storage: str) -> Plan:
         """Return a new plan. A worker makes it, since it depends on the workers' device."""
@@ -116,7 +121,7 @@ def _loaded(task: Task, _made: tuple[str, ...]) -> tuple[Plan, Workload, Encoder
     source, workload, plan = task.source, _workload(task), task.staging.read_plan()
     if plan is None:
         raise StoreError(f"The plan in {task.staging.folder} is damaged. Run the same command again.")
-    if source.hub_name is None:  # on another machine, the same path may hold another model
+    if source.hub_name is None and task.is_sent:  # on another machine, the same path may hold another model
         require_same_model(resolve(f"{source.name}={source.location}"), plan.provenance.fingerprint)
     return plan, workload, Encoder(source, task.device, plan.provenance.precision, plan.budget, workload.layers)
 

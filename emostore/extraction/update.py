@@ -229,9 +229,7 @@ class Update:
         return Runner(request.device, request.precision, request.scheduler, self._stack, self._progress)
 
     def _task(self, job: Job) -> "Task":
-        from emostore.extraction.runners import Task
-
-        return Task(Staging.of(self._root, job), self._source(job.name), self._runner.device)
+        return self._runner.task(Staging.of(self._root, job), self._source(job.name))
 
     def _waiting(self, job: Job, mine: bool) -> bool:
         """Tell whether a job lacks any parts, or any of this process's share."""

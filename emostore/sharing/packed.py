@@ -12,8 +12,7 @@ from filelock import FileLock, Timeout
 from emostore.errors import DamagedStoreError, EmostoreError, StoreError
 from emostore.progress import SILENT, Progress
 from emostore.sharing.contents import whole_model, with_tables_of
-from emostore.sharing.delivery import build, writing
-from emostore.sharing.siblings import exclusive
+from emostore.sharing.delivery import build, exclusive, writing
 from emostore.store import sizes
 from emostore.store.building import WORK
 from emostore.store.files import Folder

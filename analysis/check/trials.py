@@ -1,0 +1,168 @@
+"""Each use of a model, run on a device and again on the CPU in float32."""
+
+import shutil
+import time
+from collections.abc import Iterator
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+import transformers
+
+from analysis.annotate import annotate
+from analysis.finetune.network import Network, new_head
+from analysis.finetune.training import Recipe, train
+from analysis.readers import MEASURES, LayerMap, Reader
+from emostore.extraction import devices
+from emostore.extraction.extract import extract
+from emostore.extraction.network import load_network, load_weights
+from emostore.extraction.sources import load_tokenizer, resolve
+from emostore.progress import Progress
+
+_LEAST_COSINE = {"float32": 0.9999, "bfloat16": 0.995}
+_LEAST_GRADIENT_COSINE = {"float32": 0.999, "bfloat16": 0.9}  # autocast rounds the backward pass too
+_REPEATED = 32  # the sentences that the CPU runs too, and a batch of fine-tuning
+_STEPS = 8
+_WORD = "damn"
+Row = dict[str, Any]
+
+
+class _Stopwatch(Progress):
+    """Measures the rate of one step from its first finished units on, which leaves out loading the model."""
+
+    def __init__(self, step: str) -> None:
+        self._step, self._running = step, False
+        self._marks: list[tuple[float, float]] = []
+
+    def start(self, task: str, total: float | None = None) -> None:
+        self._running = task.startswith(self._step)
+
+    def advance(self, amount: float = 1) -> None:
+        if self._running:
+            self._marks.append((time.perf_counter(), amount))
+
+    def rate(self) -> float:
+        """Return units a second; NaN if they came all at once."""
+        times, amounts = np.array(self._marks).T
+        return amounts[1:].sum() / np.ptp(times) if len(times) > 1 else np.nan
+
+
+class Trials:
+    """A random-weight RoBERTa and some texts in `folder`, and the trials that use them."""
+
+    def __init__(
+        self, folder: Path, device: torch.device, depth: int, dim: int, sentences: int, progress: Progress
+    ) -> None:
+        self._folder, self._device, self._progress = folder, device, progress
+        self._precision = devices.choose_precision("auto", device)
+        progress.start("Making a model")
+        sample = pd.read_csv(str(files("emostore") / "sample/corpus.csv"))["text"].tolist()
+        self._texts = [f"{sample[number % len(sample)]} {_WORD} {number}" for number in range(sentences)]
+        self._model = str(folder / "model")
+        _save_random_model(self._model, sample, depth, dim)
+        self._source = resolve(self._model)
+        self._expected = self._extracted("expected", self._texts[:_REPEATED], "cpu", "float32", Progress())
+
+    def rows(self) -> Iterator[Row]:
+        """Run every trial, and yield a row for each."""
+        precisions = dict.fromkeys(["float32", self._precision])
+        trials = [(trial, each) for each in precisions for trial in (self._forward_passes, self._extraction)]
+        for trial, precision in [*trials, (self._annotation, self._precision), (self._fine_tuning, self._precision)]:
+            name = trial.__name__.replace("_", " ").strip()
+            self._progress.start(f"Checking {name} in {precision}")
+            is_cuda = self._device.type == "cuda"
+            if is_cuda:
+                torch.cuda.empty_cache()
+                torch.cuda.reset_peak_memory_stats(self._device)
+            row = {"trial": name, "precision": precision} | trial(precision)
+            yield row | {"gpu_megabytes": torch.cuda.max_memory_allocated(self._device) // 10**6 if is_cuda else np.nan}
+
+    @torch.inference_mode()
+    def _forward_passes(self, precision: str) -> Row:
+        """Time full batches with no tokenising, pooling or writing."""
+        network, watch = load_network(self._source, self._device, precision), _Stopwatch("")
+        ids = torch.randint(5, 500, (devices.token_budget(self._device) // 24, 24), device=self._device)
+        watch.start("")
+        for _ in range(4):
+            finite = bool(network(input_ids=ids)[0].isfinite().all())  # reading a value waits for the device
+            watch.advance(ids.numel())
+        return _row(finite, np.nan, watch.rate(), "tokens")
+
+    def _extraction(self, precision: str) -> Row:
+        watch = _Stopwatch("Running")
+        store = self._extracted(precision, self._texts, str(self._device), precision, watch)
+        ids, name = self._expected.sentences.index, self._source.name
+        cosine = min(
+            _lowest_cosine(store.vectors(name, sentence=ids, view=view), self._expected.vectors(name, view=view))
+            for view in ("word", "sentence")
+        )
+        shutil.rmtree(store.location)
+        return _row(cosine >= _LEAST_COSINE[precision], cosine, watch.rate(), "tokens")
+
+    def _extracted(self, name: str, texts: list[str], device: str, precision: str, progress: Progress) -> Any:
+        choices: dict[str, Any] = {"words": [_WORD], "match": "exact", "all_occurrences": True, "precision": precision}
+        return extract(texts, self._folder / f"{name}.zarr", self._model, device=device, progress=progress, **choices)
+
+    def _annotation(self, precision: str) -> Row:
+        record, emotions = self._expected.model(self._source.name), ("anger", "fear", "joy", "sadness")
+        scores = len(emotions) + len(MEASURES)
+        weights = np.random.default_rng(0).normal(0, record.dim**-0.5, (1, record.dim, scores))
+        linear = LayerMap((record.layers[-1],), weights.astype(np.float32), np.zeros(scores))
+        reader, columns = Reader(record, emotions, linear, linear), [f"p_{each}" for each in emotions]
+
+        def answers(texts: list[str], device: str) -> np.ndarray:
+            table: Any = annotate(reader, texts, words=[_WORD], model_path=self._model, device=device)
+            return table[columns].to_numpy()
+
+        expected, started = answers(self._texts[:_REPEATED], "cpu"), time.perf_counter()
+        found = answers(self._texts, str(self._device))
+        rate, cosine = (
+            len(self._texts) / (time.perf_counter() - started),
+            _lowest_cosine(found[: len(expected)], expected),
+        )
+        # `annotate` takes the fastest precision on the CPU too.
+        return _row(cosine >= _LEAST_COSINE["bfloat16"], cosine, rate, "texts")
+
+    def _fine_tuning(self, precision: str) -> Row:
+        """Compare a gradient, since dropout differs between devices; then a few steps must lower the loss."""
+        texts, source = self._texts[:_REPEATED], self._source
+        tokenizer = load_tokenizer(source.location, None)
+        network = Network(load_weights(source), tokenizer, new_head(source.dim, 0, 2, 0)).eval()
+        examples = network.examples(texts, np.zeros((len(texts), 0), np.float32))
+
+        def loss_and_gradient(device: torch.device, precision: str) -> tuple[float, np.ndarray]:
+            with torch.autocast(device.type, torch.bfloat16, enabled=precision == "bfloat16"):
+                loss = -network.to(device)(examples, np.arange(len(texts))).log_softmax(1)[:, 0].mean()
+            [gradient] = torch.autograd.grad(loss, network.encoder.embeddings.LayerNorm.weight)
+            return loss.item(), gradient.cpu().numpy()
+
+        _, expected = loss_and_gradient(torch.device("cpu"), "float32")
+        before, found = loss_and_gradient(self._device, precision)
+        watch, gold = _Stopwatch("Training"), np.tile([True, False], (len(texts), 1))
+        recipe, checkpoint = Recipe(_STEPS, len(texts), 2e-5, 0), self._folder / "checkpoint"
+        options: dict[str, Any] = {"multi": False, "precision": precision, "progress": watch, "title": "Training"}
+        train(network, examples, gold, recipe, checkpoint=checkpoint, **options)
+        after, cosine = loss_and_gradient(self._device, precision)[0], _lowest_cosine(found, expected)
+        return _row(cosine >= _LEAST_GRADIENT_COSINE[precision] and after < before, cosine, watch.rate(), "steps")
+
+
+def _save_random_model(folder: str, texts: list[str], depth: int, dim: int) -> None:
+    tokenizer = transformers.RobertaTokenizer().train_new_from_iterator(texts, 2_000, show_progress=False)
+    shape = {"hidden_size": dim, "num_attention_heads": dim // 64, "intermediate_size": 4 * dim}
+    config = transformers.AutoConfig.for_model(
+        "roberta", num_hidden_layers=depth, max_position_embeddings=514, pad_token_id=tokenizer.pad_token_id, **shape
+    )
+    torch.manual_seed(0)
+    transformers.AutoModel.from_config(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+
+
+def _lowest_cosine(found: np.ndarray, expected: np.ndarray) -> float:
+    return float(torch.cosine_similarity(torch.tensor(found).double(), torch.tensor(expected).double(), dim=-1).min())
+
+
+def _row(passed: bool, cosine: float, rate: float, unit: str) -> Row:
+    return {"passed": passed, "cosine": cosine, "per_second": rate, "unit": unit}
