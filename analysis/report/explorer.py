@@ -24,7 +24,7 @@ from emostore.selection.columns import groups_of
 from emostore.text_safety import printable
 from emostore.uses import Uses
 
-MAX_BYTES = 7_000_000
+MAX_BYTES = 6_000_000
 _CONTEXT_CHARACTERS = 200
 _PLACE_BYTES = 12
 _GRID = 999

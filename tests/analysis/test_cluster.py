@@ -5,7 +5,7 @@ import pytest
 
 from analysis.cluster import cluster, group
 from benchmarks.generated import generated_store, generated_study
-from emostore.errors import TooLittleDataError
+from emostore.errors import EmostoreWarning, TooLittleDataError
 from emostore.selection.settings import Settings
 from emostore.selection.study import select
 
@@ -76,3 +76,34 @@ def test_a_store_without_labels_is_grouped(tmp_path):
     assert set(groups.words["word"]) == {"mixed0"}
     assert (side == groups.assignments["cluster"]).mean() in (0, 1)
     assert group(store, 2, max_count=10).words["size"].sum() == 10
+
+
+def test_a_repeated_text_counts_once_even_if_the_store_sampled_each_copy(tmp_path):
+    study = generated_study(3)
+    sentences = study.corpus.sentences.copy()
+    copies = study.occurrences.groupby(["word", "emotion"]).head(20)
+    sentences.loc[copies["sentence"], "text"] = (copies["word"] + copies["emotion"]).to_numpy()
+    rows = study.occurrences.assign(start=0, end=6)
+    store = generated_store(
+        tmp_path / "s", replace(study, corpus=replace(study.corpus, sentences=sentences), occurrences=rows)
+    )
+    with pytest.warns(EmostoreWarning, match="Equal texts count once, which leaves out 114 of 180"):
+        assert cluster(store, layers=2).words["n"].tolist() == [22] * 3
+
+
+def test_too_few_words_give_no_interval_and_no_verdict(tmp_path):
+    with pytest.warns(EmostoreWarning, match="only 2 dev words, too few to tell which layer is best"):
+        found = cluster(generated_store(tmp_path / "s", generated_study(6)))
+    assert found.best["match_rate"].tolist() == [1, 1] and found.layers[["low", "high"]].isna().all(axis=None)
+    assert [each.clear for each in found.findings()] == [None]
+
+
+def test_a_filtered_selection_is_analysed_alone(planted):
+    uses = planted.select(split="train", emotion=["anger", "fear", "joy"])
+    counts = uses.table.groupby("word")["emotion"].agg(["size", "nunique"]).query("nunique > 1")
+    assert cluster(uses, models="strong", layers=2).words.set_index("word")["n"].to_dict() == counts["size"].to_dict()
+
+
+def test_it_says_when_it_clusters_a_sample(planted):
+    with pytest.warns(EmostoreWarning, match="a sample: 20 of 60 stored uses"):
+        assert cluster(planted, k=2, words="mixed0", models="noise", max_count=10).words["size"].sum() == 20

@@ -7,10 +7,12 @@ from analysis.cluster import cluster
 from analysis.clustering import subspace
 from analysis.clustering.spaces import Method
 from analysis.clustering.words import in_split, load_words
+from analysis.readers import LayerMap, Reader
 from analysis.workers import Workers
 from benchmarks.generated import generated_store, generated_study
-from emostore.errors import StoreError, TooLittleDataError
+from emostore.errors import EmostoreWarning, StoreError, TooLittleDataError
 from emostore.progress import SILENT
+from emostore.sharing.export import export
 
 SUPERVISED = Method(space="supervised")
 
@@ -84,3 +86,40 @@ def test_a_layer_means_the_same_whichever_others_are_tried(tmp_path):
         for layers in ([5], [1, 4, 5])
     )
     np.testing.assert_array_equal(alone.points, among.points)
+
+
+def test_a_dev_word_with_one_emotion_is_cross_fitted_too(distracted):
+    words = load_words(distracted.select(), ("target", "single"))
+    target, single = (next(w for w in in_split(words, "dev") if w.role == role) for role in ("target", "single"))
+    sharing = replace(single, texts=np.concatenate([target.texts[:10], single.texts[10:]]))
+    training = subspace.training_set(
+        distracted.select(), "planted", [sharing if w is single else w for w in words], SUPERVISED
+    )
+    is_shared = np.isin(np.concatenate([word.texts for word in training.words]), sharing.texts)
+    assert is_shared.sum() == 10 and not training.masks[training.fit_of[single.name]][is_shared].any()
+
+
+def test_the_table_names_the_pooled_layers_and_the_control_needs_layer_0(tmp_path):
+    store = generated_store(tmp_path / "s", layers=12)
+    whole = held_out_rate(store, space="supervised", layers=8)
+    assert whole["pooled"] == "6 to 10"
+    assert whole["bag_of_words"] < 0.6 < 0.95 < whole["match_rate"]  # layer 0 holds no emotion here
+    with pytest.warns(EmostoreWarning, match="no bag-of-words control"):
+        part = held_out_rate(export(store, tmp_path / "part", layers=[7, 8]), space="supervised", layers=8)
+    assert part["pooled"] == "7 to 8" and "bag_of_words" not in part
+
+
+@pytest.mark.parametrize("view", ["word", "sentence", "both"])
+def test_a_reader_finds_the_emotions_without_a_label(distracted, view):
+    weights = np.zeros((1, 16, 8), np.float32)
+    weights[0, :4, :4] = np.eye(4)
+    linear = LayerMap((2,), weights, np.zeros(8))
+    method = {
+        "space": "reader",
+        "view": view,
+        "reader": Reader(distracted.select().model(), distracted.emotions, linear, linear),
+    }
+    scored = cluster(distracted, **method)
+    assert scored.best["match_rate"].min() > 0.95 and scored.best["bag_of_words"].max() < 0.65
+    alone = cluster(distracted, k=2, words="mixed0", **method).assignments
+    assert alone["cluster"].tolist() == scored.assignments.query("word == 'mixed0'")["cluster"].tolist()
