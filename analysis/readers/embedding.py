@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from analysis.readers.reader import Vectors
 from emostore.errors import InputError
 from emostore.progress import SILENT, Progress
-from emostore.uses import ModelRecord
+from emostore.uses import ModelRecord, Provenance
 
 if TYPE_CHECKING:
     from emostore.extraction.encoder import Encoder
@@ -28,6 +28,15 @@ def source_of(model: ModelRecord, path: str | None, progress: Progress) -> "Sour
         )
     progress.start(f"Loading {model.name}")
     return resolve_stored(model, path)
+
+
+def pinned(model: str) -> tuple["Source", ModelRecord]:
+    """Find a model on the hub, and record exactly which files those are."""
+    from emostore.extraction.sources import resolve
+
+    source = resolve(model)
+    provenance = Provenance(source.fingerprint, source.hub_name, source.revision, "float32", "cpu", {})
+    return source, ModelRecord(source.name, provenance, list(range(source.layers)), source.dim, "", [])
 
 
 def load_encoder(source: "Source", layers: Iterable[int], device: str) -> "Encoder":

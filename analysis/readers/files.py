@@ -62,11 +62,7 @@ def ready_reader(model: str | None = None) -> Reader:
 def ready_reader_of(model: ModelRecord) -> Reader | None:
     """Return the shipped reader of a store's model, if it has one."""
     return next(
-        (
-            each
-            for each in map(_shipped, filter(lambda m: ready_path(m).exists(), READY_MODELS))
-            if is_same_model(each.model, model)
-        ),
+        (each for each in map(_shipped, READY_MODELS) if is_same_model(each.model, model)),
         None,
     )
 
