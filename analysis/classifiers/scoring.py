@@ -11,19 +11,26 @@ from analysis import figures
 from analysis.classifiers.f1 import by_label, f1_interval, label_names, macro_f1, resample_f1
 from analysis.classifiers.tasks import Task
 from analysis.statistics import Interval
-from analysis.wording import leads, relation, short_names, verdict, with_interval
+from analysis.wording import leads, listed, relation, short_names, verdict, with_interval
 from emostore.results import Finding, Result, table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-# For each kind of features that makes a claim: the subject, and what it does if it beats all its controls.
+# For each kind of features that makes a claim: its subject and predicate.
 _CLAIMS = {
     "vectors": ("sentence vectors", "tell a sentence's emotion {}better than guessing"),
     "none": ("the fine-tuned models", "tell a sentence's emotion {}better than guessing"),
     "original": ("the lexicon's features", "classify sentences {}better than their controls"),
     "modified": ("the modified lexicon's features", "classify sentences {}better than their controls"),
     "vectors+modified": ("sentence vectors with the modified lexicon", "score {}above their controls"),
+}
+_GIVEN = {
+    "none": "the sentence",
+    "original": "the lexicon",
+    "label_share": "the lexicon with label shares",
+    "modified": "the lexicon modified by clusters",
+    "vectors": "the sentence's vector",
 }
 _NAMES = {
     "majority": "the commonest label",
@@ -133,6 +140,13 @@ def score(
         widened = replace(found, estimate=mean, low=found.low + min(shift, 0), high=found.high + max(shift, 0))
         return widened.clip(0, 1) if minus is None else widened
 
+    def lead(system: System) -> Interval:
+        # In cross-validation, two sentences that agree by luck each help to answer the other. Where there is nothing to
+        # learn, that up to doubles the variance, which resampling the answers cannot see.
+        found, wider = interval(system, best_guess), np.sqrt(2) if len(golds) > 1 else 1
+        low, high = (found.estimate + wider * (end - found.estimate) for end in (found.low, found.high))
+        return replace(found, low=low, high=high)
+
     emotional, best_guess = np.array(task.labels) != "neutral", max(guesses, key=means.__getitem__)
     summary, labels, splits, predictions = [], [], [], []
     for system, given in answers.items():
@@ -144,7 +158,7 @@ def score(
             both = zip(golds, given, strict=True)
             row["without_neutral"] = np.mean([macro_f1(true[:, emotional], own[:, emotional]) for true, own in both])
         row |= {guess: means[guess] for guess in guesses}
-        summary.append(row | interval(system, best_guess).columns("lead", "lead_"))
+        summary.append(row | lead(system).columns("lead", "lead_"))
         labels.append(name | by_label(gold, pooled[position(system)], task.labels))
         for number, (fold, true, own) in enumerate(zip(task.folds, golds, given, strict=True)):
             split = name | {"split": number + 1}
@@ -156,12 +170,13 @@ def score(
     gaps = {pair: interval(*pair) for pair in pairs}
     compare = [(*a, *b, task.among, gap.estimate, gap.low, gap.high, gap.clear) for (a, b), gap in gaps.items()]
     columns = ["model", "features", "other", "other_features", "sentences", "difference", "low", "high", "clear"]
+    tables = [pd.DataFrame(summary), pd.DataFrame(compare, columns=columns), _stacked(labels), pd.DataFrame(splits)]
+    given_to = {
+        features: listed(["training labels", *(_GIVEN[part] for part in features.split("+"))])
+        for _, features in answers
+    }
     return Classification(
-        pd.DataFrame(summary),
-        pd.DataFrame(compare, columns=columns),
-        _stacked(labels),
-        pd.DataFrame(splits),
-        _stacked(predictions),
+        *(each.assign(given=each["features"].map(given_to)) for each in (*tables, _stacked(predictions)))
     )
 
 

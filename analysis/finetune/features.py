@@ -14,7 +14,14 @@ from emostore.selection.matching import Match, Matcher
 
 
 class _LemmaMatcher(Matcher):
-    """Lets an entry rate every word with the same lemma, as *longing* then rates "long"."""
+    """Lets an entry rate every word to which simplemma gives the same lemma, as *longing* then rates "long"."""
+
+    def __init__(self, language: str) -> None:
+        import simplemma
+
+        super().__init__("exact", language)
+        self._reduce = lambda word: word and simplemma.lemmatize(word, lang=language)
+        self._keys = lambda token: (self._lemma(token),)  # type: ignore[assignment]
 
     def key(self, entry: str) -> str:
         return self.lemma(entry)
@@ -40,7 +47,8 @@ class Features:
     def of(self, texts: Sequence[str]) -> np.ndarray:
         """Return (texts, emotions)."""
         entries = pd.DataFrame(self.entries, columns=["word", "emotion", "score"])
-        matcher = (_LemmaMatcher if self.by_lemma else Matcher)(self.match, self.language)
+        by_lemma = self.by_lemma and self.match == "lemma"
+        matcher = _LemmaMatcher(self.language) if by_lemma else Matcher(self.match, self.language)
         return (LexiconUses(texts, entries["word"], matcher).features(entries, self.emotions) - self.mean) * self.scale
 
     def scaled(self, texts: Sequence[str], dim: int) -> Self:

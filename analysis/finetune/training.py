@@ -1,8 +1,6 @@
 """The training loop. transformers' Trainer does not fit: it pickles its checkpoints, and it prints."""
 
-import ctypes
 import math
-import platform
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,7 +24,6 @@ _WARMUP = 0.1
 _MAX_NORM = 1.0
 _SORTED_BATCHES = 50
 _PASS_TOKENS = 128  # padded tokens in one pass, for each sentence of a full batch
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _ADAM_STATE = ("step", "exp_avg", "exp_avg_sq")
 
 
@@ -67,8 +64,10 @@ def train(
     device, per_epoch = network.head.weight.device, math.ceil(len(examples.ids) / recipe.batch_size)
     steps = math.ceil(recipe.epochs * per_epoch)
     loss_of = nn.functional.binary_cross_entropy_with_logits if multi else nn.functional.cross_entropy
+    # DeBERTa v1 masks its attention with float32's lowest number, which bfloat16 cannot hold.
+    in_bfloat16 = precision == "bfloat16" and network.encoder.config.model_type != "deberta"
     targets, lengths = torch.from_numpy(gold).float(), examples.lengths
-    with _only_seen_tokens(network, examples), _keeping_memory():
+    with _only_seen_tokens(network, examples):
         optimizer = torch.optim.Adam(network.train().parameters(), fused=True)
         done = _restore(network, optimizer, checkpoint) if checkpoint.exists() else 0
         if done:
@@ -79,7 +78,7 @@ def train(
             torch.manual_seed(int(np.random.default_rng([recipe.seed % 2**64, 1, step]).integers(2**63)))
             total = torch.zeros((), device=device)
             for part in passes(batch, lengths, _PASS_TOKENS * recipe.batch_size):
-                with torch.autocast(device.type, torch.bfloat16, enabled=precision == "bfloat16"):
+                with torch.autocast(device.type, torch.bfloat16, enabled=in_bfloat16):
                     logits = network(examples, part)
                 loss = loss_of(logits, targets[examples.owners[part]].to(device)) * (len(part) / len(batch))
                 loss.backward()
@@ -133,21 +132,6 @@ class _SomeRows(nn.Module):
         if (sparse := self.weight.is_cpu) and self.weight.grad is None:
             self.weight.grad = self._gradient.zero_()
         return nn.functional.embedding(self._places[ids], self.weight, sparse=sparse)
-
-
-@contextmanager
-def _keeping_memory() -> Iterator[None]:
-    """Stop glibc from returning each step's gradients to the system, only to fault them in again page by page."""
-    if platform.libc_ver()[0] != "glibc":
-        yield
-        return
-    libc = ctypes.CDLL(None)
-    libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
-    libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
-    try:
-        yield
-    finally:
-        libc.mallopt(_M_TRIM_THRESHOLD, 64 << 20)  # where glibc's own adjustment of the two thresholds ends
 
 
 @contextmanager

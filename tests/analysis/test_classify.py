@@ -153,6 +153,12 @@ def test_multi_needs_the_vectors_of_all_sentences(study, tmp_path):
         classify(store, task="multi", models=["whole", "noise"])
 
 
+def test_a_selection_is_classified_by_itself(planted):
+    uses = planted.select(split="train", word=["mixed0", "mixed1", "mixed2"])
+    tested = classify(uses, models="noise", layers=0).predictions
+    assert set(tested["sentence"]) == set(uses.table["sentence"])
+
+
 def test_a_store_without_text_gives_the_same_scores_for_its_vectors(planted, result, tmp_path):
     export(planted, tmp_path / "bare.zarr", text=False)
     bare = classify(emostore.open(tmp_path / "bare.zarr"), jobs=1).summary

@@ -84,7 +84,7 @@ def test_the_interval_covers_the_true_macro_f1_with_a_rare_class(monkeypatch, re
     labels, rng, ids = np.repeat([0, 1, 2], sizes), np.random.default_rng(0), np.arange(sizes.sum())
     tests = [ids % 5 == part for part in range(5)]  # each has one sentence of the rare class
     task = Task(False, ("a", "b", "c"), ids, np.eye(3, dtype=bool)[labels], [Fold(~t, ~t, ~t, t) for t in tests], [])
-    systems = {System("m", str(n)): rng.multinomial(1, confusion[labels]).astype(bool) for n in range(120)}
+    systems = {System(str(n), "vectors"): rng.multinomial(1, confusion[labels]).astype(bool) for n in range(120)}
     summary = score(task, {name: [own[test] for test in tests] for name, own in systems.items()}, []).summary
     assert ((summary["low"] <= truth) & (truth <= summary["high"])).mean() >= 0.92
     assert (summary["high"] - summary["low"]).mean() < 1 / 3

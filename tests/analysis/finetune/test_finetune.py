@@ -74,6 +74,11 @@ def test_each_family_learns_a_planted_task(cued, tiny_model, tmp_path, family):
     assert load(tmp_path).predict(["damn 7 I am sad", "damn 70 I am mad"])["label"].tolist() == ["sadness", "anger"]
 
 
+def test_deberta_v1_trains_when_bfloat16_is_asked_for(cued, tiny_model, tmp_path):
+    finetune(cued, tmp_path, model=tiny_model("deberta"), precision="bfloat16", **BRIEF)
+    assert predict(tmp_path, "damn", precision="bfloat16").filter(like="p_").sum(axis=1).item() == pytest.approx(1)
+
+
 def test_lexicon_features_solve_a_task_that_the_text_alone_cannot(trained):
     _, result = trained
     scores = result.summary.set_index("features")["macro_f1"]
@@ -285,10 +290,14 @@ def test_a_classifier_of_the_first_release_gives_the_same_answers():
 
 def test_a_classifier_keeps_the_matching_that_it_was_trained_with(tmp_path):
     saved = {"notice": "", "match": "lemma", "language": "en", "emotions": ["sadness"], "mean": [0], "scale": [1]}
-    saved["entries"] = [["longing", "sadness", 0.5]]
+    saved["entries"] = [["longing", "sadness", 0.5], ["thanks", "sadness", 0.5]]
     for added, long in (({"format": 1}, 0.5), ({"format": 2, "by_lemma": False}, 0)):
         (tmp_path / "lexicon.json").write_text(json.dumps(saved | added))
-        assert read_features(tmp_path / "lexicon.json").of(["longing", "long"]).tolist() == [[0.5], [long]]
+        assert read_features(tmp_path / "lexicon.json").of(["longing", "long", "thank"])[:, 0].tolist() == [
+            0.5,
+            long,
+            long,
+        ]
 
 
 def test_the_output_cannot_lie_in_the_store(cued, tiny_model):

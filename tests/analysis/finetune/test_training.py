@@ -29,7 +29,9 @@ def trained_embeddings(network, batch_size, folder, multi=False):
     return network.encoder.get_input_embeddings().weight
 
 
-@pytest.mark.parametrize(("family", "token"), [("bert", 0), ("roberta", 0), ("xlnet", -1), ("gpt2", -1)])
+@pytest.mark.parametrize(
+    ("family", "token"), [("bert", 0), ("roberta", 0), ("xlnet", -1), ("gpt2", -1), ("convbert", -1)]
+)
 def test_a_batch_gives_the_logits_of_each_sentence_alone_in_transformers(tiny_model, family, token):
     network = network_of(tiny_model(family), features=2).eval()
     torch.nn.init.normal_(network.head.weight)
