@@ -290,10 +290,10 @@ def test_a_classifier_of_the_first_release_gives_the_same_answers():
 
 def test_a_classifier_keeps_the_matching_that_it_was_trained_with(tmp_path):
     saved = {"notice": "", "match": "lemma", "language": "en", "emotions": ["sadness"], "mean": [0], "scale": [1]}
-    saved["entries"] = [["longing", "sadness", 0.5], ["thanks", "sadness", 0.5]]
+    saved["entries"] = [["longing", "sadness", 0.5], ["singe", "sadness", 0.5]]
     for added, long in (({"format": 1}, 0.5), ({"format": 2, "by_lemma": False}, 0)):
         (tmp_path / "lexicon.json").write_text(json.dumps(saved | added))
-        assert read_features(tmp_path / "lexicon.json").of(["longing", "long", "thank"])[:, 0].tolist() == [
+        assert read_features(tmp_path / "lexicon.json").of(["longing", "long", "singing"])[:, 0].tolist() == [
             0.5,
             long,
             long,
