@@ -215,7 +215,7 @@ def _lexicon_scores(texts: pd.Series, lexicon: str, emotions: list[str]) -> np.n
 
 
 def _mean_ratings(texts: pd.Series, ratings: str) -> np.ndarray:
-    table = pd.read_csv(ratings, keep_default_na=False)
+    table = pd.read_csv(ratings, usecols=["Word", "V.Mean.Sum"], keep_default_na=False)
     entries = pd.DataFrame({"word": table["Word"].str.lower(), "emotion": "valence", "score": table["V.Mean.Sum"]})
     found = LexiconUses(texts, entries["word"].unique(), Matcher("lemma", "en"))
     rated = pd.Series(found.scores(entries, ["valence"])[:, 0]).groupby(found.positions).mean()

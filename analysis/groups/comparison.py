@@ -17,7 +17,8 @@ from emostore.results import Finding, Result, table
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_WORDS_TOLD, _WORDS_CURVED, _LINES_DRAWN = 3, 4, 24
+_WORDS_TOLD, _WORDS_CURVED, _LINES_DRAWN = 3, 4, 20
+_SMALL_EFFECT = 0.2  # Cohen's convention
 _PERCENTILES = np.array([50, 70, 90])
 _DIRECTIONS = {"valence": ("more negative", "more positive"), "arousal": ("calmer", "more aroused")}
 
@@ -68,17 +69,18 @@ class Comparison(Result):
         design, is_word = self.design, row.view == "word"
         clear = bool(row.q < FALSE_DISCOVERY_RATE)
         subject = f"“{row.word}” itself" if is_word else f"the sentences around “{row.word}”"
-        against = self._only_other(row.word, row.group) or "the other groups"
-        where = f"from {design.by} {row.group}" if design.trend else f"in {row.group} than in {against}"
+        against = f"“{other}”" if (other := self._only_other(row.word, row.group)) else "the other groups"
+        degree = "slightly " * (abs(row.effect) < _SMALL_EFFECT)
+        where = f"from {row.group} ({design.by})" if design.trend else f"in “{row.group}” than in {against}"
         if not clear:
-            where = where if design.trend else f"between {row.group} and {against}"
+            where = where if design.trend else f"between “{row.group}” and {against}"
             claim = f"No clear {'change' if design.trend else 'difference'} in {subject} {where}"
         elif row.measure in _DIRECTIONS:
             verb = "became" if design.trend else "reads as" if is_word else "read as"
-            claim = f"{subject} {verb} {_DIRECTIONS[row.measure][row.difference > 0]} {where}"
+            claim = f"{subject} {verb} {degree}{_DIRECTIONS[row.measure][row.difference > 0]} {where}"
         else:
             verb = "came to carry" if design.trend else "carries" if is_word else "carry"
-            claim = f"{subject} {verb} {'more' if row.difference > 0 else 'less'} {row.measure} {where}"
+            claim = f"{subject} {verb} {degree}{'more' if row.difference > 0 else 'less'} {row.measure} {where}"
         held = f", with {' and '.join(design.adjust)} held constant" if design.adjust else ""
         units = f", {row.units:,} units by {design.unit}" if design.unit else ""
         q = "q < 0.001" if row.q < 0.001 else f"q = {row.q:.3f}"
@@ -114,14 +116,17 @@ class Comparison(Result):
         if against is None and len(design.groups) == 2 and not design.trend:  # each row is the other's mirror image
             against = design.groups[0]
             rows = rows[rows["group"] != against]
-        strongest = rows[["word", "group"]].drop_duplicates()[:_LINES_DRAWN]
+        lines = rows[["word", "group"]].drop_duplicates()
         order = {"word": pd.Index(self.words["word"]), "group": pd.Index(design.groups)}
-        rows = rows.merge(strongest).sort_values(["word", "group"], key=lambda c: order[c.name].get_indexer(c))
-        versus = f"from {'the other groups' if against is None else drawable(against)}"
-        label = f"Change in {figures.measure_name(measure)}" if design.trend else ""
-        return figures.draw_differences(
-            rows, _labels(rows), label or f"Difference in {figures.measure_name(measure)}\n{versus}"
+        rows = rows.merge(lines[:_LINES_DRAWN]).sort_values(
+            ["word", "group"], key=lambda c: order[c.name].get_indexer(c)
         )
+        name, base = figures.measure_name(measure), "the other groups" if against is None else drawable(against)
+        label = f"Change in {name}" if design.trend else f"Difference in {name}\nfrom {base}"
+        figure = figures.draw_differences(rows, _labels(rows), label)
+        if len(lines) > _LINES_DRAWN:
+            figure.suptitle(f"The strongest {_LINES_DRAWN} of {len(lines):,} comparisons")
+        return figure
 
     @styled
     def plot_curves(self, measure: str | None = None) -> "Figure":
@@ -194,7 +199,7 @@ def _labels(rows: pd.DataFrame) -> pd.Series:
     """Name each row's line in a figure."""
     pairs = zip(rows["word"], rows["group"], strict=True)
     names = [(drawable(word), drawable(group)) for word, group in pairs]
-    return pd.Series([f"“{a}”{' ' if len(a + b) < 26 else chr(10)}{b}" for a, b in names], rows.index)
+    return pd.Series([(" " if len(a + b) < 26 else "\n").join([f"“{a}”,", b]) for a, b in names], rows.index)
 
 
 def _signed(value: float) -> str:

@@ -52,7 +52,7 @@ def draw_curves(means: pd.DataFrame, words: list[str], measure: str, by: str) ->
     from matplotlib.patches import Patch
     from matplotlib.ticker import MaxNLocator
 
-    figure, grid = _grid(len(words), means, 0.55 + 1.55 * len(words))
+    figure, grid = _grid(len(words), means, 0.55 + 1.55 * len(words), sharey=False)
     for word, row in zip(words, grid, strict=True):
         for panel, (view, own) in zip(row, _by_view(means[means["word"] == word]), strict=True):
             panel.fill_between(own["position"], own["low"], own["high"], color=_BAND, linewidth=0)
@@ -60,6 +60,11 @@ def draw_curves(means: pd.DataFrame, words: list[str], measure: str, by: str) ->
             panel.plot(own["position"], own["mean"], color=INK, marker="o", markersize=3, linewidth=1.1)
             panel.set_title(_VIEW_TITLES[view] if word == words[0] else "")
         row[0].set_ylabel(f"“{drawable(word)}”\n{measure_name(measure)}")
+    span = max(np.ptp(panel.get_ylim()) for panel in grid.flat)
+    for panel in grid.flat:  # one scale for all, so that slopes compare, but each around its own level
+        middle = float(np.mean(panel.get_ylim()))
+        bottom = middle - span / 2 if measure in DIMENSIONS else max(middle - span / 2, 0)
+        panel.set_ylim(bottom, bottom + span)
     for panel in grid[-1]:
         panel.set_xlabel(drawable(by))
     axis = grid[0][0].xaxis
@@ -122,10 +127,10 @@ def _by_view(rows: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
     return [(view, own) for view in _VIEW_TITLES if len(own := rows[rows["view"] == view])]
 
 
-def _grid(count: int, rows: pd.DataFrame, height: float) -> tuple["Figure", np.ndarray]:
+def _grid(count: int, rows: pd.DataFrame, height: float, sharey: bool = True) -> tuple["Figure", np.ndarray]:
     views = rows["view"].nunique()
     figure = new_figure(PAGE_INCHES if views > 1 else 5, height)
-    return figure, figure.subplots(count, views, sharex=True, sharey=True, squeeze=False)
+    return figure, figure.subplots(count, views, sharex=True, sharey=sharey, squeeze=False)
 
 
 def _height(lines: list[str], inches: float) -> float:

@@ -52,7 +52,7 @@ def test_q_is_benjamini_hochberg_over_the_table_and_words_are_ranked():
     assert table["q"].to_numpy() == pytest.approx(multipletests(table["p"], method="fdr_bh")[1])
     assert list(result.words["word"][:2]) == ["w4", "w2"]
     assert result.findings()[0].text.startswith(f"{table.query('q < 0.05').word.nunique()} of 6 words differ")
-    assert "“w4” itself reads as more positive in b than in the other groups.\nValence +" in result.findings()[1].text
+    assert "“w4” itself reads as more positive in “b” than in the other groups.\nValence +" in result.findings()[1].text
 
 
 def test_adjusting_removes_a_confounder_as_statsmodels_does():
@@ -79,7 +79,7 @@ def test_a_trend_is_the_change_of_a_line_and_has_a_curve():
     )
     assert list(result.means["group"][:2]) == ["1970 to 1980", "1980 to 1990"]
     assert list(result.means["mean"]) == pytest.approx(list(uses.table.groupby(years // 10)["y"].mean()))
-    assert result.findings()[0].text.startswith("“sick” itself became more positive from year 1970 to 2019")
+    assert result.findings()[0].text.startswith("“sick” itself became more positive from 1970 to 2019 (year)")
     decades = rows_of(uses, "year", period="decade", reference=1970)
     assert decades.loc["2010 to 2020", "difference"] == pytest.approx(0.4, abs=0.05)
 
