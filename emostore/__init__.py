@@ -44,8 +44,7 @@ COMMANDS = {
         "similarity": "analysis.similarity",
     },
 }
-_MODULES = {name: module for commands in COMMANDS.values() for name, module in commands.items()}
-__all__ = ["open", *_MODULES]
+__all__ = ["open", *(name for commands in COMMANDS.values() for name in commands)]
 
 if TYPE_CHECKING:  # the same names, for editors and type checkers
     from analysis.check import check as check
@@ -87,9 +86,10 @@ def open(location: str | os.PathLike[str]) -> "Store":
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module 'emostore' has no attribute {name!r}")
-    return getattr(importlib.import_module(_MODULES[name]), name)
+    for commands in COMMANDS.values():
+        if name in commands:
+            return getattr(importlib.import_module(commands[name]), name)
+    raise AttributeError(f"module 'emostore' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

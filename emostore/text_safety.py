@@ -20,5 +20,7 @@ def spreadsheet_csv(table: "pd.DataFrame", separator: str = ",") -> str:
     def defused(cell: object) -> object:
         return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
 
-    safe = table.astype(object).map(defused).rename(columns=defused)
+    safe = table.rename(columns=defused)
+    for position in (n for n, dtype in enumerate(table.dtypes) if dtype.kind not in "biufM"):
+        safe.isetitem(position, table.iloc[:, position].astype(object).map(defused))
     return safe.to_csv(sep=separator, index=False, lineterminator="\r\n")

@@ -1,17 +1,20 @@
+import inspect
 import re
 import shlex
 import subprocess
 import sys
-from functools import partial
 from pathlib import Path
 
 import pytest
 
 import cli
-from emostore.terminal.arguments import literals, parameters
+import emostore
+from emostore.terminal.arguments import parameters, parse
+from emostore.terminal.dispatch import output_flags
 
-SAMPLE = Path(cli.emostore.__file__).parent / "sample"
+SAMPLE = Path(emostore.__file__).parent / "sample"
 STUDY = ("--lexicon", SAMPLE / "lexicon.tsv", "--min-count", 15)
+COMMANDS = [name for commands in emostore.COMMANDS.values() for name in commands]
 
 
 def python(code):
@@ -41,10 +44,19 @@ def test_the_main_job(run, tiny_model, tmp_path, monkeypatch):
     assert run("cluster", "both", "--format", "json").rows == rows
 
 
-@pytest.mark.parametrize("command", [cli.cluster, cli.bias, cli.abic], ids=lambda command: command.__name__)
-def test_every_table_prints(run, planted, command):
-    for table in next(each for each in parameters(command) if each.name == "table").type.__args__:
-        assert "org/strong" in run(command.__name__, planted.location, "--table", table, "--layers", 2).out
+@pytest.mark.parametrize("name", ["cluster", "bias", "abic"])
+def test_every_table_prints_within_80_columns(run, planted, name, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    for table in [(), *(("--table", each) for each in getattr(emostore, name)(planted, layers=2).captions())]:
+        out = run(name, planted.location, "--layers", 2, *table).out
+        assert "org/strong" in out
+        assert max(map(len, out.splitlines())) <= 80
+
+
+def test_a_figure_is_saved_beside_the_table(run, planted, tmp_path):
+    for _ in range(2):  # the second replaces an earlier result
+        assert run("cluster", planted.location, "--figure", tmp_path / "f.pdf", "--out", tmp_path / "t.csv").status == 0
+    assert (tmp_path / "f.pdf").read_bytes().startswith(b"%PDF")
 
 
 @pytest.mark.parametrize(
@@ -52,7 +64,7 @@ def test_every_table_prints(run, planted, command):
     [
         (["clustre"], "Did you mean 'cluster'"),
         (["extract", SAMPLE / "corpus.csv", "new.zarr", "--modle", "x"], "Did you mean '--models'"),
-        (["extract", SAMPLE / "corpus.csv", "new.zarr"], "--models is missing"),
+        (["extract", SAMPLE / "corpus.csv", "new.zarr"], "--models"),
         (["targets", SAMPLE / "corpus.csv", "--min-count", 500], "Nearest"),
         (["targets", "nowhere.csv"], "nowhere.csv"),
         (["cluster", "nowhere.zarr"], "no store at nowhere.zarr"),
@@ -60,7 +72,7 @@ def test_every_table_prints(run, planted, command):
         (["cluster", "STORE", "--layers", 9], "layers 0 to 2"),
         (["cluster", "STORE", "--words", "plain0"], "too few emotions"),
         (["cluster", "STORE", "--jobs", 0], "--jobs"),
-        (["cluster", "STORE", "--k", 2, "--table", "best"], "--k"),
+        (["cluster", "STORE", "--k", 2, "--table", "best"], "Unknown table"),
         (["cluster", "STORE", "--out", "scores.xlsx"], "End the name in .csv"),
         (["cluster", "STORE", "--out", "."], "is a folder"),
         (["cluster", "STORE", "--out", "new/"], "is a folder"),
@@ -68,6 +80,13 @@ def test_every_table_prints(run, planted, command):
         (["similarity", "nowhere.txt", "--figure", "change.jpg"], ".png"),
         (["similarity", "nowhere.txt", "--encoding", "hex"], "--encoding"),
         (["similarity", "~draft.txt"], "~draft.txt"),
+        (["cluster", "STORE", "--plot", "layers"], "Add --figure"),
+        (["cluster", "STORE", "--out", "s3://key:SECRET@lab/x.csv"], "s3://lab/x.csv is an address"),
+        (["cluster", "STORE", "https://ann:SECRET@127.0.0.1/x"], "Unexpected argument 'https://127.0.0.1/x'"),
+        (["cluster", "STORE", "--layers", "https://ann:SECRET,2@127.0.0.1/x"], "whole number"),
+        (["targets", "https://ann:SECRET@127.0.0.1/x.csv?key=SECRET"], "address"),
+        (["targets", SAMPLE / "corpus.csv", "--lexicon", "https://SECRET@127.0.0.1/x.csv"], "address"),
+        (["annotate", "--input", "https://ann:SECRET@127.0.0.1/x.csv"], "address"),
         (["bias", "STORE", "--min-count", 99], "--min-count 30"),
     ],
 )
@@ -76,17 +95,44 @@ def test_a_mistake_gets_two_lines_and_status_2(run, planted, tmp_path, monkeypat
     result = run(*(planted.location if each == "STORE" else each for each in arguments))
     assert (result.status, result.out, list(tmp_path.iterdir())) == (2, "", [])
     assert message in result.err
+    assert "SECRET" not in result.err
     assert len(result.err.splitlines()) <= 2
 
 
-@pytest.mark.parametrize("command", cli.COMMANDS, ids=lambda command: command.__name__)
-def test_help_explains_each_flag_and_gives_a_valid_example(run, command):
-    page = run(command.__name__, "--help").out
-    for parameter in parameters(command):
+@pytest.mark.parametrize("name", COMMANDS)
+def test_help_explains_each_flag_and_gives_valid_examples(run, name):
+    command, page = getattr(emostore, name), run(name, "--help").out
+    declared = parameters(command) + output_flags(command)
+    for parameter in declared:
         assert f"  {parameter.label}" in page
-    example = shlex.split(re.search(r"Example: (.*)", page)[1])
-    assert example[:2] == ["emostore", command.__name__]
-    literals(command, example[2:])
+    for keyword, parameter in inspect.signature(command).parameters.items():
+        assert parameter.kind is not parameter.VAR_KEYWORD
+        assert f"    {keyword}: " in command.__doc__
+    examples = [shlex.split(each) for each in re.findall(r"Example: (.*)", page)]
+    assert {tuple(each[:2]) for each in examples} == {("emostore", name)}
+    for example in examples:
+        parse(name, declared, example[2:])
+    assert re.search(rf"^  {name} +{re.escape(command.__doc__.splitlines()[0])}$", run("--help").out, re.MULTILINE)
+
+
+def test_editors_see_every_command():
+    assert set(re.findall(r"import (\w+) as \1$", inspect.getsource(emostore), re.MULTILINE)) == set(COMMANDS)
+
+
+@pytest.mark.parametrize(
+    ("name", "line"), [("cluster", "Interrupted.\n"), ("extract", "Interrupted. The same command")]
+)
+def test_ctrl_c_while_a_library_loads_gives_one_true_line(name, line):
+    result = python(
+        "import signal, sys, cli\n"
+        "class Slow:\n"
+        "    def find_spec(name, *_):\n"
+        "        try: name == 'numpy' and signal.raise_signal(signal.SIGINT)\n"
+        "        except KeyboardInterrupt: raise RuntimeError('as a compiled module reports it')\n"
+        f"sys.meta_path.insert(0, Slow); sys.argv = ['emostore', {name!r}, 'x']; cli.main()"
+    )
+    assert (result.returncode, result.stderr.count("\n")) == (130, 1)
+    assert result.stderr.startswith(line)
 
 
 def test_help_loads_nothing_heavy():
@@ -100,6 +146,7 @@ def test_analyses_need_no_torch_and_extraction_says_what_to_install(planted, tmp
         "from importlib.machinery import PathFinder; find = PathFinder.find_spec\n"
         "PathFinder.find_spec = lambda name, *rest: None if name in ('torch', 'transformers') else find(name, *rest)\n"
         "import cli\n"
+        "import emostore; [getattr(emostore, name) for name in emostore.__all__]\n"
         "for name in ('info', 'verify', 'cluster', 'bias', 'abic', 'lexicon', 'classify'):\n"
         f"    cli.main([name, {planted.location!r}])\n"
         f"cli.main(['extract', {str(SAMPLE / 'corpus.csv')!r}, {str(tmp_path / 's')!r}, '--models=x', '--min-count=9'])"
@@ -126,14 +173,11 @@ def test_out_never_replaces_an_input(run, planted_copy, tmp_path):
 def test_refit_never_replaces_an_input_named_by_a_tilde(run, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     (tmp_path / "v.txt").write_text("joy 1 0\n")
-    assert "also an input" in run("refit", "~/v.txt", "~/v.txt", "--lexicon", SAMPLE / "lexicon.tsv").err
+    assert "would write over" in run("refit", "~/v.txt", "~/v.txt", "--lexicon", SAMPLE / "lexicon.tsv").err
 
 
-def test_the_demo_ends_with_the_page(run, tiny_model, tmp_path, monkeypatch):
-    from analysis.report import demo
-
-    monkeypatch.setattr(demo, "demo", partial(demo.demo, model=tiny_model()))
-    result = run("demo", tmp_path)
+def test_the_demo_ends_with_the_page(run, tiny_model, tmp_path):
+    result = run("demo", tmp_path, "--model", tiny_model())
     assert "match_rate" in result.out
     assert Path(result.out.splitlines()[-1]).read_text(encoding="utf-8").lower().startswith("<!doctype html>")
 

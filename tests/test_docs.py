@@ -1,11 +1,13 @@
 """The `sh` and `python` examples of this manual, and of 0.1.0's, run page by page beside the sample's store."""
 
+import json
 import os
 import re
 import shlex
 import shutil
 import subprocess
 import sys
+import types
 from pathlib import Path
 
 import pytest
@@ -30,10 +32,8 @@ def commands(code):
 
 @pytest.fixture(scope="module")
 def store(sample_study, tmp_path_factory):
-    from emostore.extraction.extract import extract
-
     path = tmp_path_factory.mktemp("docs") / "store.zarr"
-    return extract(sample_study, path, "distilbert/distilroberta-base", all_sentences=True).location
+    return emostore.extract(sample_study, path, "distilbert/distilroberta-base", all_sentences=True).location
 
 
 @pytest.mark.parametrize(
@@ -43,7 +43,7 @@ def test_examples_run(page, store, run, tmp_path, monkeypatch):
     shutil.copytree(store, tmp_path / "store.zarr")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
-    names = {}
+    names = {"__name__": "__main__"}
     for kind, code in blocks(page, "sh|python"):
         if kind == "python":
             exec(compile(code, page.name, "exec"), names)
@@ -54,6 +54,40 @@ def test_examples_run(page, store, run, tmp_path, monkeypatch):
                 assert result.status == 0, f"{piece}: {result.err}"
             else:
                 subprocess.run(["bash", "-ec", piece], check=True)
+
+
+def test_the_notebook_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names, shown = {}, []
+    for cell in json.loads((ROOT / "docs/tour.ipynb").read_text(encoding="utf-8"))["cells"]:
+        if cell["cell_type"] == "code":
+            *steps, last = cell["source"]
+            exec("".join(steps), names)
+            shown.append(eval(last, names))
+    pages = [each._repr_html_() for each in shown if not hasattr(each, "savefig")]
+    assert all("<table" in page for page in pages)
+    assert [each._repr_png_()[:4] for each in shown if hasattr(each, "savefig")] == [b"\x89PNG"] * 2
+
+
+def test_the_new_analysis_of_the_architecture_page_gets_a_command_a_figure_and_a_section(
+    run, planted, tmp_path, monkeypatch
+):
+    from analysis.report import sections
+
+    module = types.ModuleType("analysis.spread")
+    monkeypatch.setitem(sys.modules, module.__name__, module)
+    exec(blocks(ROOT / "docs/architecture.md", "python")[0][1], vars(module))
+    monkeypatch.setitem(emostore.COMMANDS["Test models against your labels"], "spread", module.__name__)
+    monkeypatch.setattr(sections, "ANALYSES", {"spread": module.spread})
+
+    flags = ("--model", "noise", "--layer", 1, "--format", "json", "--figure", tmp_path / "f.png")
+    first = run("spread", planted.location, *flags).rows[0]
+    vectors = planted.vectors("noise", 1, word=first["word"])
+    assert first["spread"] == pytest.approx(vectors.var(axis=0).sum())
+    assert (tmp_path / "f.png").read_bytes().startswith(b"\x89PNG")
+    page = emostore.report(planted.select(role="single"), tmp_path / "report", models="noise", layers=1)
+    assert "Whose uses vary most?" in page.read_text(encoding="utf-8")
+    assert (page.parent / "figures/spread-words.pdf").exists()
 
 
 def test_commands_too_long_to_run_have_valid_flags():
