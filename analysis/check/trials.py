@@ -111,11 +111,11 @@ class Trials:
         scores = len(emotions) + len(MEASURES)
         weights = np.random.default_rng(0).normal(0, record.dim**-0.5, (1, record.dim, scores))
         linear = LayerMap((record.layers[-1],), weights.astype(np.float32), np.zeros(scores))
-        reader, columns = Reader(record, emotions, linear, linear), [f"p_{each}" for each in emotions]
+        reader = Reader(record, emotions, linear, linear)
 
         def answers(texts: list[str], device: str) -> np.ndarray:
             table: Any = annotate(reader, texts, words=[_WORD], model_path=self._model, device=device)
-            return table[columns].to_numpy()
+            return table[[f"p_{each}" for each in reader.classes]].to_numpy()
 
         expected, started = answers(self._texts[:_REPEATED], "cpu"), time.perf_counter()
         found = answers(self._texts, str(self._device))

@@ -43,13 +43,13 @@ class Source:
     dtype: str
 
 
-def resolve_all(models: str | Iterable[str], earlier: Callable[[str], Provenance | None]) -> list[Source]:
-    """Resolve hub names, folders, `alias=path` pairs and presets, downloading what is not cached.
+def resolve_all(models: Iterable[str], earlier: Callable[[str], Provenance | None]) -> list[Source]:
+    """Resolve hub names, folders and `alias=path` pairs, downloading what is not cached.
 
     `earlier(name)` gives the origin of a store's vectors of that name. Its revision holds, even if `main` has moved.
     """
     sources = []
-    for model in _expanded(models):
+    for model in dict.fromkeys(models):
         name, location, named_revision = _parsed(model)
         made = earlier(name)
         pinned = made and made.hub_name == location and (not named_revision or name.endswith(f"@{named_revision}"))
@@ -75,7 +75,7 @@ def resolve(model: str, revision: str | None = None) -> Source:
 def shapes(models: str | Iterable[str]) -> list[tuple[str, int, int]]:
     """Return each model's name, its layers with the embedding output, and its hidden size. No weights are fetched."""
     found = []
-    for model in _expanded(models):
+    for model in expanded(models):
         name, location, revision = _parsed(model)
         with _explained(model):
             found.append((name, *_shape(location, revision)))
@@ -131,7 +131,8 @@ def first_line(error: BaseException) -> str:
     return (str(error).strip().splitlines() or [type(error).__name__])[0][:200]
 
 
-def _expanded(models: str | Iterable[str]) -> list[str]:
+def expanded(models: str | Iterable[str]) -> list[str]:
+    """Return each of `models` once, with the members of any preset."""
     given = [models] if isinstance(models, str | os.PathLike) else models
     return list(dict.fromkeys(model for name in given for model in PRESETS.get(name, (str(name),))))
 

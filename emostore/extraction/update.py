@@ -56,7 +56,8 @@ class Update:
             raise InputError("Name at least one model with --models, such as FacebookAI/roberta-base.")
         self._choose_study()
         progress.start("Checking models")
-        self._sources = {source.name: source for source in sources.resolve_all(request.models, self._provenance)}
+        models = [self._in_full(model) for model in sources.expanded(request.models)]
+        self._sources = {source.name: source for source in sources.resolve_all(models, self._provenance)}
         self._named = list(self._sources)
         self._sound: set[tuple[str, str | None]] = set()
         self._jobs: dict[str, Job] = {}
@@ -105,13 +106,14 @@ class Update:
         stored = self._store.models if self._store else []
         asked = self._named or stored
         self._jobs, self._is_current = {}, True
-        for name in dict.fromkeys([*(stored if self._grows else ()), *asked]):
+        involved = [*(stored if self._grows else ()), *asked]
+        for name in dict.fromkeys([*involved, *(name for name in stored if Staging.all_of(self._root, name))]):
             layers: list[int] = []
             if name in asked and (self._request.layers is not None or name not in stored):
                 layers = sources.chosen_layers(name, self._source(name).layers, self._request.layers)
             whole = self._request.all_sentences and name in asked
             job = job_for(self._store, self._study, name, layers, whole, self._is_sound)
-            if job.wanted:
+            if job.wanted and name in involved:
                 self._jobs[name] = job
             for staging in Staging.all_of(self._root, name) if self._store else ():
                 if not staging.folder.name.startswith(job.state):  # its job has ended, or another has changed the model
@@ -130,9 +132,18 @@ class Update:
     def _record(self, name: str) -> ModelRecord | None:
         return self._store.manifest.model(name) if self._store else None
 
+    def _in_full(self, model: str) -> str:
+        """Spell out a stored model that is named as analyses name it, by its alias or without its owner."""
+        records = self._store.manifest.models if self._store and not Path(model).is_dir() else []
+        found = [each for each in records if each.name == model]
+        found = found or [each for each in records if each.name.rpartition("/")[2] == model]
+        if len(found) == 1 and (hub_name := found[0].provenance.hub_name):
+            return f"{found[0].name}={hub_name}"
+        return model
+
     def _provenance(self, name: str) -> Provenance | None:
         """Return how a model's stored vectors were made or, if there are none yet, its staged ones."""
-        plans = (staging.read_plan() for staging in Staging.all_of(self._root, name))
+        plans = (staging.read_plan() for staging in Staging.all_of(self._root, name) if staging.size())
         made = self._record(name) or next(filter(None, plans), None)
         return made.provenance if made else None
 
@@ -251,11 +262,16 @@ class Update:
                 return
             task, record = self._task(job), self._record(name)
             task.staging.write_workload(job.workload)
+            if record:
+                self._require_same_run(name, record.provenance, self._storage(name))
             if plan := task.staging.read_plan():
-                self._require_same_run(name, plan.provenance, plan.storage)
-            else:
-                if record:
-                    self._require_same_run(name, record.provenance, self._storage(name))
+                try:
+                    self._require_same_run(name, plan.provenance, plan.storage)
+                except StoreError:
+                    if task.staging.size():
+                        raise
+                    plan = None  # nothing came of it, as when the model was refused and has been mended
+            if not plan:
                 precision = record.provenance.precision if record else self._request.precision
                 plan = self._runner.make_plan(task, precision, self._storage(name))
                 task.staging.write_plan(plan)

@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from safetensors.numpy import load_file, save_file
 
 import emostore
 from emostore.errors import InputError, StoreError
@@ -196,6 +197,14 @@ def test_a_store_of_the_first_release_takes_words_and_models(models, tmp_path):
     assert store.models == [*old.models, "gpt2"]
     assert set(store.words["word"]) == {*old.words["word"], "day"}
     np.testing.assert_array_equal(store.vectors(old.models[0], word=old.words["word"]), old.vectors(old.models[0]))
+
+
+def test_a_model_that_was_refused_can_be_mended(models, tmp_path):
+    folder = shutil.copytree(models[0], tmp_path / "bert")
+    save_file(dict(list(load_file(folder / "model.safetensors").items())[1:]), folder / "model.safetensors")
+    with pytest.raises(InputError, match="lack 1 of its weights"):
+        extract(TEXTS, tmp_path / "s", folder, words=["mad"])
+    assert extract(TEXTS, tmp_path / "s", models[0], words=["mad"]).models == ["bert"]
 
 
 def test_a_corpus_alone_is_not_taken_for_a_store(tmp_path):

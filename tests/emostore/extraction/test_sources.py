@@ -40,7 +40,8 @@ def test_a_store_keeps_its_revision_after_main_has_moved(refs, sample_study, tmp
     first = extract(sample_study, tmp_path / "s", "lab/model")
     (refs / "main").write_text(NEW)
     extract(tmp_path / "s", words=["day"], min_count=15)
-    store = extract(sample_study, tmp_path / "s", "lab/model", all_sentences=True)
+    store = extract(sample_study, tmp_path / "s", ["lab/model", "model"], all_sentences=True)
+    assert store.models == ["lab/model"]
     assert store.model("model").provenance == first.model("model").provenance
     assert len(store.sentence_ids("model")) == len(store.sentences)
 
