@@ -29,7 +29,12 @@ from emostore.store.reader import Store, opened
 
 
 @command
-def merge(dest: Location, *stores: Store | Location | Sequence[Store | Location], progress: Progress = SILENT) -> Store:
+def merge(
+    dest: Location,
+    *stores: Store | Location | Sequence[Store | Location],
+    public: bool = False,
+    progress: Progress = SILENT,
+) -> Store:
     """Join stores of one corpus that hold other models or words.
 
     Each vector is copied, to the bit, from the first store that has it. The result is verified before it appears.
@@ -39,6 +44,7 @@ def merge(dest: Location, *stores: Store | Location | Sequence[Store | Location]
     Args:
         dest: The new store: a folder, a name that ends in .zip or .h5, or a URL.
         stores: The stores to join. They are left as they are.
+        public: Make a new repository on the Hub public. Text that may not be redistributed is then refused.
     """
     listed: list[Any] = [each for one in stores for each in (one if isinstance(one, list | tuple) else [one])]
     given = [opened(each) for each in listed]
@@ -64,7 +70,7 @@ def merge(dest: Location, *stores: Store | Location | Sequence[Store | Location]
         _require_whole(models[-1], given, words)
         if len(holders) > 1:
             progress.status(f"{name} is in {len(holders)} of the stores, with the same weights, and is kept once.")
-    return deliver(replace(contents, models=models), dest, progress)
+    return deliver(replace(contents, models=models), dest, progress, public)
 
 
 def _differences(ours: Contents, theirs: Contents) -> str:

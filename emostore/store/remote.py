@@ -7,6 +7,7 @@ import os
 import re
 import shutil
 import tempfile
+import threading
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -47,24 +48,24 @@ def remote_files(url: str) -> "HttpFiles | Bucket":
 class RemoteBlob:
     """The `Blob` at a URL, read in few requests, since hosts limit their number.
 
-    Small reads come from cached blocks. While whole shards or columns are read one after another, each request also
-    fetches as much again as has been read so far. So a copy takes few requests, and one word moves only its own bytes.
+    Small reads come from cached blocks. While a thread reads whole shards or columns one after another, each request
+    also fetches as much again as it has read so far. So a copy takes few requests, and a word moves only its own bytes.
     """
 
     def __init__(self, files: Files, size: int) -> None:
         self.name, self.size, self._files = files.name, size, files
         self._blocks: deque[tuple[int, memoryview]] = deque(maxlen=256)
         self._ahead = 0, memoryview(b"")
-        self._run = 0, 0  # the range that the latest whole reads have covered
+        self._thread = threading.local()  # its `run` is the range that its latest whole reads have covered
 
     def read(self, start: int, stop: int, whole: bool = False) -> memoryview:
         stop, ahead = min(stop, self.size), 0
         if not 0 <= start < stop:
             return memoryview(b"")
         if whole:
-            begin, end = self._run
+            begin, end = getattr(self._thread, "run", (start, start))
             begin = begin if end <= start <= end + 4 * _BLOCK else start
-            self._run, ahead = (begin, stop), min(start - begin, _MOST_AHEAD)
+            self._thread.run, ahead = (begin, stop), min(start - begin, _MOST_AHEAD)
         head = memoryview(b"")
         for base, data in (self._ahead, *self._blocks.copy()):
             if base <= start and len(found := data[start - base : stop - base]) > len(head):

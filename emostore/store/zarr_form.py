@@ -140,11 +140,8 @@ class ZarrTree:
         shard, within = divmod(first, per_shard)
         key = f"{path}/c/{layer}/{shard}/0"
         size = CHUNK_ROWS * dim * dtype.itemsize + _CRC_BYTES
-        whole = (
-            self._read(key)
-            if not within and stop * CHUNK_ROWS >= min((shard + 1) * shard_rows, spec.shape[1])
-            else None
-        )
+        is_whole = not within and stop * CHUNK_ROWS >= min((shard + 1) * shard_rows, spec.shape[1])
+        whole = self._read(key) if is_whole else None  # one request for the index and the chunks
 
         def read(start: int, stop: int) -> np.ndarray:
             data = self._read(key, start, stop) if whole is None else whole[start:stop]
