@@ -20,6 +20,7 @@ from emostore.inputs.records import Corpus, CorpusSource, Labels, Text
 from emostore.inputs.sources import ARCHIVE_DEPTH, files_in, is_bundle, named_paths
 from emostore.inputs.spans import LIST_COLUMNS, find_marks, lists_spans
 from emostore.inputs.table import Table, quoted, shown_columns
+from emostore.inputs.text_tables import source_tables
 from emostore.inputs.texts import (
     MAX_CHARACTERS,
     NO_TEXT,
@@ -27,7 +28,6 @@ from emostore.inputs.texts import (
     date_spellings,
     fault_long_texts,
     listed,
-    source_tables,
     table_texts,
     text_cells,
     with_iso_dates,

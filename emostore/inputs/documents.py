@@ -9,6 +9,12 @@ from emostore.inputs.records import Text
 
 DOCUMENT_CHARACTERS = 500
 
+_STOPS = ".!?؟।"
+_EMPTY_LINE = r"(?:\r\n|\r(?!\n)|\n)[ \t]*[\r\n]"
+# These replace one character by one, so that offsets still hold.
+_ONE_LINE = str.maketrans("\r\n", "  ")
+_NO_QUOTES = str.maketrans(dict.fromkeys('"“”„«»()[]「」', " "))
+
 
 def is_document(text: str, language: str = "en") -> bool:
     """Whether a text in a table is long enough to cut: over `DOCUMENT_CHARACTERS`, in three sentences or more."""
@@ -17,31 +23,37 @@ def is_document(text: str, language: str = "en") -> bool:
 
 def sentence_spans(text: str, language: str = "en") -> list[tuple[int, int]]:
     """Return the start and end of each sentence, without outer spaces. A line ends one, unless the text is wrapped."""
+    breaks = re.finditer(_EMPTY_LINE if is_wrapped(text) else r"[\r\n]+", text)
+    ends: set[int] = set()
+    for start, end in pairwise([0, *(found.end() for found in breaks), len(text)]):
+        ends.update(_sentence_ends(text[start:end].translate(_ONE_LINE), start, language))
+    # sentencex never cuts inside quotes or brackets, which may hold a whole speech.
+    for start, end in pairwise([0, *sorted(ends)]):
+        if end - start > DOCUMENT_CHARACTERS:
+            ends.update(_sentence_ends(text[start:end].translate(_ONE_LINE | _NO_QUOTES), start, language))
+    pieces = ((start, end, text[start:end]) for start, end in pairwise([0, *sorted(ends)]))
+    return [(end - len(piece.lstrip()), start + len(piece.rstrip())) for start, end, piece in pieces if piece.strip()]
+
+
+def _sentence_ends(passage: str, offset: int, language: str) -> list[int]:
     from sentencex import get_sentence_boundaries
 
-    spans = []
-    for block in re.finditer(r"(?:[^\r\n]*\S[^\r\n]*(?:\r\n?|\n|$))+" if is_wrapped(text) else r"[^\r\n]+", text):
-        # The replacements keep every offset.
-        passage = block[0].replace("\r", " ").replace("\n", " ")
-        ends = {found["end_index"] for found in get_sentence_boundaries(language, passage)}
-        for start, end in pairwise(sorted({0, *ends, len(passage)})):
-            if (sentence := passage[start:end]).strip():
-                spans.append(
-                    (block.start() + end - len(sentence.lstrip()), block.start() + start + len(sentence.rstrip()))
-                )
-    return spans
+    found = get_sentence_boundaries(language, passage)
+    return [offset + end for end in (*(each["end_index"] for each in found[:-1]), len(passage))]
 
 
 def is_wrapped(text: str) -> bool:
     """Whether prose was broken into lines of one width, as in e-books and e-mails, and not at its sentences."""
-    lines = [line.strip() for line in text[:20_000].splitlines()]
+    middle = text[max(len(text) // 2 - 10_000, 0) :][:20_000]  # a book starts with its table of contents
+    lines = [line.strip() for line in middle.splitlines()]
     breaks = [(line, following) for line, following in pairwise(lines) if line and following]
     if not breaks or not 30 <= (width := sorted(len(line) for line, _ in breaks)[len(breaks) * 9 // 10]) <= 130:
         return False
     runs_on = sum(len(line) > 0.7 * width and not following[0].isupper() for line, following in breaks)
-    ends_inside = sum(bool(re.search(r"[.!?؟।] +\W?[^\W\d_a-z]", line)) for line in lines)
-    ends_line = sum(line[-1] in ".!?؟।" for line, _ in breaks)
-    return 2 * runs_on >= len(breaks) and ends_inside > ends_line
+    ends_inside = sum(bool(re.search(rf"[{_STOPS}] +\W?[^\W\d_a-z]", line)) for line in lines)
+    ends_line = sum(line[-1] in _STOPS for line, _ in breaks)
+    is_one_sentence = not ends_line and middle.strip()[0].isupper() and middle.strip()[-1] in _STOPS
+    return 2 * runs_on >= len(breaks) and (ends_inside > ends_line or is_one_sentence)
 
 
 def sentences_of(document: Text, language: str) -> Iterator[Text]:
@@ -56,4 +68,5 @@ def sentences_of(document: Text, language: str) -> Iterator[Text]:
     for start, end in bounds:
         own = spans[bisect_right(starts, start - 1) : bisect_right(starts, end - 1)]
         moved = tuple(span._replace(start=span.start - start, end=span.end - start) for span in own)
-        yield document._replace(text=document.text[start:end], spans=None if document.spans is None else moved)
+        text = document.text[start:end].translate(_ONE_LINE)
+        yield document._replace(text=text, spans=None if document.spans is None else moved)

@@ -54,9 +54,6 @@ def check_lexicon_output(path: str | os.PathLike[str], inputs: Iterable[object] 
     return check_output(path, inputs, flag=flag, is_earlier_result=_was_written)
 
 
-lexicon_separator = check_lexicon_output
-
-
 def _was_written(path: Path) -> bool:
     with path.open("rb") as file:
         return tuple(re.split("[\t,]", file.readline(100).decode("latin-1").strip())) == NRC_HEADER

@@ -128,12 +128,10 @@ def read_frame(name: str, frame: pd.DataFrame) -> Grid:
 def read_parquet(name: str, data: bytes) -> Grid:
     """Read a Parquet file. Class ids become their names where a Hugging Face dataset's file records them."""
     import pyarrow as pa
-    import pyarrow.parquet as pq
 
     try:
-        _check_parquet_size(name, pa.py_buffer(data))
-        table = pq.ParquetFile(pa.BufferReader(data)).read(use_threads=False)
-        columns = [column.to_pylist() for column in table.columns]
+        table = _measured_parquet(name, pa.py_buffer(data)).read(use_threads=False)
+        columns = [[value for chunk in column.chunks for value in _values(chunk)] for column in table.columns]
     except EmostoreError:
         raise
     except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
@@ -151,8 +149,16 @@ def _rows(columns: Iterable[Sequence[object]]) -> list[tuple[str, ...]]:
     return list(zip(*(map(cell_text, column) for column in columns), strict=True))
 
 
-def _check_parquet_size(name: str, data: Any) -> None:
-    """Measure a file before it is expanded. Parquet stores a repeated value once, so a tiny file can hold gigabytes."""
+def _values(array: Any) -> list[Any]:
+    """Return an Arrow array as a list, in which the rows of one document's spans share its text."""
+    if not hasattr(array, "dictionary"):
+        return array.to_pylist()
+    distinct = array.dictionary.to_pylist()
+    return [None if at is None else distinct[at] for at in array.indices.to_pylist()]
+
+
+def _measured_parquet(name: str, data: Any) -> Any:
+    """Open a file that is within the limits. Parquet stores a repeated value once, so a tiny one can hold gigabytes."""
     import pyarrow.parquet as pq
 
     about = pq.read_metadata(data)
@@ -171,6 +177,7 @@ def _check_parquet_size(name: str, data: Any) -> None:
         for batch in file.iter_batches(64 if prefixed else grid.MAX_ROWS, [group], use_threads=False):
             size += sum(map(_expanded_size, batch.columns))
             check_size(name, size)
+    return file
 
 
 def _expanded_size(array: Any) -> int:

@@ -1,5 +1,6 @@
 """The one table reader: CSV, TSV and their kin, JSON, Parquet and workbooks, with every cell as a string."""
 
+import codecs
 import io
 import math
 import re
@@ -8,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from typing import Any, TextIO
+from typing import Any
 
 from emostore.errors import InputError
 from emostore.inputs.delimited import Lines, read_delimited
@@ -38,9 +39,8 @@ _THOUSANDS = re.compile(r"[+\-−]?[1-9][0-9]{0,2},[0-9]{3}")
 class Table:
     """A file's rows. `header` is empty if it has none; `name` is its base name and `checksum` its SHA-256.
 
-    A column is given by its position, or by its name in any case, with or without spaces and underscores.
-    Bad rows are gathered in
-    `faults`, by line, so that one error can count them all: read a table inside `with table.checked()`.
+    A column is given by its position, or by its name in any case, with or without spaces and underscores. Bad rows are
+    gathered in `faults`, by line, so that one error can count them all: read a table inside `with table.checked()`.
     """
 
     name: str
@@ -215,23 +215,17 @@ def is_json(name: str, start: str) -> bool:
 
 @contextmanager
 def lines_of(file: File, encoding: str) -> Iterator[Lines]:
-    """Yield a function that opens a text file's lines afresh. The whole text is never in memory beside its bytes."""
+    """Yield a function that opens a text file's lines afresh. It waits as UTF-8, which is far smaller than a string."""
     for signature, what in _OTHER_FORMATS.items():
         if re.match(signature, file.data):
             raise InputError(f"{file.name} is {what}. Save it as CSV, Parquet or plain text.")
-    # CR CR LF ends the lines of a CSV file that was written in text mode on Windows.
-    data = file.data.replace(b"\r\r\n", b"\r\n")
-
-    def open_lines() -> TextIO:
-        text = io.TextIOWrapper(io.BytesIO(data), encoding, newline="")
-        if "\0" in (start := text.read(4)):  # UTF-16 without a byte order mark is valid UTF-8
+    with decoding(file.name, encoding, file.data):
+        data = file.data if encoding == "utf-8" else file.data.decode(encoding).encode()
+        # CR CR LF ends the lines of a CSV file that was written in text mode on Windows.
+        data = data.removeprefix(codecs.BOM_UTF8).replace(b"\r\r\n", b"\r\n")
+        if b"\0" in data[:4]:  # UTF-16 without a byte order mark is valid UTF-8
             raise UnicodeError
-        text.seek(0)
-        text.read(len(start) - len(start.lstrip("\ufeff")))
-        return text
-
-    with decoding(file.name, encoding, data):
-        yield open_lines
+        yield lambda: io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", newline="")
 
 
 def decode(file: File, encoding: str) -> str:

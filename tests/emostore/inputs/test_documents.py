@@ -25,6 +25,9 @@ def cut(source, **options):
     [
         (f"  {SPEECH} \n", "en", SENTENCES),
         ("A title\r\n\r\nno stop here\nnor here", "en", ["A title", "no stop here", "nor here"]),
+        (f'"{SPEECH}"', "en", [f'"{SENTENCES[0]}', *SENTENCES[1:-1], f'{SENTENCES[-1]}"']),
+        (textwrap.fill(SENTENCES[0], 40), "en", [textwrap.fill(SENTENCES[0], 40)]),
+        ("\n".join(["nobody in the town could ever tell"] * 3), "en", ["nobody in the town could ever tell"] * 3),
         ("Am 3. Mai kam z.B. Dr. Müller. Er ging.", "de", ["Am 3. Mai kam z.B. Dr. Müller.", "Er ging."]),
         ("我很开心。你呢？", "zh", ["我很开心。", "你呢？"]),
     ],
@@ -36,7 +39,7 @@ def test_sentences_and_their_offsets(text, language, expected):
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_wrapped_prose_is_cut_at_its_sentences(write, recorder, newline):
     corpus = cut(write(newline.join(["A title", "", *textwrap.wrap(SPEECH, 50)]), "speech.txt"), progress=recorder)
-    assert [" ".join(text.split()) for text in corpus.sentences.text] == ["A title", *SENTENCES]
+    assert list(corpus.sentences.text) == ["A title", *SENTENCES]
     assert "one document" in recorder.notes[0]
 
 

@@ -15,6 +15,7 @@ import pytest
 from emostore.errors import InputError
 from emostore.inputs import grid, sources
 from emostore.inputs.corpus import read_corpus
+from emostore.inputs.table import read_table
 
 LONG = "a" * 20_000
 SHEET = "xl/worksheets/sheet1.xml"
@@ -129,3 +130,8 @@ def test_other_ways_to_expand(write, name):
     make, message = HOSTILE[name]
     with pytest.raises(InputError, match=message):
         read_corpus(write(make(), name))
+
+
+def test_a_document_is_not_copied_for_each_of_its_spans(write):
+    table = read_table(sources.read_file(write(parquet([LONG] * 9), "a.parquet")), "utf-8", grid.TableSpec())
+    assert len(set(map(id, table.column("text")))) == 1
