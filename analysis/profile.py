@@ -51,7 +51,7 @@ class Profile(Result):
 
     words: pd.DataFrame = table(
         "Each word's profile. It has the leading emotion's share, and valence with its 95% interval.",
-        brief="word view n emotion share valence low high mixed",
+        brief="word view emotion share valence low high arousal mixed",
     )
     measures: pd.DataFrame = table("Each word's valence, arousal and emotion shares, with 95% intervals.")
     sentences: pd.DataFrame = table(
@@ -62,7 +62,7 @@ class Profile(Result):
         brief="word emotion valence text",
     )
     lexicon: pd.DataFrame = table(f"The emotion shares of at least {_COMMON_SHARE}, as a lexicon of this corpus.")
-    model: str
+    model: str = ""
 
     def findings(self) -> list[Finding]:
         """Describe the most used words, and name the extremes where there are many."""

@@ -15,7 +15,7 @@ from emostore.selection.columns import MAX_PERIODS, groups_of
 Kind = Literal["auto", "groups", "trend"]
 
 _MAX_CATEGORIES = 300
-_ID_NAME = re.compile(r"(?i:(?:^|[\W_])ids?$)|[a-z]I[dD]$")
+_ID_NAME = re.compile(r"(?i:(?:^|[\W_])(?:ids?|code)$|^document$)|[a-z]I[dD]$")
 _PEOPLE = re.compile(r"(?:author|speaker|user|writer|participant|respondent|subject)(?:[\W_]?(?:name|id))?", re.I)
 _CALENDAR = {"day": "D", "week": "W", "month": "M", "quarter": "Q", "year": "Y"}
 _DAYS_A_YEAR = 365.2425
@@ -78,6 +78,9 @@ def arrange(
     trend = is_trend(uses.table, by, kind, reference)
     if by in adjust:
         raise InputError(f"{by!r} cannot be both compared and held constant. Take it out of --adjust.")
+    categories = [name for name in adjust if _is_category(uses.table[name])]
+    for name in categories:  # only text like the uses says anything about their tone
+        other = other and other.take(other.table[name].isin(uses.table[name].unique()).to_numpy())
     if other and trend:
         other = other.take(other.table[by].between(values.min(), values.max()).to_numpy(bool))
     groups = _groups(pd.concat([values, other.table[by]]) if other else values, trend, period)
@@ -86,12 +89,11 @@ def arrange(
     if (np.bincount(groups.codes[: len(values)]) >= MIN_TEXTS).sum() > _MAX_CATEGORIES:
         raise InputError(f"{by!r} has over {_MAX_CATEGORIES} groups. Choose a coarser column or --period.")
     design = Design(by, names, trend, unit, adjust, None if reference is None else _group_named(reference, names))
-    is_category = {name: _is_category(uses.table[name]) for name in adjust}
 
     def sample(readings: Readings, codes: np.ndarray) -> Sample:
         table, size = readings.table, len(codes)
-        categories = [pd.factorize(table[name])[0] for name in adjust if is_category[name]]
-        numbers = [_numbers(table[name]) for name in adjust if not is_category[name]]
+        levels = [pd.factorize(table[name])[0] for name in categories]
+        numbers = [_numbers(table[name]) for name in adjust if name not in categories]
         return Sample(
             row=np.arange(size),
             group=codes.astype(np.int64),
@@ -99,7 +101,7 @@ def arrange(
             unit=unit_codes(table, unit),
             text=table["text_id"].to_numpy(),
             weight=counted_once(table),
-            categories=np.reshape(categories, (len(categories), size)).T,
+            categories=np.reshape(levels, (len(levels), size)).T,
             numbers=np.reshape(numbers, (len(numbers), size)).T,
             scores=readings.scores.reshape(size, -1),
         )
@@ -127,7 +129,7 @@ def is_trend(table: pd.DataFrame, by: str, kind: Kind = "auto", reference: objec
         if reference is not None:
             raise InputError("A trend has no reference group. Leave out --reference or --kind.")
         return True
-    is_ordered = _is_quantity(values) and not _ID_NAME.search(by)
+    is_ordered = _is_quantity(values) and not _names_ids(by)
     is_measured = is_ordered and (values.dtype.kind == "M" or (values % 1 != 0).any())
     if not is_measured and len(values) >= MIN_TEXTS and values.nunique() > (0.9 if is_ordered else 0.5) * len(values):
         remedy = " If it is a quantity, set --kind to trend." if _is_quantity(values) else ""
@@ -152,6 +154,11 @@ def name_of(value: object) -> str:
     return f"{value:.15g}" if isinstance(value, float) else str(value)
 
 
+def _names_ids(column: str) -> bool:
+    """Tell whether a column's name says that its numbers are codes, which have no order."""
+    return bool(_ID_NAME.search(column) or _PEOPLE.fullmatch(column))
+
+
 def _is_quantity(values: pd.Series) -> bool:
     return values.dtype.kind in "iufM"
 
@@ -159,7 +166,7 @@ def _is_quantity(values: pd.Series) -> bool:
 def _is_category(values: pd.Series) -> bool:
     """Tell whether a column of --adjust is held constant value by value, or as a straight line."""
     distinct = values.nunique()
-    if _is_quantity(values) and distinct > MAX_PERIODS and not _ID_NAME.search(str(values.name)):
+    if _is_quantity(values) and distinct > MAX_PERIODS and not _names_ids(str(values.name)):
         return False
     if distinct > _MAX_CATEGORIES:
         raise InputError(

@@ -103,6 +103,7 @@ def test_dates_have_a_slope_by_year_and_calendar_periods():
         ("treated", [0, 1], {}, ["0", "1"]),
         ("treated", [0, 1], {"kind": "trend"}, ["0 to 1"]),
         ("forum_id", [7, 8, 9], {}, ["7", "8", "9"]),
+        ("Speaker", [7, 8, 9], {}, ["7", "8", "9"]),
         ("labels", [("joy",), ("fear", "joy"), ()], {}, ["fear+joy", "joy", "no label"]),
     ],
 )
@@ -131,6 +132,19 @@ def test_a_gloomier_group_gives_no_difference_beyond_its_tone_in_either_view(by)
     table = compare_readings(uses, readings(600, 1, 1, y=-0.5 * year, **columns), by).differences.query("group != 'b'")
     assert (table["q"] < 0.001).all()
     assert (table["beyond_q"] > 0.05).all()
+
+
+def test_tone_holds_the_same_columns_constant():
+    def sample(views, seed):
+        rng = np.random.default_rng(seed)
+        inside = np.arange(400) % 2 == 0
+        topic = np.where(rng.random(400) < np.where(inside, 0.8, 0.2), "sport", "news")
+        return readings(
+            400, views, seed, g=np.where(inside, "a", "b"), topic=topic, y=(topic == "sport") + 0.2 * inside
+        )
+
+    row = rows_of(sample(2, 0), other=sample(1, 1), adjust=("topic",)).loc["a"]
+    assert row[["difference", "tone", "beyond"]].tolist() == pytest.approx([0.2, 0.2, 0], abs=0.04)
 
 
 def test_equal_texts_count_once_even_under_different_authors():

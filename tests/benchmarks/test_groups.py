@@ -1,0 +1,31 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from analysis.groups.readings import Readings
+from benchmarks import groups
+
+
+@pytest.fixture
+def perfect_reader(monkeypatch):
+    """Stand in for a store whose reader gives each use's label exactly, and whose authors differ."""
+    rng, author = np.random.default_rng(0), np.arange(600) // 10
+    joy = rng.random(600) < 0.5
+    table = pd.DataFrame({"word": "sick", "emotion": np.where(joy, "joy", "fear"), "author": author, "split": "test"})
+    scores = np.column_stack([rng.normal(size=60)[author] + rng.normal(0, 0.3, 600), joy, ~joy])
+    pool = Readings(table, scores[:, None].repeat(2, axis=1), ("valence", "joy", "fear"))
+    monkeypatch.setattr(groups, "_pool", lambda _: pool)
+
+
+def test_truth_is_recovered_by_a_perfect_reader(perfect_reader):
+    assert groups.truth("", rounds=10)[["r", "slope"]].to_numpy() == pytest.approx(np.ones((4, 2)))
+
+
+def test_errors_catches_a_test_that_ignores_authors(perfect_reader):
+    table = groups.errors("", unit="author", rounds=20)
+    assert table["alarms"].mean() < 0.08 < 0.15 < table["t_test"].mean()
+    assert table["covered"].iloc[-1] > 0.85
+
+
+def test_uses_needed_match_cohens_table():
+    assert [groups._needed(d) for d in (0.5, 0.8)] == [64, 26]
