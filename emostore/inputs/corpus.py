@@ -84,7 +84,7 @@ def read_corpus(
 
     Args:
         text_column: By name or, like the other columns, by position from 1.
-        label_column: One column of labels, spans or ratings, or several 0/1 columns as `anger,joy`.
+        label_column: One column of labels, spans or ratings, or several 0/1 columns as `anger,joy`, or `none`.
         split_column: By default the column named `split`, if there is one. `none` reads no split.
         keep_columns: Other columns, or fields of spans, to carry along. Keeping `start` or `end` says that they are
             not spans.
@@ -188,6 +188,8 @@ def _read_rows(table: Table, columns: _Columns, is_named_by_split: bool, progres
             raise InputError(f"--text-column and --label-column both name {columns.text!r}. Change one.")
         texts = text_cells(table, text)
         splits = _splits(table, split, _split_in_name(table.name) if is_named_by_split and not columns.split else "")
+        if fold(columns.label) == "none" and table.find("none") is None:
+            return _Part(table_texts(table, texts, columns.keep, None, [()] * len(table), splits), [], False)
         marks = find_marks(table, texts, columns.label, columns.keep)
         for at in () if marks else map(table.find, LIST_COLUMNS):
             if at is not None and lists_spans(table, at):
@@ -208,8 +210,8 @@ def _read_rows(table: Table, columns: _Columns, is_named_by_split: bool, progres
         rated = [*as_labels, *rating_columns(table, kept), *rating_columns(labelled, kept)]
         ratings = [name.strip() for name in kept if fold(name) in map(fold, rated)]
         rows = table_texts(table, texts, kept, marks, labels, splits)
-    for row in (each for text in rows for each in (text, *(text.spans or ()))) if ratings else ():
-        row.columns.update({name: with_decimal_point(row.columns[name]) for name in ratings if name in row.columns})
+    for cells in (cells for row in rows for cells in row.all_columns()) if ratings else ():
+        cells.update({name: with_decimal_point(cells[name]) for name in ratings if name in cells})
     return _Part(rows, ratings, marks is not None and marks.list_column is None)
 
 

@@ -75,16 +75,19 @@ def grouped(labels: Labels) -> Labels:
 def read_splits(files: Mapping[str, FilePath], encoding: str) -> list[Table]:
     """Return those of the train, dev and test files that are at most one folder down, if they are in this layout."""
     files = {name: path for name, path in files.items() if name.count("/") < 2}
-    tables = []
+    tables, others = [], []
     for split in ("train", "dev", "test"):
-        if file := find_file(files, rf"{split}\.(tsv|csv|txt|xlsx)(\.\w+)?"):
+        if file := find_file(files, rf"{split}\.(tsv|csv|txt|xlsx)"):
             try:
                 table = read_table(file, encoding, TableSpec(is_row=row_test(files)))
             except NoTableError:
-                return []
-            if table.header:
-                return []
-            tables.append(with_header(table))
+                table = None
+            if table is None or table.header:
+                others.append(file.name)
+            else:
+                tables.append(with_header(table))
+    if tables and others:
+        raise InputError(f"{others[0]} is not in GoEmotions' layout, as {tables[0].name} is. Get it again.")
     return tables
 
 

@@ -44,6 +44,10 @@ class Text(NamedTuple):
     labels: Labels = ()
     split: str = ""
 
+    def all_columns(self) -> list[dict[str, str]]:
+        """Return the kept cells of the text, and then those of each span."""
+        return [self.columns, *(span.columns for span in self.spans)] if self.spans else [self.columns]
+
 
 @dataclass(frozen=True)
 class Corpus:

@@ -46,7 +46,7 @@ def read_splits(files: Mapping[str, FilePath], encoding: str) -> list[Table]:
 
 
 def _read(files: Mapping[str, FilePath], split: str, encoding: str) -> Table | None:
-    file = find_file(files, rf"2018-E-c-En-{split}\.(txt|tsv|csv|xlsx)(\.\w+)?")
+    file = find_file(files, rf"2018-E-c-En-{split}\.(txt|tsv|csv|xlsx)")
     try:
         return read_table(file, encoding, TableSpec(is_header)) if file else None
     except NoTableError as error:

@@ -114,7 +114,7 @@ def named_paths(source: CorpusSource) -> list[Path]:
     for each in source:
         given = os.path.expanduser(each if isinstance(each, os.PathLike) else str(each))
         matches = [] if os.path.exists(given) else sorted(glob.glob(given, recursive=True))
-        paths += map(Path, matches or [locate(given)])
+        paths += [Path(match) for match in matches] or [locate(given)]
     return list(dict.fromkeys(paths))
 
 
@@ -164,8 +164,9 @@ def data_files(bundle: Path, note: Callable[[str], None] | None = None) -> dict[
 
 
 def find_file(files: Mapping[str, FilePath], pattern: str) -> File | None:
-    """Read the one of `files` nearest the top whose base name matches `pattern`, in any case."""
-    names = [name for name, path in files.items() if re.fullmatch(pattern, path.name, re.IGNORECASE)]
+    """Read the one of `files` nearest the top whose base name matches `pattern`, in any case, compressed or not."""
+    matches = re.compile(rf"{pattern}({'|'.join(map(re.escape, COMPRESSED))})?", re.IGNORECASE).fullmatch
+    names = [name for name, path in files.items() if matches(path.name)]
     names.sort(key=lambda name: name.count("/"))
     if len(names) > 1 and names[0].count("/") == names[1].count("/"):
         raise InputError(f"There are both {names[0]} and {names[1]}. Give the path of the one to read.")

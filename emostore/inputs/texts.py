@@ -184,8 +184,8 @@ def date_spellings(texts: Iterable[Text], order: DateOrder) -> dict[tuple[str, s
     """Map a kept column's name and a date in it to ISO. All rows count, since a few may not show which is the day."""
     values: dict[str, dict[str, None]] = defaultdict(dict)
     for text in texts:
-        for row in (text, *text.spans) if text.spans else (text,):
-            for name, cell in row.columns.items():
+        for columns in text.all_columns():
+            for name, cell in columns.items():
                 values[name][cell] = None
     spellings = ((name, zip(cells, iso_dates(list(cells), name, order), strict=True)) for name, cells in values.items())
     return {(name, cell): date for name, pairs in spellings for cell, date in pairs if date != cell}
@@ -193,8 +193,8 @@ def date_spellings(texts: Iterable[Text], order: DateOrder) -> dict[tuple[str, s
 
 def with_iso_dates(text: Text, spellings: Mapping[tuple[str, str], str]) -> Text:
     """Rewrite the dates among a row's kept cells, and return the row."""
-    for row in (text, *(text.spans or ())) if spellings else ():
-        row.columns.update({name: spellings.get((name, cell), cell) for name, cell in row.columns.items()})
+    for columns in text.all_columns() if spellings else ():
+        columns.update({name: spellings.get((name, cell), cell) for name, cell in columns.items()})
     return text
 
 

@@ -123,6 +123,9 @@ class TestLabels:
     def test_ids_without_names_are_the_names(self, write):
         assert column(read_corpus(write('text,label\na,"1, 4"\nb,4\n')), "labels") == [("1", "4"), ("4",)]
 
+    def test_labels_can_be_left_unread(self, write):
+        assert read_corpus(write("text,label\na,{x\n"), label_column="none", require_labels=False).labels == ()
+
     def test_one_flag_column(self, write):
         corpus = read_corpus(write("text,joy,fear\na,1,0\nb,0,1\n"), label_column="joy")
         assert column(corpus, "labels") == [("joy",), ()]
@@ -226,6 +229,13 @@ class TestGoEmotions:
             {"train.tsv", "dev.tsv", "test.tsv"},
         )
         assert "CC BY 4.0" in corpus.origin.terms
+
+    def test_other_files_beside_the_splits(self, folder, write):
+        write("junk", "go/train.tsv.bak")
+        assert len(read_corpus(folder).sentences) == 4
+        write("<html>Moved</html>", "go/dev.tsv")
+        with pytest.raises(InputError, match=r"dev\.tsv is not in GoEmotions' layout"):
+            read_corpus(folder)
 
     def test_one_file_without_grouping(self, folder):
         corpus = read_corpus(folder / "dev.tsv", grouping="none")
