@@ -55,7 +55,7 @@ class Profile(Result):
     )
     measures: pd.DataFrame = table("Each word's valence, arousal and emotion shares, with 95% intervals.")
     sentences: pd.DataFrame = table(
-        "The most typical uses of each of a word's common emotions.", brief="word emotion text"
+        "The most typical uses of each of a word's common emotions.", brief="word view emotion text"
     )
     uses: pd.DataFrame = table(
         "Each use. It has its kept columns, its weight, and the readings of the word and of its sentence.",

@@ -11,6 +11,7 @@ from analysis.groups import figures
 from analysis.groups.design import Design, Sample
 from analysis.groups.differences import FALSE_DISCOVERY_RATE
 from analysis.groups.readings import VIEWS, Readings, quoted_uses
+from analysis.wording import listed
 from emostore.errors import TooLittleDataError, unknown
 from emostore.results import Finding, Result, table
 
@@ -47,16 +48,16 @@ class Comparison(Result):
     )
     sentences: pd.DataFrame = table(
         "The sentences behind the findings. Each side's come from its middle (percentile 50) towards its end.",
-        brief="word view group score text",
+        brief="word view group text",
     )
     skipped: pd.DataFrame = table("The groups of a word that got no verdict, and why.")
     design: Design = field(repr=False)
     model: str
 
     def findings(self) -> list[Finding]:
-        """Say how many words differ, and for the first few their strongest difference in each view."""
+        """Say how many words differ, and for the first few how, in each view."""
         told = self.differences[self.differences["word"].isin(self.words["word"][:_WORDS_TOLD])]
-        rows = [self._finding(row) for row in leading_rows(told).itertuples()]
+        rows = [self._finding(row, told) for row in leading_rows(told).itertuples()]
         if len(self.words) <= _WORDS_TOLD:
             return rows
         clear = (self.words["clear"] > 0).sum()
@@ -65,7 +66,7 @@ class Comparison(Result):
         )
         return [Finding(count), *rows] if clear else [Finding(count, False)]
 
-    def _finding(self, row: Any) -> Finding:
+    def _finding(self, row: Any, differences: pd.DataFrame) -> Finding:
         design, is_word = self.design, row.view == "word"
         clear = bool(row.q < FALSE_DISCOVERY_RATE)
         subject = f"“{row.word}” itself" if is_word else f"the sentences around “{row.word}”"
@@ -93,7 +94,10 @@ class Comparison(Result):
             rest = f"{_signed(row.beyond)} ({_signed(row.beyond_low)} to {_signed(row.beyond_high)})"
             verdict = "clear" if row.beyond_q < FALSE_DISCOVERY_RATE else "not clear"
             text += f" The tone of other text accounts for {_signed(row.tone)}; the rest, {rest}, is {verdict}."
-        return Finding(text, clear)
+        same = (differences[["word", "view", "group"]] == (row.word, row.view, row.group)).all(axis=1)
+        also = differences[same & (differences["measure"] != row.measure) & (differences["q"] < FALSE_DISCOVERY_RATE)]
+        others = [f"{each.measure} {_signed(each.difference)}" for each in also.itertuples()]
+        return Finding(f"{text} Also clear: {listed(others)}." if others else text, clear)
 
     def _only_other(self, word: str, group: str) -> str | None:
         """Return the one group that `group` stands against, if there is only one."""
@@ -156,9 +160,10 @@ class Comparison(Result):
 
 
 def leading_rows(differences: pd.DataFrame) -> pd.DataFrame:
-    """Return each word's strongest row in each view; where none is clear, its strongest in valence."""
-    is_first = (differences["q"] < FALSE_DISCOVERY_RATE) | (differences["measure"] == "valence")
-    rows = differences.iloc[np.argsort(~is_first, kind="stable")].drop_duplicates(["word", "view"])
+    """Return a row for each word and view, of its strongest group: valence, unless only another measure is clear."""
+    rows = differences.merge(differences.drop_duplicates(["word", "view"])[["word", "view", "group"]])
+    rows = rows.iloc[np.lexsort([rows["measure"] != "valence", rows["q"] >= FALSE_DISCOVERY_RATE])]
+    rows = rows.drop_duplicates(["word", "view"])
     order = {"word": pd.Index(differences["word"].unique()), "view": pd.Index(VIEWS)}
     return rows.sort_values(["word", "view"], key=lambda column: order[column.name].get_indexer(column))
 

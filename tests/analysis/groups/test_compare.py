@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import pytest
@@ -19,7 +20,7 @@ def test_a_planted_difference_is_found_in_both_views_with_its_sentences(whole):
         == [pytest.approx([0.6, 0, 0.6], abs=1e-3)] * 2
     )
     assert [each.clear for each in result.findings()] == [True, True, False, False]
-    assert "(95% CI +" in result.findings()[0].text
+    assert re.search(r"Valence .1.20 \(95% CI .* Also clear: \w+ .0.60 and \w+ .0.60", result.findings()[0].text)
     assert result.findings()[2].text.startswith("No clear difference in “kill” itself between")
     shown = result.sentences.query("word == 'sick' and view == 'word'")
     labels = store.sentences["labels"][shown["sentence"]].str[0]
