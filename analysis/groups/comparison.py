@@ -94,7 +94,7 @@ class Comparison(Result):
             rest = f"{_signed(row.beyond)} ({_signed(row.beyond_low)} to {_signed(row.beyond_high)})"
             verdict = "clear" if row.beyond_q < FALSE_DISCOVERY_RATE else "not clear"
             text += f" The tone of other text accounts for {_signed(row.tone)}; the rest, {rest}, is {verdict}."
-        same = (differences[["word", "view", "group"]] == (row.word, row.view, row.group)).all(axis=1)
+        same = (differences[["word", "view", "group"]] == [row.word, row.view, row.group]).all(axis=1)
         also = differences[same & (differences["measure"] != row.measure) & (differences["q"] < FALSE_DISCOVERY_RATE)]
         others = [f"{each.measure} {_signed(each.difference)}" for each in also.itertuples()]
         return Finding(f"{text} Also clear: {listed(others)}." if others else text, clear)
@@ -208,4 +208,4 @@ def _labels(rows: pd.DataFrame) -> pd.Series:
 
 
 def _signed(value: float) -> str:
-    return f"{value:+.2f}" if abs(value) >= 0.0095 else f"{value:+.3f}"
+    return f"{value:+.{2 + (abs(value) < 0.0095) + (abs(value) < 0.00095)}f}"

@@ -202,7 +202,7 @@ def _measured(tested: Tested, sample: Sample, design: Design) -> Columns:
     """Return the columns of `differences` that vary by measure, each (contrasts, views * measures)."""
     own, spread = tested.estimates, tested.fit.spread
     columns = _with_interval("difference", own) | {"p": own.p(), "spread": np.broadcast_to(spread, own.value.shape)}
-    columns["effect"] = own.value / np.where(spread > 1e-9, spread, np.nan)
+    columns["effect"] = own.value / np.maximum(spread, 1e-9)
     if design.trend:
         columns["slope"] = own.value / (np.ptp(sample.position) or 1.0)
     names = ("tone", "tone_low", "tone_high", "beyond", "beyond_low", "beyond_high", "beyond_p")
