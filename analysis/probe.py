@@ -37,7 +37,7 @@ class Probing(Result):
     scores: pd.DataFrame = table(
         "The test score of the layer that dev chose, then every layer's cross-validated dev score, beside the "
         "controls. A score is macro-F1 for labels and Pearson's r for ratings.",
-        brief="model layer view split score low high",
+        brief="model layer view split n score low high",
     )
     leads: pd.DataFrame = table(
         "On test, each chosen layer's paired lead over its controls and over the other models.",
@@ -46,14 +46,16 @@ class Probing(Result):
     labels: pd.DataFrame = table("Each label's scores on test.", brief="model view label n f1")
     target: str
     measure: str
+    sampled_by_label: bool
 
     def findings(self) -> list[Finding]:
         """Say whether the target is encoded, whether context adds to it, and which view and model encode it best."""
         dev = self.scores[self.scores["split"] == "dev"].sort_values("score", ascending=False, kind="stable")
         names, best, target = short_names(self.scores["model"]), dev.drop_duplicates("model"), self.target
         views = dict(zip(best["model"], best["view"], strict=True))
+        encode = f"encode {target}" + " beyond what the sample's words give away" * self.sampled_by_label
         found = [
-            self._claim(views, _BLIND, f"the vectors encode {target}", f"the vectors do not clearly encode {target}"),
+            self._claim(views, self._guesses, f"the vectors {encode}", f"the vectors do not clearly {encode}"),
             self._claim(
                 views,
                 _WITHOUT_CONTEXT,
@@ -72,8 +74,13 @@ class Probing(Result):
         yes, no = f"the best model on dev, {name}, is best on test", f"no model is clearly best; on dev it is {name}"
         return [each for each in (*found, self._claim({model: views[model]}, others, yes, no)) if each]
 
+    @property
+    def _guesses(self) -> dict[str, str]:
+        """In a sample that was drawn by word and label, even random labels can be guessed from the word."""
+        return _BLIND | ({"word_only": _CONTROLS["word_only"]} if self.sampled_by_label else {})
+
     def _claim(self, views: Mapping[str, str], controls: Mapping[str, str], yes: str, no: str) -> Finding | None:
-        """Judge one view of each model against some controls. No lead counts unless it beats blind guesses too."""
+        """Judge one view of each model against some controls. No lead counts unless it beats guessing too."""
         names, answers, evidence = short_names(self.scores["model"]), {}, []
         for model, view in views.items():
             row = self.scores.query("split == 'test' and model == @model and view == @view").iloc[0]
@@ -84,7 +91,7 @@ class Probing(Result):
                 for each in own[own["control"].isin(controls)].to_dict("records")
             ]
             if against:
-                answers[names[model]] = leads(*own["low"][own["control"].isin([*controls, *_BLIND])])
+                answers[names[model]] = leads(*own["low"][own["control"].isin([*controls, *self._guesses])])
                 score = f"{self.measure} {with_interval(row['score'], row['low'], row['high'])}"
                 evidence.append(f"{names[model]}, {view} view, layer {row['layer']}: {score}, {'; '.join(against)}.")
         return verdict(answers, yes, no, evidence) if answers else None
@@ -169,11 +176,14 @@ def probe(
                     by_label = f1.by_label(rows.gold[rows.test], given, rows.labels)
                     label_rows.append(pd.DataFrame({"model": model, "view": view} | by_label))  # type: ignore[operator]
     frame = pd.DataFrame(scores).sort_values("split", ascending=False, kind="stable", ignore_index=True)
-    per_label = (
-        pd.concat(label_rows, ignore_index=True) if label_rows else pd.DataFrame(columns=["model", "view", "label"])
+    return Probing(
+        frame,
+        pd.DataFrame(lead_rows),
+        pd.concat(label_rows or [pd.DataFrame(columns=["model", "view", "label"])], ignore_index=True),
+        target="the labels" if target in ("span_labels", "labels") else target,
+        measure="macro-F1" if label_rows else "Pearson's r",
+        sampled_by_label=target in ("emotion", "labels") and bool(uses.partial_words),
     )
-    name = "the labels" if target in ("span_labels", "labels") else target
-    return Probing(frame, pd.DataFrame(lead_rows), per_label, name, "macro-F1" if label_rows else "Pearson's r")
 
 
 # Fitting

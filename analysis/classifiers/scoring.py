@@ -8,8 +8,17 @@ import numpy as np
 import pandas as pd
 
 from analysis import figures
-from analysis.classifiers.f1 import by_label, f1_interval, label_names, macro_f1, resample_f1
-from analysis.classifiers.tasks import Task
+from analysis.classifiers.f1 import (
+    BALANCES,
+    balanced,
+    by_label,
+    decide,
+    f1_interval,
+    label_names,
+    macro_f1,
+    resample_f1,
+)
+from analysis.classifiers.tasks import Fold, Task
 from analysis.statistics import Interval
 from analysis.wording import leads, listed, relation, short_names, verdict, with_interval
 from emostore.results import Finding, Result, table
@@ -36,6 +45,7 @@ _NAMES = {
     "majority": "the commonest label",
     "chance": "chance",
     "every_label": "answering every label",
+    "word_only": "the target word alone",
     "none": "no lexicon",
     "original": "the original lexicon",
     "label_share": "plain label shares",
@@ -83,8 +93,8 @@ class Classification(Result):
         names, answers, evidence = short_names(self.summary["model"].dropna()), {}, []
         row: Any
         for row in self.summary[self.summary["features"] == features].itertuples():
-            guess = max((name for name in _NAMES if name in self.summary), key=lambda name: getattr(row, name))
-            against = [(f"{_NAMES[guess]} ({getattr(row, guess):.2f})", row.lead_low, row.lead_high)]
+            guess = pd.Series({name: getattr(row, name) for name in _NAMES if name in self.summary}).idxmax()
+            against = [(f"{_NAMES[str(guess)]} ({row.macro_f1 - row.lead:.2f})", row.lead_low, row.lead_high)]
             pairs = self.compare.query("model == @row.model and features == @features and other_features != features")
             for other, difference, low, high in pairs[["other_features", "difference", "low", "high"]].to_numpy():
                 against.append((f"{_NAMES[other]} ({row.macro_f1 - difference:.2f})", low, high))
@@ -151,7 +161,7 @@ def score(
     summary, labels, splits, predictions = [], [], [], []
     for system, given in answers.items():
         name = system._asdict() | {"sentences": task.among}
-        row = name | {"macro_f1": means[system]}
+        row: dict[str, Any] = name | {"macro_f1": means[system]}
         row |= {"spread": np.std(scores[system], ddof=1)} if len(golds) > 1 else {}
         row |= interval(system).columns("macro_f1")
         if not emotional.all():
@@ -171,12 +181,14 @@ def score(
     compare = [(*a, *b, task.among, gap.estimate, gap.low, gap.high, gap.clear) for (a, b), gap in gaps.items()]
     columns = ["model", "features", "other", "other_features", "sentences", "difference", "low", "high", "clear"]
     tables = [pd.DataFrame(summary), pd.DataFrame(compare, columns=columns), _stacked(labels), pd.DataFrame(splits)]
-    given_to = {
-        features: listed(["training labels", *(_GIVEN[part] for part in features.split("+"))])
-        for _, features in answers
-    }
-    return Classification(
-        *(each.assign(given=each["features"].map(given_to)) for each in (*tables, _stacked(predictions)))
+    return Classification(*map(_with_given, (*tables, _stacked(predictions))))
+
+
+def _with_given(frame: pd.DataFrame) -> pd.DataFrame:
+    """Add a column that says what each row's classifier learnt from."""
+    parts = {features: [_GIVEN[part] for part in features.split("+")] for features in frame["features"].unique()}
+    return frame.assign(
+        given=frame["features"].map({key: listed(["training labels", *own]) for key, own in parts.items()})
     )
 
 
@@ -185,15 +197,29 @@ def _stacked(parts: Sequence[Mapping[str, object]]) -> pd.DataFrame:
 
 
 def _guesses(task: Task) -> dict[str, list[np.ndarray]]:
-    """Return the answers of the controls that never see a sentence.
+    """Return the answers of the controls that never read a sentence.
 
     `majority` gives the commonest training label, and `chance` each label at its training rate, which is the best guess
-    where one label must be given. Where any number may be, the best is `every_label`.
+    where one label must be given. Where any number may be, the best is `every_label`. A sample is drawn by word and
+    label, so there even a random label can be guessed from the word: `word_only`.
     """
     guesses: dict[str, list[np.ndarray]] = {}
     for fold in task.folds:
         rates = task.gold[fold.train].mean(axis=0)
-        rows = {"majority": np.arange(len(rates)) == rates.argmax(), "chance": rates}
-        for name, row in (rows | ({"every_label": np.ones(len(rates))} if task.multi_label else {})).items():
-            guesses.setdefault(name, []).append(np.tile(row, (fold.test.sum(), 1)))
+        given = {"majority": np.arange(len(rates)) == rates.argmax(), "chance": rates}
+        given |= {"every_label": np.ones(len(rates))} if task.multi_label else {}
+        given |= {"word_only": _by_word(task, fold)} if task.among == "sampled" else {}
+        for name, answers in given.items():
+            guesses.setdefault(name, []).append(np.broadcast_to(answers, task.gold.shape)[fold.test])
     return guesses
+
+
+def _by_word(task: Task, fold: Fold) -> np.ndarray:
+    """Answer each sentence from its target words' shares of the training labels."""
+    rates = task.gold[fold.train].mean(axis=0)
+    shares = np.tile(1e-6 * rates, (len(task.gold), 1))
+    for word in task.words:
+        own = np.isin(task.sentences, word.sentences)
+        shares[own] += task.gold[own & fold.train].sum(axis=0) / max((own & fold.train).sum(), 1)
+    options = [decide(balanced(shares, rates, power)) for power in (*BALANCES, 1)]
+    return max(options, key=lambda answers: macro_f1(task.gold[fold.train], answers[fold.train]))

@@ -111,7 +111,10 @@ def test_test_sentences_are_not_picked_for_agreeing_with_the_modified_lexicon(st
     tested = classify(store, layers=2).predictions.groupby(["features", "sentences"]).size()
     assert tested["modified", "all"] == tested["original", "all"] == 89
     assert tested["vectors", "sampled"] == tested["vectors+modified", "sampled"] == 80
-    assert classify(store, layers=2, sentences="sampled").predictions.groupby("features").size().eq(80).all()
+    sampled = classify(store, layers=2, sentences="sampled")
+    assert sampled.predictions.groupby("features").size().eq(80).all()
+    # In the sample, "damn" is anger and "wild" is fear half of the time: an F1 of 2/3 for each, and 0 for joy.
+    assert sampled.summary["word_only"].tolist() == pytest.approx([4 / 9] * 7, abs=0.02)
 
 
 def first_split(store, task):

@@ -27,7 +27,7 @@ ANALYSES = {
     "cluster": lambda uses: [emostore.cluster(uses)],
     "bias": lambda uses: [emostore.bias(uses)],
     "abic": lambda uses: [emostore.abic(uses.name)],  # it needs the words with one emotion too
-    "classify": lambda uses: [emostore.classify(uses, layers=1, task="multi")],  # the report runs the other task
+    "classify": lambda uses: [emostore.classify(uses, layers=1, task="single" if uses.partial_words else "multi")],
     "annotate": lambda uses: [evaluate(uses)],
     "probe": lambda uses: [emostore.probe(uses, target=target, layers=1) for target in ("labels", "rating")],
     "compare": lambda uses: [emostore.compare(uses, by="forum", unit="author", reader=random_reader(uses))],
@@ -36,7 +36,7 @@ ANALYSES = {
 KINDS = ["plain", "repeated texts", "rare class", "multi-label"]
 STORES = int(os.environ.get("EMOSTORE_NULL_STORES", "2"))
 WORDS, PLAIN, CUES = ([f"{kind}{n}" for n in range(9)] for kind in ("word", "plain", "cue"))
-EMOTIONS, DIM = ("anger", "fear", "joy"), 8
+EMOTIONS, DIM = ("anger", "fear", "joy"), 32
 
 pytestmark = pytest.mark.filterwarnings("ignore::emostore.errors.EmostoreWarning")
 
@@ -46,14 +46,17 @@ def null_study(kind, seed):
 
     Apart from those, in the forum `plain`, are words that always have one emotion.
     """
-    rng, rows = np.random.default_rng([seed, KINDS.index(kind)]), []
-    shares = [0.48, 0.04, 0.48] if kind == "rare class" else [0.4, 0.25, 0.35]
+    rng, rows, seen = np.random.default_rng([seed, KINDS.index(kind)]), [], set()
+    shares = [0.48, 0.04, 0.48] if kind == "rare class" else [1 / 3] * 3
     for number in range(60 * len(WORDS)):
         labels = {
             str(rng.choice(EMOTIONS, p=shares)) for _ in range(rng.integers(1, 3) if kind == "multi-label" else 1)
         }
         text, rating = f"Line {number} has {WORDS[number % len(WORDS)]} and {rng.choice(CUES)}.", f"{rng.normal():.2f}"
-        for _ in range(20 if kind == "repeated texts" and number < 3 * len(WORDS) else 1):  # as retweets are
+        pair = (number % len(WORDS), *labels)
+        copies = 20 if kind == "repeated texts" and pair not in seen else 1  # a retweet for each word and label
+        seen.add(pair)
+        for _ in range(copies):
             author, split = rng.integers(60), rng.choice(["train", "dev", "test"], p=[0.5, 0.2, 0.3])
             rows.append((text, tuple(sorted(labels)), str(split), rating, f"a{author}", f"forum{author % 2}"))
     for number in range(30 * len(PLAIN)):
@@ -62,19 +65,23 @@ def null_study(kind, seed):
     entries = [(word, str(rng.choice(EMOTIONS)), rng.uniform(0.1, 1)) for word in WORDS + CUES]
     lexicon = Lexicon(pd.DataFrame(entries, columns=["word", "emotion", "score"]), origin)
     settings = Settings((*WORDS, *PLAIN), EMOTIONS, "exact", min_count=3, min_share=0, all_occurrences=True)
+    if kind == "plain":  # as by default, only a sample is stored, of the emotions that each word has often enough
+        settings = replace(settings, min_share=0.32, all_occurrences=False)
     return select(Corpus(pd.DataFrame(rows, columns=columns), EMOTIONS, origin), lexicon, settings)
 
 
 def null_uses(path, kind, seed):
-    """Return the uses with random labels. Their vectors are random too, but equal for equal texts, as a model's are."""
+    """Return the uses with random labels. Like a model's, their vectors show the word and are equal for equal texts."""
     study = null_study(kind, seed)
     texts = pd.factorize(study.corpus.sentences["text"])[0]
+    words = pd.factorize(study.corpus.sentences["text"].drop_duplicates().str.split().str[3])[0]
 
     def vectors(view, layer):
-        by_text = np.random.default_rng([seed, KINDS.index(kind), layer, len(view)]).normal(size=(len(texts), DIM))
+        rng = np.random.default_rng([seed, KINDS.index(kind), layer, len(view)])
+        by_text = rng.normal(size=(len(words), DIM)) + 3 * rng.normal(size=(words.max() + 1, DIM))[words]
         return by_text[texts[study.occurrences["sentence"]] if view == "word" else texts]
 
-    return generated_store(path, study, layers=2, dim=DIM, all_sentences=True, vectors=vectors).select(
+    return generated_store(path, study, layers=2, dim=DIM, all_sentences=kind != "plain", vectors=vectors).select(
         forum=["forum0", "forum1"]
     )
 
@@ -112,17 +119,14 @@ def test_no_lead_is_claimed_on_random_labels(stores, monkeypatch, name):
 
 
 @pytest.mark.parametrize(
-    ("kind", "target", "fault"),
+    ("kind", "task", "target", "fault"),
     [
-        ("repeated texts", "analysis.classifiers.tasks.distinct_texts", lambda table, *_: table),
-        (
-            "multi-label",
-            "analysis.classifiers.scoring._guesses",
-            lambda task: _guesses(replace(task, multi_label=False)),
-        ),
+        ("repeated texts", "single", "tasks.distinct_texts", lambda table, *_: table),
+        ("multi-label", "multi", "scoring._guesses", lambda task: _guesses(replace(task, multi_label=False))),
+        ("plain", "single", "scoring._guesses", lambda task: _guesses(replace(task, among="all"))),
     ],
-    ids=["copies count as evidence", "answering every label is no control"],
+    ids=["copies count as evidence", "answering every label is no control", "the sampled word is no control"],
 )
-def test_the_suite_catches_a_fault(stores, monkeypatch, kind, target, fault):
-    monkeypatch.setattr(target, fault)
-    assert excess_claims(ANALYSES["classify"], {kind: stores[kind]})
+def test_the_suite_catches_a_fault(stores, monkeypatch, kind, task, target, fault):
+    monkeypatch.setattr(f"analysis.classifiers.{target}", fault)
+    assert excess_claims(lambda uses: [emostore.classify(uses, task=task, layers=1)], {kind: stores[kind]})

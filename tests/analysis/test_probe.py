@@ -149,8 +149,10 @@ def test_some_labels_can_be_picked(store):
 
 def test_it_works_when_no_word_has_two_labels_and_the_word_then_explains_them(store_of):
     rows = [(f"{word} {n}", (label,), "") for word, label in (("mad", "anger"), ("glad", "joy")) for n in range(40)]
-    encoded, context, _ = probe(store_of(rows + rows[:3], words=("mad", "glad")), layers=2).findings()
-    assert encoded.clear and context.clear is False and "the word alone (1.00)" in context.text
+    result = probe(store_of(rows + rows[:3], words=("mad", "glad")), layers=2)
+    found = row(result.scores, "word")
+    assert (found.score, found.word_only) == (1, 1) and found.n + row(result.scores, "word", "dev").n == 80
+    assert result.findings()[1].clear is False
 
 
 def test_models_are_compared_on_the_same_rows(planted):
