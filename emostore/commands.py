@@ -52,6 +52,7 @@ SHARED = {
         "device": "auto, cpu, mps, cuda or cuda:N.",
         "precision": "The precision of matrix products. auto is bfloat16 where the hardware has it.",
         "model_path": "The model's folder, if the store's vectors came from one; stores keep no local paths.",
+        "on_batch": "Receives each batch of texts and its rows as they are done, in place of a returned table.",
         "progress": "Receives progress and notes. By default, notes become warnings.",
     },
 }

@@ -76,7 +76,7 @@ def test_a_figure_is_saved_beside_the_table(run, planted, tmp_path):
         (["cluster", "STORE", "--out", "scores.xlsx"], "End the name in .csv"),
         (["cluster", "STORE", "--out", "."], "is a folder"),
         (["cluster", "STORE", "--out", "new/"], "is a folder"),
-        (["lexicon", "nowhere.zarr", "--out", "lexicon.json"], "NRC's layout"),
+        (["lexicon", "STORE", "--out", "lexicon.json"], "NRC's layout"),
         (["similarity", "nowhere.txt", "--figure", "change.jpg"], ".png"),
         (["similarity", "nowhere.txt", "--encoding", "hex"], "--encoding"),
         (["similarity", "~draft.txt"], "~draft.txt"),
