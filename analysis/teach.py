@@ -16,7 +16,7 @@ from analysis.readers import MEASURES, NONE, LayerMap, Reader, load_reader, prom
 from analysis.readers.calibration import calibrated
 from analysis.readers.embedding import embed, load_encoder, load_teacher, source_of
 from analysis.readers.files import check_destination, has_reader_name
-from analysis.readers.reader import LayerMean, Vectors, content_words, is_same_model, layers_to_read
+from analysis.readers.reader import LayerMean, Vectors, content_words, is_same_model, layers_to_read, without_alias
 from analysis.readers.training import regress, seed_words, side_by_side
 from analysis.statistics import correlation_interval
 from emostore.commands import command
@@ -47,7 +47,7 @@ class Teaching(Result):
     """How well does the new reader agree with its teacher?"""
 
     agreement: pd.DataFrame = table(
-        "Pearson's r between the reader's and the teacher's scores, on held-out words and sentences. Chance is 0.",
+        "Pearson's r between the reader's and the teacher's scores, on held-out words and texts. Chance is 0.",
         brief="view measure n r low high",
     )
     reader: Reader = field()
@@ -118,7 +118,7 @@ def teach(
     lesson = _words_to_teach(texts, named, uses.settings.language)
     texts = list(dict.fromkeys([*texts, *lesson["text"]]))
 
-    source = source_of(replace(student, name=student.provenance.hub_name or student.name), model_path, progress)
+    source = source_of(without_alias(student), model_path, progress)
     same = is_same_model(student, guide.model)
     guide_source = source if same else source_of(guide.model, teacher_path, progress)
     asker = load_teacher(guide_source, device) if named else None
@@ -147,7 +147,7 @@ def teach(
     sentence, sentence_rows = _learn(own[1], chosen, wholes, names[0], seed)
     sentence.weights[..., -1], sentence.bias[-1] = 0, -10  # a whole sentence is never negated
     credit = f"Taught by {guide.model.name} on the text of {uses.origins['corpus'].name}. {guide.credit}".strip()
-    reader = Reader(replace(student, name=source.name), names[0], word, sentence, names[1], credit)
+    reader = Reader(without_alias(student), names[0], word, sentence, names[1], credit)
     save_reader(reader, out)
     progress.status(f"Saved {os.path.basename(out)}.")
     rows = [{"view": "word"} | row for row in word_rows] + [{"view": "sentence"} | row for row in sentence_rows[:-1]]

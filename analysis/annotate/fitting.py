@@ -10,7 +10,7 @@ from analysis.annotate.examples import MAX_USES, Examples, fair_sample, gather, 
 from analysis.linear import grouped_folds
 from analysis.readers import MEASURES, NONE, Reader, reader_for, ready_reader_of
 from analysis.readers.calibration import weigh_evidence
-from analysis.readers.reader import layers_to_read
+from analysis.readers.reader import layers_to_read, without_alias
 from analysis.readers.training import regress, weighted_sum
 from emostore.errors import TooLittleDataError
 from emostore.progress import SILENT, Progress
@@ -55,7 +55,7 @@ def fit(
             ) from None
         if uses.emotions:
             progress.note(f"{error.message} So the answers are the reader's alone.")
-        return replace(annotator, classes=annotator.reader.classes)
+        return replace(annotator, model=without_alias(annotator.model), classes=annotator.reader.classes)
     classes = np.array(examples.annotator.classes)
     if len(blind := classes[~adaptation.taught & examples.corpus.targets.any(axis=0)]):
         remedy = " Extract with --all-occurrences to let the context decide." if examples.capped else ""
@@ -65,7 +65,7 @@ def fit(
         )
     if not (adaptation.any_word or (annotator.reader and reads_classes(annotator.reader, annotator.classes))):
         progress.status("Other words than the store's get no answer. `emostore teach` makes a reader for them.")
-    return replace(examples.annotator, adaptation=adaptation)
+    return replace(examples.annotator, model=without_alias(annotator.model), adaptation=adaptation)
 
 
 def starting_point(uses: Uses, model: str | None, reader: GivenReader) -> Annotator:

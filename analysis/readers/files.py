@@ -5,14 +5,14 @@ import os
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
-from analysis.readers.reader import MEASURES, NONE, LayerMap, Reader, is_same_model
+from analysis.readers.reader import MEASURES, NONE, LayerMap, Reader, is_same_model, without_alias
 from emostore.atomic import replacing
 from emostore.errors import InputError, NotFoundError
 from emostore.outputs import check_output
@@ -126,7 +126,7 @@ def map_arrays(name: str, linear: LayerMap) -> Arrays:
 def map_of(name: str, arrays: Arrays, model: ModelRecord, scores: int) -> LayerMap:
     """Undo `map_arrays`. Raises ValueError unless it is a sound map from the model's vectors to so many scores."""
     linear = LayerMap(tuple(arrays[f"{name}_layers"].tolist()), arrays[f"{name}_weights"], arrays[f"{name}_bias"])
-    if not (linear.fits(model.dim, scores) and set(linear.layers) <= set(model.layers)):
+    if not linear.fits(model.dim, scores):
         raise ValueError
     return linear
 
@@ -159,9 +159,8 @@ def _is_ours(path: Path) -> bool:
 
 
 def write(path: os.PathLike[str] | str, model: ModelRecord, about: dict[str, Any], arrays: Arrays) -> None:
-    """Write a file whole or not at all. Its model goes by the name that it loads under, not by a store's alias."""
-    record = replace(model, name=model.provenance.hub_name or model.name)
-    description = json.dumps({"emostore_annotator": FORMAT, "model": asdict(record)} | about)
+    """Write a file whole or not at all."""
+    description = json.dumps({"emostore_annotator": FORMAT, "model": asdict(without_alias(model))} | about)
     with replacing(check_destination(path, flag="path")) as temporary, temporary.open("wb") as file:
         np.savez_compressed(file, description=np.frombuffer(description.encode(), np.uint8), **arrays)  # type: ignore[arg-type]
 
@@ -185,6 +184,8 @@ def read(path: os.PathLike[str] | str, parse: Callable[[ModelRecord, dict[str, A
         if not all(values.dtype.kind in "bif" and np.isfinite(values).all() for values in arrays.values()):
             raise ValueError
         model = ModelRecord(**about["model"] | {"provenance": Provenance(**about["model"]["provenance"])})
+        if not (isinstance(model.name, str) and isinstance(model.provenance.fingerprint, str)):
+            raise ValueError
         return parse(model, about, arrays)
     except InputError:
         raise

@@ -1,7 +1,7 @@
 """What a reader is, and how its scores become answers. Nothing here runs a model."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, reduce
 from typing import Literal
 
@@ -41,9 +41,9 @@ class LayerMap:
         return sum((vectors(layer) @ weights for layer, weights in pairs), self.bias.astype(float))
 
     def fits(self, dim: int, scores: int) -> bool:
-        """Whether the arrays have these sizes and hold only finite numbers."""
+        """Whether the arrays have these sizes, and `layers` are layers' numbers."""
         shapes = self.weights.shape == (len(self.layers), dim, scores) and self.bias.shape == (scores,)
-        return shapes and bool(self.layers) and all(np.isfinite(each).all() for each in (self.weights, self.bias))
+        return shapes and {type(layer) for layer in self.layers} == {int} and min(self.layers) >= 0
 
 
 @dataclass(frozen=True)
@@ -173,6 +173,11 @@ def layers_to_read(uses: Uses, model: str, layers: Numbers) -> tuple[int, ...]:
 def is_same_model(one: ModelRecord, other: ModelRecord) -> bool:
     """Whether two records are of the same weights and tokenizer, whatever they are called."""
     return one.provenance.fingerprint == other.provenance.fingerprint
+
+
+def without_alias(model: ModelRecord) -> ModelRecord:
+    """Call a store's model by the name under which it loads."""
+    return replace(model, name=model.provenance.hub_name or model.name)
 
 
 def stored_scores(

@@ -36,34 +36,22 @@ CREDIT = (
     "Fitted on GoEmotions (Demszky et al. 2020) and REMAN (Kim and Klinger 2018), both CC BY 4.0 and labelled by their "
     "annotators; on answers of roberta-large (MIT) and ModernBERT-large (Apache 2.0); and on model-labelled seed words."
 )
-SOURCES = {"labels": 1.0, "word": 0.4, "use": 0.6, "comment": 0.4}
-"""The weights of words' labels, of the teachers' answers about a word and about a use, and of the comment's labels."""
+SOURCES = {"labels": (1.0, 3.0), "word": (0.4, 3.0), "use": (0.5, 1.0), "context": (0.5, 1.0)}
+"""Each source's weight and ridge penalty. They are: words' labels; the teachers' answers about a word and about a use;
+and how a comment's labels depart from those of the word's other comments."""
 
-_PENALTY = 3.0
 _CHARGED = 5.0  # the weight of an emotional word, where others have 1
 _COMMON = 10  # a word of the comments that is commoner than this, and is no seed word, counts as not emotional
 _NEGATION_ODDS = 2.0  # F1 is best when a word is marked from a probability of a third
 _SENTENCE_AROUSAL = 0.4  # its standard deviation over the comments, which have no ratings to scale it by
-_SCORES = [*EKMAN, "valence", "arousal"]
-_POLES = {
-    "valence": {
-        "high": "happiness joy approval pleasure love gratitude optimism satisfaction admiration hope",
-        "low": "anger sadness fear disgust disapproval frustration despair contempt pain disappointment",
-    },
-    "arousal": {
-        "high": "excitement rage panic shock terror passion urgency outrage",
-        "low": "calm boredom indifference peace resignation relaxation fatigue",
-    },
+_SCORES = [*EKMAN, "valence"]
+_WORD_POLES = {
+    "pleasant": "happiness joy approval pleasure love gratitude optimism satisfaction admiration hope",
+    "unpleasant": "anger sadness fear disgust disapproval frustration despair contempt pain disappointment",
 }
 _USE_POLES = {
-    "valence": {
-        "high": "happy good great proud grateful excited pleased glad positive hopeful",
-        "low": "bad sad angry upset afraid frustrated disappointed awful negative worried",
-    },
-    "arousal": {
-        "high": "excited furious terrified shocked thrilled angry",
-        "low": "calm bored tired relaxed indifferent content",
-    },
+    "pleasant": "happy good great proud grateful excited pleased glad positive hopeful",
+    "unpleasant": "bad sad angry upset afraid frustrated disappointed awful negative worried",
 }
 
 
@@ -106,14 +94,14 @@ def _teachers_targets(uses: pd.DataFrame, of_words: CachedModel, of_uses: Cached
     """Return `_SCORES` from the question about a word, by word, and from the question about a use, by row."""
     words, rows = lessons.to_ask(uses)
 
-    def scores(model: CachedModel, asked: list[str], emotions: dict[str, str], poles: dict) -> pd.DataFrame:
+    def scores(model: CachedModel, asked: list[str], emotions: dict[str, str], poles: dict[str, str]) -> pd.DataFrame:
         blanks = model.blanks(asked)
-        logits = [prompts.mean_logits(blanks, each, model.teacher.word_vector) for each in (emotions, *poles.values())]
-        return pd.DataFrame(np.column_stack([logits[0], logits[1][:, 0], logits[2][:, 0]]), columns=_SCORES)
+        logits = [prompts.mean_logits(blanks, each, model.teacher.word_vector) for each in (emotions, poles)]
+        return pd.DataFrame(np.column_stack([logits[0], logits[1][:, 0]]), columns=_SCORES)
 
     about_uses = [prompts.about_use(*use) for use in uses.loc[rows, SPAN].to_numpy()]
     return {
-        "word": scores(of_words, list(map(prompts.about_word, words)), prompts.NOUNS, _POLES).set_axis(words),
+        "word": scores(of_words, list(map(prompts.about_word, words)), prompts.NOUNS, _WORD_POLES).set_axis(words),
         "use": scores(of_uses, about_uses, prompts.ADJECTIVES, _USE_POLES).set_axis(rows),
     }
 
@@ -143,14 +131,13 @@ def _with_labels(
         for labels, emotion, is_marked in uses[["labels", "emotion", "marked"]].to_numpy()
     ]
     labels = _shares(own).join(uses[["valence", "arousal"]].mask(uses["negated"]))
-    of_comment = (
-        _comment_targets(comments).set_axis(comments["text"]).reindex(uses["text"].where(uses["asked"].notna()))
-    )
+    texts = uses["text"].where(uses["asked"].notna() & uses["content"])
+    of_comment = _comment_targets(comments).fillna(0).set_axis(comments["text"]).reindex(texts).set_axis(uses.index)
     sources = {
         "labels": labels,
         "word": answers["word"].reindex(uses["word"].where(~uses["marked"])),
         "use": answers["use"].reindex(uses["asked"]),
-        "comment": of_comment.set_axis(uses.index).where(uses["emotional"] == 1),
+        "context": of_comment - of_comment.groupby(uses["word"]).transform("mean"),
     }
     return uses, {name: each.set_axis(uses.index) for name, each in sources.items()}
 
@@ -164,10 +151,10 @@ def _shares(labels: Sequence[tuple[str, ...]] | pd.Series) -> pd.DataFrame:
 def _comment_targets(comments: pd.DataFrame) -> pd.DataFrame:
     shares = _shares(comments["labels"])
     valence = shares["joy"] - shares[["anger", "disgust", "fear", "sadness"]].sum(axis=1)
-    return shares.assign(valence=valence.fillna(0), arousal=np.nan)
+    return shares.assign(valence=valence.fillna(0))
 
 
-def _ridge(vectors: np.ndarray, targets: np.ndarray, weights: np.ndarray, penalty: float = _PENALTY) -> LinearMap:
+def _ridge(vectors: np.ndarray, targets: np.ndarray, weights: np.ndarray, penalty: float) -> LinearMap:
     """Fit the rows that have targets and a weight."""
     known = ~np.isnan(targets[:, 0]) & (weights > 0)
     return ridge(vectors[known], weights=weights[known]).fit(targets[known], penalty)
@@ -192,17 +179,23 @@ def _word_map(vectors: np.ndarray, uses: pd.DataFrame, sources: dict[str, pd.Dat
     emotional = (uses["emotional"] == 1).to_numpy()
     folds = np.where(uses["author"].notna(), grouped_folds(uses["author"], 4), -1)
 
+    ambiguous = emotional & (uses["valence"].isna() & ~marked).to_numpy()
+
     def blend(columns: Sequence[str], allowed: np.ndarray | bool = True) -> LinearMap:
-        maps = {}
-        for name, source in sources.items():
-            targets, own = source[list(columns)].to_numpy(float), weights * allowed
-            if (
-                name in ("labels", "comment") and len(columns) > 1
-            ):  # so that joy, the commonest, does not swamp the rest
+        maps, shares = [], []
+        for name, (share, penalty) in SOURCES.items():
+            if columns[0] not in sources[name]:  # only the seed words have arousal
+                continue
+            targets, own, typical = sources[name][list(columns)].to_numpy(float), weights * allowed, emotional
+            if name == "labels" and len(columns) > 1:  # so that joy, the commonest, does not swamp the rest
                 own = own / np.sqrt(np.nan_to_num(targets @ np.nansum(targets * own[:, None], axis=0), nan=1))
-            if not np.isnan(targets).all():
-                maps[name] = _standardised(_ridge(vectors, targets, own), vectors[emotional])
-        return weighted_sum(list(maps.values()), [SOURCES[name] for name in maps])
+            elif name == "use":
+                own = np.ones(len(uses))
+            elif name == "context":
+                own, typical = 1.0 + 2 * emotional + 5 * ambiguous, ambiguous
+            maps.append(_standardised(_ridge(vectors, targets, own, penalty), vectors[typical]))
+            shares.append(share)
+        return weighted_sum(maps, shares)
 
     def negation(allowed: np.ndarray | bool = True) -> LinearMap:
         own = np.where(emotional | marked, _CHARGED, 1) * uses["content"].to_numpy() * allowed
@@ -216,7 +209,7 @@ def _word_map(vectors: np.ndarray, uses: pd.DataFrame, sources: dict[str, pd.Dat
 
     emotions = calibrated_on_reman(partial(blend, EKMAN), sources["labels"][list(EKMAN)].to_numpy())
     negated = calibrated_on_reman(negation, uses[["negated"]].to_numpy(float))
-    rated = [_on_scale(blend([name]), vectors, sources["labels"][name].to_numpy()) for name in _SCORES[-2:]]
+    rated = [_on_scale(blend([name]), vectors, sources["labels"][name].to_numpy()) for name in ("valence", "arousal")]
     known = uses["emotional"].notna().to_numpy()
     plain = 1 - uses[["emotional"]].to_numpy()[known]
     (none,), (estimates,) = regress(vectors[known], [plain], grouped_folds(uses["word"][known], 4), [1.0])
@@ -239,7 +232,7 @@ def _sentence_map(vectors: np.ndarray, comments: pd.DataFrame, word: LinearMap) 
     emotions = weighted_sum([labelled, lexical], [scale, 1])
     emotions = calibrated(emotions, scale * estimates + lexical(vectors[known]), shares[known])
     (none,), (estimates,) = regress(vectors, [1.0 * ~known[:, None]], folds)
-    valence = _standardised(_ridge(vectors, targets[["valence"]].to_numpy(), np.ones(len(vectors))), vectors)
+    valence = _standardised(_ridge(vectors, targets[["valence"]].to_numpy(), np.ones(len(vectors)), 3.0), vectors)
     valence = weighted_sum([valence, of_words(slice(-3, -2))], [1, 1])
     never = LinearMap(np.zeros((vectors.shape[1], 1)), np.array([-10.0]))  # a whole sentence is not negated
     return side_by_side(

@@ -241,7 +241,8 @@ def emolex(folder: Path) -> pd.DataFrame:
 def lexicon_method(folder: Path) -> Method:
     """Sum NRC's ratings of a span's words: intensities for emotions, and EmoLex's positive less negative for valence.
 
-    A word with no entry gets the commonest label, joy. For `negated` it is a rule: a negator within the four words before the span.
+    A word with no entry gets the commonest label, joy.
+    For `negated` it is a rule: a negator within the four words before the span.
     """
     intensity, matcher = pd.read_csv(folder / "NRC-Emotion-Intensity-Lexicon-v1.txt", header=0, **_NRC), Matcher()
     emotions, polarity = Ratings(intensity, EKMAN, matcher), Ratings(emolex(folder), ["positive", "negative"], matcher)
