@@ -1,11 +1,12 @@
 """What a lexicon says about words and sentences (equation 5)."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from emostore.selection.matching import Matcher, is_word
+from emostore.selection.matching import Matcher
 
 
 class Ratings:
@@ -16,9 +17,13 @@ class Ratings:
         wide = wide.reindex(columns=list(emotions)).fillna(0.0)
         by_key = wide.groupby([matcher.key(word) for word in wide.index]).mean()  # entries may share a stem
         self._matcher, self._none = matcher, np.zeros(len(emotions))
-        self._entry_of = matcher.lookup(wide.index)
+        self._words = wide.index.tolist()
         self._by_spelling = dict(zip(map(matcher.fold, wide.index), wide.to_numpy(), strict=True))
         self._by_key = dict(zip(by_key.index, by_key.to_numpy(), strict=True))
+
+    @cached_property
+    def _entry_of(self) -> Callable[[str], str | None]:
+        return self._matcher.lookup(self._words)
 
     def of(self, written: str, key: str | None = None) -> np.ndarray:
         """Return a word's score for each emotion; zeros if the lexicon does not have it.
@@ -42,7 +47,7 @@ class LexiconUses:
         spellings: dict[tuple[str, str], int] = {}
         positions, codes, lengths = [], [], []
         for position, text in enumerate(texts):
-            lengths.append(sum(is_word(key) for key, _, _ in matcher.tokens(text)))
+            lengths.append(matcher.length(text))
             for key, start, end in find(text):
                 positions.append(position)
                 codes.append(spellings.setdefault((text[start:end], key), len(spellings)))

@@ -68,10 +68,11 @@ class Uses:
         if own["weight"].hasnans:
             own = own.assign(weight=self._weighted()["weight"])
         shared = own.columns.intersection(self.sentences.columns)  # a span's own value wins over its sentence's
-        about = self.sentences.drop(columns=shared)
+        ids, positions = np.unique(own["sentence"], return_inverse=True)
+        about = self.sentences.drop(columns=shared).iloc[ids]
         # As objects the rows share their sentence's text; Arrow's strings would copy it for each use.
         about = about.astype({"text": object}) if self.has_text else about
-        return pd.concat([own, about.iloc[own["sentence"]].set_axis(own.index)], axis=1)
+        return pd.concat([own, about.iloc[positions].set_axis(own.index)], axis=1)
 
     def _weighted(self) -> pd.DataFrame:
         """Return all stored uses with `text_id`, and with the weights that release 0.1.0 did not record."""
@@ -320,10 +321,10 @@ class Uses:
     def _words_in(self, sentences: pd.DataFrame) -> list[tuple[str, ...]]:
         stored = self._store.occurrences
         if self._holds_all or self.marks_spans or not self.has_text:
-            of_sentence = (
-                stored[stored["sentence"].isin(sentences.index)].groupby("sentence")["word"].unique().to_dict()
-            )
-            return [tuple(of_sentence.get(each, ())) for each in sentences.index]
+            of_sentence: dict[int, dict[str, None]] = {}
+            for sentence, word in zip(stored["sentence"].tolist(), stored["word"].tolist(), strict=True):
+                of_sentence.setdefault(sentence, {})[word] = None
+            return [tuple(of_sentence.get(each, ())) for each in sentences.index.tolist()]
         from emostore.selection.matching import Matcher
 
         matcher = Matcher(self.settings.match, self.settings.language)

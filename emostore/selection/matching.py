@@ -1,10 +1,11 @@
 """Find words, phrases and emoji in text. Every span in a store, and in `annotate`, comes from here."""
 
+import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache, partial
 from itertools import chain
-from typing import Literal
+from typing import Any, Literal
 
 import regex
 
@@ -22,6 +23,7 @@ _JOINERS = "\u200c\u200d\u00ad"
 _APOSTROPHES = "'’ʼ´`"
 # These languages glue an article or a suffix on with an apostrophe (l'amour), so there it ends a word.
 _ELIDING = {"fr", "it", "ca", "tr"}
+_DOTLESS_I = ("tr", "az")
 # Emoji keep their identity across presentation selectors and skin tones.
 _IGNORED = dict.fromkeys([0xAD, 0xFE0E, 0xFE0F, *range(0x1F3FB, 0x1F400)]) | dict.fromkeys(map(ord, _APOSTROPHES), "'")
 _FINAL_SIGMA = regex.compile(r"σ\b")
@@ -40,6 +42,7 @@ _STEMMERS = {
 }  # fmt: skip
 
 
+@lru_cache(_CACHED_TOKENS)
 def is_word(token: str) -> bool:
     """Tell a word, number or emoji from punctuation."""
     return _WORDLIKE.search(token) is not None
@@ -55,6 +58,9 @@ class Matcher:
         self._match, self._language = match, language
         inside = _JOINERS + ("" if language in _ELIDING else _APOSTROPHES)
         self._pattern = regex.compile(rf"{_LINK}|{_LETTERS}(?:[{inside}]{_LETTERS})*|(?=\S)\X", regex.V1)
+        # The same for ASCII, where the standard library is several times quicker.
+        inside = "" if language in _ELIDING else "(?:['`][A-Za-z0-9]+)*"
+        self._ascii = re.compile(rf"{_LINK}|[A-Za-z0-9]+{inside}|\S", re.ASCII)
         self._reduce = _reducer(match, language)
         # In German a capital tells the noun "Kriege" (wars) from the verb "kriege" (get).
         self._capitals = match == "lemma" and language == "de"
@@ -62,9 +68,12 @@ class Matcher:
         self._function_words = stop_words("en") if language == "en" else set()
         self._lemma = lru_cache(_CACHED_TOKENS)(self._make_lemma)
         self._keys = lru_cache(_CACHED_TOKENS)(self._make_keys)
+        self._entry_key = lru_cache(_CACHED_TOKENS)(self._make_entry_key)
 
     def fold(self, text: str) -> str:
         """Remove differences of case and Unicode form. The length may change, so offsets never come from this."""
+        if text.isascii() and "`" not in text and self._language not in _DOTLESS_I:
+            return text.lower()
         return _FINAL_SIGMA.sub("ς", unicodedata.normalize("NFC", self._lower(text).casefold()))
 
     def key(self, entry: str) -> str:
@@ -72,15 +81,19 @@ class Matcher:
 
         A German noun that is written with its capital keeps it.
         """
-        return " ".join(map(self._entry_key, self._pattern.findall(entry)))
+        return " ".join(map(self._entry_key, self._tokeniser(entry).findall(entry)))
 
     def lemma(self, written: str) -> str:
         """Return the folded lemma or stem of a word or phrase as a text has it."""
-        return " ".join(map(self._lemma, self._pattern.findall(written)))
+        return " ".join(map(self._lemma, self._tokeniser(written).findall(written)))
 
     def tokens(self, text: str) -> list[tuple[str, int, int]]:
         """Return `(lemma, start, end)` for each word, emoji and punctuation mark."""
-        return [(self._lemma(found[0]), *found.span()) for found in self._pattern.finditer(text)]
+        return [(self._lemma(found[0]), *found.span()) for found in self._tokeniser(text).finditer(text)]
+
+    def length(self, text: str) -> int:
+        """Return the number of words, numbers and emoji in a text."""
+        return sum(map(is_word, self._tokeniser(text).findall(text)))
 
     def names(self, entries: Iterable[str]) -> dict[str, str]:
         """Map each entry's key to its folded spelling. Of entries that share a stem, the shortest names them all."""
@@ -111,11 +124,13 @@ class Matcher:
         for key in dict.fromkeys(keys):
             starting.setdefault(key.split(" ")[0], []).append(key.split(" "))
 
+        is_unwanted = frozenset(starting).isdisjoint
+
         def find(text: str) -> Iterator[tuple[str, int, int]]:
-            written = self._pattern.findall(text)
+            written = self._tokeniser(text).findall(text)
             tokens = self._text_keys(text, written)
-            hits = [position for position, each in enumerate(tokens) if not starting.keys().isdisjoint(each)]
-            spans = [found.span() for found in self._pattern.finditer(text)] if hits else []
+            hits = [position for position, each in enumerate(tokens) if not is_unwanted(each)]
+            spans = [found.span() for found in self._tokeniser(text).finditer(text)] if hits else []
             for position in hits:
                 firsts, start, by_end = tokens[position], spans[position][0], {}
                 if lemma_first and (lemma := self._lemma(written[position])) in firsts:
@@ -139,6 +154,9 @@ class Matcher:
             return lambda text: {key for key, _, _ in find(text)}
         in_piece = lru_cache(_CACHED_TOKENS)(lambda piece: tuple(key for key, _, _ in find(piece)))
         return lambda text: set(chain.from_iterable(map(in_piece, text.split())))
+
+    def _tokeniser(self, text: str) -> Any:
+        return self._ascii if text.isascii() else self._pattern
 
     def _text_keys(self, text: str, written: Sequence[str]) -> list[tuple[str, ...]]:
         if not self._capitals:
@@ -169,11 +187,10 @@ class Matcher:
         own = (lemma, spelling) if self.fold(capital) == spelling else (spelling, lemma)
         return own if cased else (*own, *noun)
 
-    def _entry_key(self, token: str) -> str:
+    def _make_entry_key(self, token: str) -> str:
         if self._match == "stem":
             return self._lemma(token)
-        capital = self._lower(token).capitalize()
-        is_noun = self._capitals and token.istitle() and self._reduce(capital) == capital
+        is_noun = self._capitals and token.istitle() and self._reduce(own := self._lower(token).capitalize()) == own
         return self._spelling(token).capitalize() if is_noun else self._spelling(token)
 
     def _spelling(self, token: str) -> str:
@@ -191,7 +208,7 @@ class Matcher:
 
     def _lower(self, text: str) -> str:
         """Spell a word as dictionaries do: unlike `fold`, this keeps ß."""
-        if self._language in ("tr", "az"):
+        if self._language in _DOTLESS_I:
             text = unicodedata.normalize("NFC", text).replace("I", "ı")
         lower = unicodedata.normalize("NFKD", text.translate(_IGNORED)).lower()
         return unicodedata.normalize("NFC", lower.replace("i\u0307", "i"))

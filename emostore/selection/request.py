@@ -14,7 +14,7 @@ from emostore.selection.scan import study as scanning
 from emostore.selection.settings import Settings
 from emostore.selection.study import Study, select
 from emostore.store.reader import Store
-from emostore.store.tables import SENTENCE_COLUMNS
+from emostore.store.tables import OCCURRENCE_COLUMNS, SENTENCE_COLUMNS
 from emostore.store.writing import study_of
 
 
@@ -50,7 +50,8 @@ def study_for(
     if lexicon is not None and not isinstance(lexicon, Lexicon):
         lexicon = read_lexicon(lexicon, encoding=reading.get("encoding", "utf-8"), language=settings.language)
 
-    held = {name.lower(): name for name in (*stored.occurrences, *stored.corpus.sentences)} if stored else {}
+    columns = [*stored.occurrences.columns.difference(OCCURRENCE_COLUMNS), *stored.corpus.sentences] if stored else []
+    held = {name.lower(): name for name in columns}
     kept = [held.get(name.lower(), name) for name in kept]
     if by := settings.by.strip():
         known = {"split": "split"} | {name.lower(): name for name in kept} | held
@@ -87,9 +88,14 @@ def study_for(
 def _read(
     corpus: CorpusSource, settings: Settings, kept: list[str], reading: dict[str, Any], labels: bool, progress: Progress
 ) -> Corpus:
-    return read_corpus(
-        corpus, keep_columns=kept, language=settings.language, require_labels=labels, progress=progress, **reading
-    )
+    try:
+        return read_corpus(
+            corpus, keep_columns=kept, language=settings.language, require_labels=labels, progress=progress, **reading
+        )
+    except InputError as error:
+        if settings.by and f"no column {settings.by!r}" in error.message:
+            raise InputError(error.message.replace("--keep-columns", "--by")) from None
+        raise
 
 
 def _scanned_again(

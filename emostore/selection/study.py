@@ -74,6 +74,8 @@ class Study:
             counts = rule.choose(mentions, self.corpus.sentences, self.settings).counts.drop(columns="sentences")
             table = table.merge(counts, how="left", on=["word", "emotion"], suffixes=("_stored", ""))
             table["count"] = table["count"].fillna(table.pop("count_stored"))
+        if self.scanned and self.counts is not None:  # passages that differ may share the word's sentence
+            table["count"] = table["word"].map(self.counts.groupby("word")["count"].sum())
         table = table.assign(emotion=table["emotion"].where(table["emotion"] != ""), role=table["word"].map(roles))
         for name in {"count", "left_out"} & set(table):
             table[name] = table[name].round().astype("Int64" if table[name].hasnans else "int64")
@@ -126,7 +128,8 @@ def select(
     if groups is not None:
         uses["stratum"] = groups[uses["sentence"]]
     if marked:
-        rows = uses.assign(sampled=uses.index.isin(sample.index) | (not settings.emotions), weight=1.0)
+        others = rule.capped(uses[uses["word"].map(roles) == "other"], settings.max_count, settings.seed, ["word"])
+        rows = uses.assign(sampled=uses.index.isin([*sample.index, *others.index]), weight=1.0)
     else:
         rows = sampling.draw(uses, roles, sample.index, counts, settings)
 

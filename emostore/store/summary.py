@@ -105,4 +105,5 @@ def _contents(words: pd.DataFrame, occurrences: pd.DataFrame) -> str:
     roles = words["role"].value_counts()
     kinds = ", ".join(f"{roles[role]:,} {name}" for role, name in names.items() if role in roles)
     sentences = occurrences["sentence"].nunique()
-    return f"{len(words):,} words ({kinds}), {len(occurrences):,} occurrences in {sentences:,} sentences"
+    counted = "1 word" if len(words) == 1 else f"{len(words):,} words"
+    return f"{counted} ({kinds}), {len(occurrences):,} occurrences in {sentences:,} sentences"

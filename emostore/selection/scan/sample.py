@@ -104,7 +104,11 @@ class Sample:
             raise InputError(f"The column {settings.by!r} has over {_MAX_VALUES:,} values. Give --by one with groups.")
         if not self.rows:
             return
-        groups = self.query.groups(list(self.passages), nested=True)
+        values = list(self.passages)
+        try:
+            groups = self.query.groups(values, nested=True)
+        except InputError:  # dates still to come may show which number is the day
+            groups = pd.Series(values, values)
         self.rows = [self.lowest(groups)]
         others = self.rows[0][self.rows[0]["word"] == OTHER].groupby("stratum")["rank"].agg(["max", "size"])
         bounds = others["max"][others["size"] == BACKGROUND_FACTOR * settings.max_count].to_dict()

@@ -53,6 +53,8 @@ class Stream:
 def stream_of(path: Path, name: str, encoding: str) -> Stream | None:
     """Return how to read a file in blocks, or None if it has to be read whole, as a workbook or a JSON array has."""
     head = b"".join(first_bytes(path, _HEAD_BYTES))
+    if not head:
+        raise InputError(f"{name} is empty, or cut off before its first line. Get it again, or leave it out.")
     if head.startswith(b"PAR1") and path.suffix.lower() == ".parquet":
         import pyarrow.parquet
 
@@ -65,8 +67,9 @@ def stream_of(path: Path, name: str, encoding: str) -> Stream | None:
     except LookupError:
         return None
     lines = [line for line in lines if line.strip()] or [""]
-    if keys := _keys(lines[0]):
-        header = dict.fromkeys([*keys, *(key for line in lines[1:200] for key in _keys(line))])
+    keys = [_keys(line) for line in lines[:1000]]
+    if (keys[0] or 2 * sum(map(bool, keys)) > len(keys)) and not lines[0].lstrip().startswith("["):
+        header = dict.fromkeys(key for each in keys for key in each)
         return Stream(path, name, "json", tuple(header), encoding)
     if ending(name) in (".csv", ".tsv"):
         delimiter = max("\t,;|" if ending(name) == ".tsv" else ",;\t|", key=lines[0].count)

@@ -87,7 +87,7 @@ def scan(
     """Return the study of a sample of the passages that hold the named words, with the counts of them all."""
     if settings.emotions:
         raise InputError("This corpus is scanned as a stream, without labels, so --emotions does not apply.")
-    if reserved := next((name for name in kept if fold(name) in RESERVED_COLUMNS), None):
+    if reserved := next((name for name in (*kept, settings.by) if fold(name) in RESERVED_COLUMNS), None):
         raise InputError(f"A store has its own column {reserved!r}. Leave it out of --keep-columns and --by.")
     matcher = Matcher(settings.match, settings.language)
     settings = replace(settings, words=spelled(settings.words, matcher))

@@ -108,3 +108,10 @@ def test_an_unsupported_language_names_the_way_out(match):
 def test_a_word_is_found_whatever_surrounds_it(before, after):
     text = f"{before}. Furious .{after}"
     assert (len(before) + 2, len(before) + 9) in spans(text, "furious")
+
+
+@settings(derandomize=True, max_examples=100, deadline=None)
+@given(st.text(st.characters(max_codepoint=127), max_size=30), st.sampled_from(["en", "fr", "tr"]))
+def test_ascii_is_cut_into_the_same_tokens_as_other_text(text, language):
+    matcher = Matcher("exact", language)
+    assert matcher.tokens(f"It's {text}") == matcher.tokens(f"It's {text} é")[:-1]

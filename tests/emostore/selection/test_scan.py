@@ -158,6 +158,14 @@ def test_faults_are_named_with_their_place(tmp_path, notes):
         scanned(tmp_path / "*", notes, by="froum")
 
 
+def test_a_later_file_may_show_which_number_is_the_day(tmp_path, notes):
+    for name, days in (("a.gz", range(1, 13)), ("b.gz", range(13, 29))):
+        write(tmp_path / name, [{"body": f"mad {day}", "date": f"{day}/02/2020 10:{day:02}"} for day in days])
+    assert scanned(tmp_path / "*", notes, words=["mad"], by="date").counts.values.tolist() == [
+        ["mad", "2020-02", 28, 28, 28]
+    ]
+
+
 def test_escapes_nested_keys_and_documents(tmp_path, notes):
     speech = "It was a long and quiet day. " * 20 + "Then we cried. " + "Nothing more was said. " * 5
     write(tmp_path / "a.gz", [{"body": speech, "user": {"name": "x"}}])
