@@ -10,6 +10,7 @@ import pandas as pd
 
 from analysis.clustering import metrics, plots
 from analysis.clustering.fitted import FittedClustering, fit_models, spaces_without_labels
+from analysis.clustering.mixture import Fit
 from analysis.clustering.spaces import SPACES, Method, Projected, Space, SpaceName, fit_words
 from analysis.clustering.words import ROLES, Word, in_split, largest, load_words, named, note_sampling, require_targets
 from analysis.statistics import mean_interval
@@ -95,9 +96,10 @@ class GroupedWords:
     """One model's clusters of each word in one space, found without labels."""
 
     model: str
+    method: Method
     space: Space
     words: Sequence[Word]
-    clusters: Sequence[np.ndarray]
+    fits: dict[str, Fit]
 
 
 @dataclass(frozen=True)
@@ -119,8 +121,7 @@ class Groups(Result):
         """A word's uses under t-SNE. Each point is one use. Distances between far groups mean little."""
         everyone = self.grouped[0].words
         chosen = named(self.uses, everyone, words) if words else largest(everyone)[:1]
-        places = [[word.name for word in everyone].index(word.name) for word in chosen]
-        return plots.tsne_maps([(g.model, g.space, g.words[n], g.clusters[n]) for n in places for g in self.grouped])
+        return plots.tsne_maps([(g.model, g.space, w, g.fits[w.name].labels) for w in chosen for g in self.grouped])
 
 
 @command
@@ -222,9 +223,11 @@ def group_words(uses: Uses, methods: dict[str, Method], words: Sequence[Word], k
     rows, assignments, grouped = [], [], []
     for model, method in methods.items():
         for space in spaces_without_labels(uses, model, enough, method):
-            clusters = [fit.labels for fit in fit_words(workers, space, enough, method.seed, k)]
+            fits = fit_words(workers, space, enough, method.seed, k)
+            clusters = [fit.labels for fit in fits]
             about = method.describe(model) | space.describe()
-            grouped.append(GroupedWords(model, space, enough, clusters))
+            by_name = {word.name: fit for word, fit in zip(enough, fits, strict=True)}
+            grouped.append(GroupedWords(model, method, space, enough, by_name))
             assignments.append(_assignments(uses, about, space, enough, clusters, mapped=False))
             for word, own in zip(enough, clusters, strict=True):
                 spelling = metrics.adjusted_rand(word.forms, own)
@@ -277,11 +280,8 @@ def _assignments(
     frame["cluster"] = np.concatenate(clusters)
     if mapped:
         frame["emotion"] = [word.emotions[label] for word in words for label in word.labels]
-        frame["cluster_emotion"] = [
-            word.emotions[label]
-            for word, own in zip(words, clusters, strict=True)
-            for label in metrics.best_mapping(metrics.contingency(word.labels, own, len(word.emotions))).argsort()[own]
-        ]
+        matched = [word.emotions_of(own)[own] for word, own in zip(words, clusters, strict=True)]
+        frame["cluster_emotion"] = np.concatenate(matched)
     if isinstance(space, Projected):
         frame = frame.assign(**{f"direction_{n}": x for n, x in enumerate(space.read(rows).T, 1)})
     return frame.assign(**about)[[*about, *frame.columns]]

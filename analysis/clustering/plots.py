@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+import scipy.linalg
 from threadpoolctl import threadpool_limits
 
 from analysis.clustering.spaces import SPACES, Space
@@ -178,7 +179,8 @@ def confusion_matrices(words: pd.DataFrame) -> "Figure":
                 panel.add_patch(Rectangle((row + 0.5, row + 0.5), 1, 1, fill=False, linewidth=0.8, clip_on=False))
         panel.set(title=f"{title}\naccuracy {matrix.trace() / matrix.sum():.2f}", xlabel="Estimated")
         panel.invert_yaxis()
-        panel.locator_params(integer=True, min_n_ticks=1)
+        step = 1 + matrix.shape[1] // _MAX_SPOKES
+        panel.set(xticks=range(1, matrix.shape[1] + 1, step), yticks=range(1, len(matrix) + 1))
         panel.tick_params(length=0)
         panel.spines[:].set_visible(False)
         if panel.get_subplotspec().is_first_col():  # type: ignore[union-attr]
@@ -237,9 +239,11 @@ def thinned(count: int) -> np.ndarray:
 def principal(vectors: np.ndarray) -> np.ndarray:
     """Return (n, 2): the first two principal components, from the n x n Gram matrix. A missing one is zero."""
     centred = vectors.astype(float) - vectors.mean(axis=0, dtype=float)
-    variances, axes = np.linalg.eigh(centred @ centred.T)
+    variances, axes = scipy.linalg.eigh(
+        centred @ centred.T, subset_by_index=[max(len(centred) - 2, 0), len(centred) - 1]
+    )
     variances[variances < 1e-12 * variances[-1]] = 0
-    points = (axes * np.sqrt(variances.clip(0)))[:, :-3:-1]
+    points = (axes * np.sqrt(variances.clip(0)))[:, ::-1]
     points *= np.sign(points[np.abs(points).argmax(axis=0), np.arange(points.shape[1])])  # the same on every machine
     return np.pad(points, ((0, 0), (0, 2 - points.shape[1])))
 

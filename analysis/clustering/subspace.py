@@ -146,7 +146,11 @@ def _estimate(space: Stored, words: Sequence[Word], training: TrainingSet, shrin
         for mask, regression in zip(training.masks, ridges(vectors, training.masks, standardise=False), strict=True)
     ]
     priors = [training.targets[mask].mean(axis=0) for mask in training.masks]
-    fits = zip([training.fit_of.get(word.name, 0) for word in words], each_word(space, words), strict=True)
+    is_read = training.uses is space.uses and [(w.name, len(w)) for w in words] == [
+        (w.name, len(w)) for w in training.words
+    ]
+    numbers = [training.fit_of.get(word.name, 0) for word in words]
+    fits = zip(numbers, own if is_read else each_word(space, words), strict=True)
     return np.concatenate([(each - mean) @ weights[fit] + priors[fit] for fit, each in fits])
 
 

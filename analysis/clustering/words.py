@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import xxhash
 
+from analysis.clustering import metrics
 from analysis.wording import counted
 from emostore.errors import InputError, TooLittleDataError
 from emostore.progress import SILENT, Progress
@@ -44,6 +45,11 @@ class Word:
         arrays = {name: getattr(self, name)[keep] for name in ("rows", "sentences", "texts", "forms")}
         emotions = tuple(self.emotions[each] for each in present) if self.emotions else ()
         return replace(self, emotions=emotions, labels=labels, **arrays)
+
+    def emotions_of(self, clusters: np.ndarray) -> np.ndarray:
+        """Return the emotion that the best one-to-one mapping gives each cluster, by the cluster's number."""
+        mapping = metrics.best_mapping(metrics.contingency(self.labels, clusters, len(self.emotions)))
+        return np.array(self.emotions, object)[mapping.argsort()]
 
     def rng(self, seed: int, purpose: str) -> np.random.Generator:
         """Return random numbers that depend on nothing but this word, so that no result depends on `jobs`."""

@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from analysis.cluster import Clustering, Groups
+from analysis.cluster import Clustering, GroupedWords, Groups
+from analysis.clustering.fitted import FittedClustering
 from analysis.clustering.plots import MAX_POINTS, principal, thinned
 from analysis.clustering.spaces import SPACES, Space, Stored, each_word
 from analysis.clustering.words import Word
@@ -56,19 +57,15 @@ def explorer(contents: Contents, *, text: bool = True) -> Explorer | None:
     for entry, word in zip(entries, words, strict=True):
         entry["codes"] = {key: values.loc[word.rows].tolist() for key, values in codes.items()}
 
-    methods = []
-    for fit in fits:
-        space = fit.method.space if hasattr(fit, "method") else "raw"
-        assigned, scores = (
-            table[(table["model"] == fit.model) & (table["space"] == space)]
-            for table in (result.assignments, result.words)
-        )
-        methods.append({"model": names[fit.model], "name": SPACES[space][0], "axes": _axes(fit.space)})
-        with threadpool_limits(1):
-            for entry, placed in zip(
-                entries, _placed(fit.space, words, assigned.set_index("row"), scores), strict=True
-            ):
-                entry["methods"].append(placed)
+    methods, scores = [], {}
+    if isinstance(result, Clustering):
+        rates = result.words.set_index(["model", "space", "word"])[["match_rate", "majority", "chance"]]
+        scores = dict(zip(rates.index, rates.to_numpy().tolist(), strict=True))
+    with threadpool_limits(1):
+        for fit in fits:
+            methods.append({"model": names[fit.model], "name": SPACES[fit.method.space][0], "axes": _axes(fit.space)})
+            for entry, word, points in zip(entries, words, _points(fit, words), strict=True):
+                entry["methods"].append(None if points is None else points | _clusters(fit, word, scores))
 
     readers, shown = {}, uses.take(uses.occurrences.index.isin(np.concatenate([word.rows for word in words])))
     for model, reader in contents.readers.items():
@@ -182,30 +179,34 @@ def _excerpt(text: str, start: int, end: int) -> list[str]:
     return [printable(part) for part in parts]
 
 
-def _placed(space: Space, words: Sequence[Word], assigned: pd.DataFrame, scores: pd.DataFrame) -> Iterator[dict | None]:
-    """Yield each word's coordinates, clusters and scores. A subspace holds only the words that were clustered."""
-    vectors = each_word(space, words) if isinstance(space, Stored) else None
+def _points(fit: FittedClustering | GroupedWords, words: Sequence[Word]) -> Iterator[dict[str, Any] | None]:
+    """Yield each word's coordinates, stretched to fill the plot. A subspace holds only the clustered words."""
+    held = {word.name for word in (words if isinstance(fit.space, Stored) else fit.words)}
+    vectors = each_word(fit.space, [word for word in words if word.name in held])
     for word in words:
-        is_clustered = word.rows[0] in assigned.index
-        if not (vectors or is_clustered):
+        if word.name not in held:
             yield None
             continue
-        points = principal(next(vectors)) if vectors else space.read(word.rows)
-        if points.shape[1] == 1:
+        if (points := next(vectors)).shape[1] == 1:
             points = np.column_stack([points, word.rng(0, "spread").random(len(word))])
         elif points.shape[1] > 2:
             points = principal(points)
         extent = np.ptp(points, axis=0)
         scaled = np.divide(points - points.min(axis=0), extent, out=np.full(points.shape, 0.5), where=extent > 0)
-        placed: dict[str, Any] = dict(zip("xy", (scaled * _GRID).round().astype(int).T.tolist(), strict=True))
-        if is_clustered:
-            own = assigned.loc[word.rows]
-            placed["clusters"] = own["cluster"].tolist()
-            if "cluster_emotion" in own:
-                placed["matched"] = dict(zip(placed["clusters"], map(printable, own["cluster_emotion"]), strict=True))
-                row = scores[scores["word"] == word.name].iloc[0]
-                placed["scores"] = row[["match_rate", "majority", "chance"]].tolist()
-        yield placed
+        yield dict(zip("xy", (scaled * _GRID).round().astype(int).T.tolist(), strict=True))
+
+
+def _clusters(fit: FittedClustering | GroupedWords, word: Word, scores: dict[tuple, list]) -> dict[str, Any]:
+    """Return the clusters of the word's shown uses, if it has any; with labels, also their emotions and scores."""
+    if word.name not in fit.fits:
+        return {}
+    clusters = fit.fits[word.name].labels
+    found = {"clusters": clusters[thinned(len(clusters))].tolist()}
+    if isinstance(fit, FittedClustering):
+        whole = next(each for each in fit.words if each.name == word.name)
+        found["matched"] = [printable(emotion) for emotion in whole.emotions_of(clusters)]
+        found["scores"] = scores[fit.model, fit.method.space, word.name]
+    return found
 
 
 def _axes(space: Space) -> str:

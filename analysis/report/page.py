@@ -88,8 +88,10 @@ def drawings_of(section: Section, words: Names) -> list[Drawing]:
         with suppress(TooLittleDataError):
             takes_words = words is not None and "words" in inspect.signature(draw).parameters and not section.remark
             figure = draw(words=words) if takes_words else draw()
+            if engine := figure.get_layout_engine():  # saving would lay it out, and draw it twice, for each file
+                engine.execute(figure)
+                figure.set_layout_engine(None)
             png = figure_bytes(figure, "png")
-            figure.set_layout_engine("none")  # laying out is most of the cost, and once is enough
             name = f"{section.name}-{kind}".removeprefix("cluster-").replace("_", "-")
             drawings.append(
                 Drawing(name, *split_caption(caption), figure.get_figwidth(), png, figure_bytes(figure, "pdf"))

@@ -120,13 +120,20 @@ def analyse(uses: Uses, options: Options, progress: Progress) -> Contents:
         uses.layers(model, options.layers)
     contents.readers = _readers(uses, contents.models, options.reader)
     sample = {name: getattr(options, name) for name in ("seed", "min_count", "min_share", "max_count")}
-    targets, load_all = load_words(uses, **sample), partial(load_words, uses, ROLES, progress=contents, **sample)
-    words = contents.attempt("ABIC, and words with one emotion", load_all, StoreError) if targets else load_all()
-    featured = named(uses, targets or words or [], options.words) if options.words is not None else []
+    try:
+        words = load_words(uses, ROLES, progress=contents, **sample)
+    except DamagedStoreError:
+        raise
+    except StoreError as reason:  # a stricter selection may want other single-emotion words than those stored
+        if not (words := load_words(uses, progress=contents, **sample)):
+            raise
+        contents.leave_out("words with one emotion", reason.message)
+    targets = [word for word in words if word.role == "target"]
+    featured = named(uses, targets or words, options.words) if options.words is not None else []
     if options.words is not None and not 1 <= len(featured) <= _MAX_NAMED:
         raise InputError(f"The figures have room for 1 to {_MAX_NAMED} --words. The page's explorer has the others.")
     first = [word.name for word in featured]
-    contents.words = sorted(largest(words or targets), key=lambda word: word.name not in first)
+    contents.words = sorted(largest(words), key=lambda word: word.name not in first)
     note_sampling(uses, contents.words, contents)
 
     if uses.kept_columns or not targets:
@@ -135,7 +142,7 @@ def analyse(uses: Uses, options: Options, progress: Progress) -> Contents:
         if targets:
             _add_scores(contents, targets, words, workers)
         else:
-            _add_groups(contents, words or [], workers)
+            _add_groups(contents, words, workers)
     for name, analysis in ANALYSES.items():
         if targets or analysis is not classify:
             given = vars(options) | {"words": None, "model": contents.models[0], "progress": contents}
@@ -157,7 +164,7 @@ def _readers(uses: Uses, models: Sequence[str], path: str | None) -> dict[str, R
     return readers
 
 
-def _add_scores(contents: Contents, targets: list[Word], words: list[Word] | None, workers: Workers) -> None:
+def _add_scores(contents: Contents, targets: list[Word], words: list[Word], workers: Workers) -> None:
     """Fit each method once. Bias, ABIC and the modified lexicon all read the paper's method from that fit."""
     uses, options, models = contents.uses, contents.options, contents.models
     paper = Method(layers=options.layers, seed=options.seed)
@@ -173,7 +180,7 @@ def _add_scores(contents: Contents, targets: list[Word], words: list[Word] | Non
             fitted += contents.attempt(part, partial(fit_models, uses, models, targets, method, workers)) or []
     for model, reader in contents.readers.items():
         fitted += fit_models(
-            uses, [model], targets, Method("both", "reader", seed=options.seed, reader=reader), workers
+            uses, [model], targets, Method("sentence", "reader", seed=options.seed, reader=reader), workers
         )
     fitted.sort(key=lambda each: models.index(each.model))
     contents.add("cluster", score_clusters(fitted, targets, workers))
@@ -183,12 +190,11 @@ def _add_scores(contents: Contents, targets: list[Word], words: list[Word] | Non
         return measure_bias(raw, in_split(targets, "test"))
 
     def abic() -> Result:
-        require_singles(uses, everyone := [word for word in words or [] if word.role != "other"])
+        require_singles(uses, everyone := [word for word in words if word.role != "other"])
         return count_emotions(raw, everyone, in_split(everyone, "test"), workers)
 
     contents.add("bias", contents.attempt("bias", bias))
-    if words:
-        contents.add("abic", contents.attempt("ABIC", abic))
+    contents.add("abic", contents.attempt("ABIC", abic))
     original = contents.attempt("the modified lexicon", partial(original_entries, uses, contents), StoreError)
     if original is not None:
         contents.add("lexicon", modify_lexicon(raw, original, targets))
