@@ -1,7 +1,7 @@
 """Which model, layer and view encodes a label or a rating? A ridge regression is fitted to each, and scored."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
@@ -44,6 +44,7 @@ class Probing(Result):
         brief="model view control difference low high",
     )
     labels: pd.DataFrame = table("Each label's scores on test.", brief="model view label n f1")
+    _: KW_ONLY
     target: str
     measure: str
     sampled_by_label: bool

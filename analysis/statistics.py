@@ -188,7 +188,7 @@ def _jackknife(values: np.ndarray, codes: np.ndarray, weights: np.ndarray) -> tu
     """Return the weighted mean, how far it moves when each unit is left out, and the effective number of units."""
     sizes, sums = np.bincount(codes, weights, 1), _sums(values, codes, weights)
     with np.errstate(invalid="ignore", divide="ignore"):
-        mean, count = sums.sum(axis=0) / sizes.sum(), np.count_nonzero(sizes)
+        mean, count = sums.sum(axis=0) / sizes.sum(), int(np.count_nonzero(sizes))
         shifts = ((np.multiply.outer(sizes, mean) - sums).T / (sizes.sum() - sizes)).T
         return mean, shifts * np.sqrt(1 - 1 / max(count, 1)), effective_units(sizes)
 

@@ -54,7 +54,7 @@ def by_label(gold: np.ndarray, answers: np.ndarray, labels: Sequence[str]) -> di
     present = gold.any(axis=0)
     hits, answered, true = (each.sum(axis=0)[present] for each in (gold & answers, answers, gold))
     scores = {"precision": hits / np.maximum(answered, 1), "recall": hits / true, "f1": 2 * hits / (answered + true)}
-    return {"label": list(compress(labels, present)), "n": true} | scores
+    return {"label": list(compress(labels, list(np.any(gold, axis=0)))), "n": true} | scores
 
 
 def resample_f1(

@@ -154,7 +154,7 @@ def _values(column: pd.Series, wanted: Sequence[str], progress: Progress) -> pd.
         typed_so, mostly = column.dtype.kind in "iufM", 0.5 < numbers.notna().mean() < 1
         if (typed_so or mostly) and numbers.nunique() > 2 and not wanted:
             if len(odd := column[numbers.isna()]):
-                progress.note(f"Left out {counted(len(odd), 'value')} that are no numbers, such as '{odd.iloc[0]}'.")
+                progress.note(f"Left out what is not a number: {counted(len(odd), 'value')}, such as '{odd.iloc[0]}'.")
             return numbers.dropna()
         column = column.astype(object).map(lambda value: (f"{value:g}" if isinstance(value, float) else str(value),))
     if wanted:
@@ -174,7 +174,7 @@ def _dev_and_test(
         return ~np.isin(units, units[test]) & ~np.isin(texts, texts[test])
 
     if (test := given == "test").any() and not test.all():
-        overlap = np.count_nonzero(~test & ~apart_from(test))
+        overlap = int(np.sum(~test & ~apart_from(test)))
         if overlap <= _MAX_OVERLAP * np.count_nonzero(~test):
             if overlap:
                 progress.note(f"Left out {counted(overlap, 'row')} whose {unit} is also in the corpus's test split.")

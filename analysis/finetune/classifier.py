@@ -100,9 +100,10 @@ def load_weights(own: Path, device: str, precision: str) -> Network:
         raise folder.damaged(own / "model.safetensors")  # or transformers would look for a pickle in its place
     try:
         weights = load_file(own / folder.HEAD)
-        head = nn.Linear(*reversed(weights["weight"].shape), device="meta")
+        labels, inputs = weights["weight"].shape
+        head = nn.Linear(inputs, labels, device="meta")
         head.load_state_dict(weights, assign=True)
-    except (OSError, SafetensorError, KeyError, TypeError, RuntimeError):
+    except (OSError, SafetensorError, KeyError, ValueError, RuntimeError):
         raise folder.damaged(own / folder.HEAD) from None
     source = resolve(str(own))
     encoder, tokenizer = load_network(source, chosen, precision), load_tokenizer(source.location, None)

@@ -30,7 +30,7 @@ ANALYSES = {
     "classify": lambda uses: [emostore.classify(uses, layers=1, task="single" if uses.partial_words else "multi")],
     "annotate": lambda uses: [evaluate(uses)],
     "probe": lambda uses: [emostore.probe(uses, target=target, layers=1) for target in ("labels", "rating")],
-    "compare": lambda uses: [emostore.compare(uses, by="forum", unit="author", reader=random_reader(uses))],
+    "compare": lambda uses: [compared(uses)],
     "report": lambda uses: [each.result for each in analyse(uses, Options(layers=1, jobs=1), SILENT).sections],
 }
 KINDS = ["plain", "repeated texts", "rare class", "multi-label"]
@@ -86,11 +86,13 @@ def null_uses(path, kind, seed):
     )
 
 
-def random_reader(uses):
+def compared(uses):
+    """Compare forums by a random reader; or, in a sample that was drawn by label, the labels."""
     linear = LayerMap(
         (1,), np.random.default_rng(0).normal(size=(1, DIM, len(EMOTIONS) + 4)), np.zeros(len(EMOTIONS) + 4)
     )
-    return Reader(uses.model(), EMOTIONS, linear, linear)
+    groups = {"by": "emotion"} if uses.partial_words else {"by": "forum", "unit": "author"}
+    return emostore.compare(uses, reader=Reader(uses.model(), EMOTIONS, linear, linear), **groups)
 
 
 @pytest.fixture(scope="module")
