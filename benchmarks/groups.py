@@ -150,17 +150,18 @@ def _welch(pool: Readings, draw: Draw) -> np.ndarray:
     return stats.ttest_ind_from_stats(*first, *second, equal_var=False).pvalue
 
 
-def rewrites(source: str, corpus: str, *, per_period: int = 150, rewritten: int | None = None) -> Path:
+def rewrites(source: str, corpus: str, *, per_period: int | None = None, rewritten: int | None = None) -> Path:
     """Write LSC-Eval's sentences with a row for each `version`: real, positive or negative.
 
     Args:
         source: The table with the columns word, year, text, positive and negative.
         corpus: The CSV file to write.
-        per_period: The most real sentences of a word and period, in a seeded sample.
+        per_period: The most real sentences of a word and period, in a seeded sample. Default: all.
         rewritten: How many of them keep their rewrites. Default: all.
     """
     table = pd.read_csv(source).rename(columns={"text": "real"}).rename_axis("source").reset_index()
-    table = table.sample(frac=1, random_state=0).groupby(["word", "year"]).head(per_period)
+    if per_period:
+        table = table.sample(frac=1, random_state=0).groupby(["word", "year"]).head(per_period)
     parts = [(table, ["real"]), (table[:rewritten], ["positive", "negative"])]
     long = [part.melt(["source", "year"], versions, "version", "text") for part, versions in parts]
     pd.concat(long).to_csv(corpus, index=False)
