@@ -51,35 +51,15 @@ def mean_interval(
     With neither units nor weights, this is the usual t interval.
     """
     values = np.asarray(values, float)
-    mean, shifts, count = _jackknife(values, _codes(units, len(values)), _weights(weights, len(values)))
-    return _student(mean, _variance(shifts), count - 1, level)
-
-
-def difference_interval(
-    values: ArrayLike,
-    group: ArrayLike,
-    *,
-    units: ArrayLike | None = None,
-    weights: ArrayLike | None = None,
-    level: float = LEVEL,
-) -> Interval:
-    """Return the mean of the rows in the mask `group` less that of the others, with Welch's t on a jackknife.
-
-    A unit may have rows on both sides. Each side needs `MIN_UNITS` units.
-    """
-    values, group = np.asarray(values, float), np.asarray(group, bool)
     codes, weights = _codes(units, len(values)), _weights(weights, len(values))
-    sides = [_jackknife(values, codes, weights * side) for side in (group, ~group)]
-    (first, first_shifts, first_count), (second, second_shifts, second_count) = sides
-    first_part, second_part = _variance(first_shifts), _variance(second_shifts)
+    sizes, sums = np.bincount(codes, weights, 1), _sums(values, codes, weights)
     with np.errstate(invalid="ignore", divide="ignore"):
-        welch = (first_part + second_part) ** 2 / (
-            first_part**2 / (first_count - 1) + second_part**2 / (second_count - 1)
-        )
-    shared = len(np.intersect1d(codes[group], codes[~group]))
-    most = np.maximum(first_count + second_count - shared, np.minimum(first_count, second_count)) - 1
-    freedom = np.where(np.isnan(most), np.nan, np.fmin(welch, most))
-    return _student(first - second, _variance(first_shifts - second_shifts), freedom, level)
+        mean, freedom = sums.sum(axis=0) / sizes.sum(), effective_units(sizes) - 1
+        shifts = (np.multiply.outer(sizes, mean) - sums).T / (sizes.sum() - sizes)  # on leaving each unit out
+        variance = (shifts**2).sum(axis=-1) * (1 - 1 / max(int(np.count_nonzero(sizes)), 1))
+        error = np.sqrt(variance) + 1e-12  # so that rounding error among equal values is no clear difference
+        margin = special.stdtrit(freedom, (1 + level) / 2) * error
+        return Interval(mean, mean - margin, mean + margin, 2 * special.stdtr(freedom, -np.abs(mean) / error))
 
 
 @dataclass(frozen=True)
@@ -149,12 +129,6 @@ def correlation_interval(x: ArrayLike, y: ArrayLike, *, units: ArrayLike | None 
     return resample_correlations(x, y, units=units, seed=seed)[0].interval().clip(-1, 1)
 
 
-def permutation_p(observed: ArrayLike, shuffled: ArrayLike) -> Any:
-    """Return the share of the statistics of shuffled data (first axis) that reach `observed`, itself counted in."""
-    shuffled = np.asarray(shuffled, float)
-    return ((shuffled >= np.asarray(observed) - 1e-12).sum(axis=0) + 1) / (len(shuffled) + 1)
-
-
 def false_discovery_rates(p: ArrayLike) -> np.ndarray:
     """Return Benjamini and Hochberg's q for each p-value. NaN, for a test that was not made, stays NaN."""
     from scipy.stats import false_discovery_control
@@ -182,24 +156,3 @@ def _sums(columns: Any, codes: np.ndarray, weights: np.ndarray | None = None) ->
     shape = (codes.max(initial=0) + 1, len(codes))
     sums = sparse.csr_array((_weights(weights, len(codes)), (codes, np.arange(len(codes)))), shape) @ columns
     return sums.toarray() if sparse.issparse(sums) else sums
-
-
-def _jackknife(values: np.ndarray, codes: np.ndarray, weights: np.ndarray) -> tuple[Any, np.ndarray, float]:
-    """Return the weighted mean, how far it moves when each unit is left out, and the effective number of units."""
-    sizes, sums = np.bincount(codes, weights, 1), _sums(values, codes, weights)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        mean, count = sums.sum(axis=0) / sizes.sum(), int(np.count_nonzero(sizes))
-        shifts = ((np.multiply.outer(sizes, mean) - sums).T / (sizes.sum() - sizes)).T
-        return mean, shifts * np.sqrt(1 - 1 / max(count, 1)), effective_units(sizes)
-
-
-def _variance(shifts: np.ndarray) -> Any:
-    return (shifts**2).sum(axis=0)
-
-
-def _student(estimate: Any, variance: Any, freedom: Any, level: float) -> Interval:
-    error = np.sqrt(variance) + 1e-12  # so that rounding error among equal values is no clear difference
-    with np.errstate(invalid="ignore"):
-        margin = special.stdtrit(freedom, (1 + level) / 2) * error
-        p = 2 * special.stdtr(freedom, -np.abs(estimate) / error)
-    return Interval(estimate, estimate - margin, estimate + margin, p)

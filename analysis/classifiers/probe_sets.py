@@ -53,8 +53,9 @@ class ProbeSet:
 
 def default_target(uses: Uses) -> str:
     """Return the column of the corpus's labels or, if it has none, its only column of numbers."""
-    if uses.labels:
-        return "span_labels" if uses.marks_spans else "emotion" if uses.table["emotion"].any() else "labels"
+    for name in ("span_labels", "emotion", "labels"):
+        if name in uses.table and any(uses.table[name].dropna()):
+            return name
     own = [name for name in (*uses.span_columns, *uses.kept_columns) if name not in ("document", "position")]
     if len(numeric := [name for name in own if uses.table[name].dtype.kind in "iuf"]) == 1:
         return numeric[0]

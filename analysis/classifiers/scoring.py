@@ -158,6 +158,7 @@ def score(
         return replace(found, low=low, high=high)
 
     emotional, best_guess = np.array(task.labels) != "neutral", max(guesses, key=means.__getitem__)
+    gold_names = [label_names(true, task.labels) for true in golds]
     summary, labels, splits, predictions = [], [], [], []
     for system, given in answers.items():
         name = system._asdict() | {"sentences": task.among}
@@ -170,11 +171,11 @@ def score(
         row |= {guess: means[guess] for guess in guesses}
         summary.append(row | lead(system).columns("lead", "lead_"))
         labels.append(name | by_label(gold, pooled[position(system)], task.labels))
-        for number, (fold, true, own) in enumerate(zip(task.folds, golds, given, strict=True)):
+        for number, (fold, true, own) in enumerate(zip(task.folds, gold_names, given, strict=True)):
             split = name | {"split": number + 1}
             sizes = {"train": fold.train.sum(), "test": fold.test.sum()}
             splits.append(split | sizes | {"macro_f1": scores[system][number]})
-            named = {"gold": label_names(true, task.labels), "predicted": label_names(own, task.labels)}
+            named = {"gold": true, "predicted": label_names(own, task.labels)}
             predictions.append(split | {"sentence": task.sentences[fold.test]} | named)
 
     gaps = {pair: interval(*pair) for pair in pairs}

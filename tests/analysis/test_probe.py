@@ -174,6 +174,29 @@ def test_a_sentences_rating_is_probed_on_every_sentence_with_a_vector(tmp_path):
         assert scores.groupby("view")["n"].sum().tolist() == sizes
 
 
+def test_a_spans_own_rating_is_the_default_target_and_flags_and_dates_work_too(tmp_path):
+    rows = []
+    for n in range(SIZE):
+        marked = [{"start": 0, "end": 4, "strength": VALENCE[n]}, {"start": 5, "end": 9, "strength": -VALENCE[n]}]
+        day = f"{2000 + n % 20}-01-13" if n else ""
+        rows.append({"text": f"damn hell {n}", "spans": marked, "shouted": bool(VALENCE[n] > 0), "day": day, "no": ""})
+    corpus = read_corpus(pd.DataFrame(rows), keep_columns=["strength", "shouted", "day", "no"], require_labels=False)
+    study = select(corpus, None, Settings(all_occurrences=True))
+    strengths = study.occurrences["strength"].astype(float).to_numpy()[:, None]
+
+    def vectors(view, _):
+        return strengths if view == "word" else VALENCE[:, None]
+
+    store = generated_store(tmp_path / "s.zarr", study, layers=1, dim=1, vectors=vectors)
+    found = row(probe(store).scores, "word")
+    assert (found.score, found.other_view) == pytest.approx((1, 0), abs=0.01)
+    assert row(probe(store, target="shouted").scores, "sentence").score > 0.9
+    dated = probe(store, target="day")
+    assert dated.measure == "Pearson's r" and dated.scores.query("view == 'word'")["n"].sum() == 2 * (SIZE - 1)
+    with pytest.raises(TooLittleDataError, match="0 dev and 0 test"):
+        probe(store, target="no")
+
+
 def test_few_test_units_give_no_interval_and_no_verdict(store):
     with pytest.warns(EmostoreWarning, match="only 2 units"):
         result = probe(store.select(author=[f"a{n}" for n in range(8, 30)]), unit="author", layers=2)

@@ -5,10 +5,8 @@ from scipy import stats
 from analysis.statistics import (
     bootstrap,
     correlation_interval,
-    difference_interval,
     false_discovery_rates,
     mean_interval,
-    permutation_p,
 )
 
 VALUES = np.random.default_rng(0).normal(0.3, 1, 24)
@@ -22,14 +20,6 @@ def resampled_mean(values, units=None, seed=0):
 def test_a_plain_mean_has_students_interval():
     found, test = mean_interval(VALUES, level=0.9), stats.ttest_1samp(VALUES, 0)
     assert (found.low, found.high, found.p) == pytest.approx((*test.confidence_interval(0.9), test.pvalue))
-
-
-def test_a_difference_is_welchs_between_units_and_paired_within_them():
-    group = np.arange(24) < 7
-    found, test = difference_interval(VALUES, group), stats.ttest_ind(VALUES[:7], VALUES[7:], equal_var=False)
-    assert (found.low, found.high, found.p) == pytest.approx((*test.confidence_interval(), test.pvalue))
-    paired = difference_interval(VALUES, np.arange(24) < 12, units=np.arange(24) % 12)
-    assert paired.p == pytest.approx(stats.ttest_rel(VALUES[:12], VALUES[12:]).pvalue)
 
 
 @pytest.mark.parametrize("interval", [mean_interval, resampled_mean])
@@ -53,7 +43,6 @@ def test_too_few_units_give_no_interval():
         mean_interval([9]),
         mean_interval([]),
     ]
-    few += [difference_interval(VALUES + 9 * (np.arange(24) < size), np.arange(24) < size) for size in (0, 1, 4)]
     for found in few:
         assert np.isnan([found.low, found.high, found.p]).all()
         assert not found.clear
@@ -81,7 +70,6 @@ def test_a_correlation_has_about_fishers_interval():
     assert correlation_interval(x, np.full(500, 0.1)).estimate == 0
 
 
-def test_p_and_q_values():
-    assert permutation_p(3, [1, 2, 3, 4]) == 3 / 5
+def test_q_values_skip_tests_that_were_not_made():
     assert false_discovery_rates([0.01, np.nan, 0.04, 0.03]) == pytest.approx([0.03, np.nan, 0.04, 0.04], nan_ok=True)
     assert np.isnan(false_discovery_rates([np.nan])).all()
