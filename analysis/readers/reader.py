@@ -124,7 +124,7 @@ class Reader:
 def answer_table(probabilities: np.ndarray, classes: Sequence[str], scores: np.ndarray | None) -> pd.DataFrame:
     """Return `p_EMOTION`..., `p_none`, `emotion`, and from a reader's `scores` `valence`, `arousal` and `negated`.
 
-    Valence and arousal are 0 at neutral, and about -1 and 1 at the extremes. A negated word expresses no emotion: its
+    Valence and arousal run from about -1 to about 1. A negated word expresses no emotion: its
     `p_none` is 1, `negated_emotion` names the one that it would have had, and its valence is reversed and halved.
     What has no answer, as a row of NaN or all that needs `scores` when they are None, is missing.
     """

@@ -133,11 +133,16 @@ def _with_labels(
     labels = _shares(own).join(uses[["valence", "arousal"]].mask(uses["negated"]))
     texts = uses["text"].where(uses["asked"].notna() & uses["content"])
     of_comment = _comment_targets(comments).fillna(0).set_axis(comments["text"]).reindex(texts).set_axis(uses.index)
+    # A word such as "sick" has no one emotion, so its label is the mix of its comments' labels.
+    usual = of_comment.groupby(uses["word"]).transform("mean")
+    uses["ambiguous"] = (uses["emotional"] == 1) & uses["valence"].isna() & ~uses["marked"]
+    mixes = usual[list(EKMAN)].div(usual[list(EKMAN)].sum(axis=1), axis=0).assign(valence=usual["valence"])
+    labels = labels.fillna(mixes[uses["ambiguous"]])
     sources = {
         "labels": labels,
         "word": answers["word"].reindex(uses["word"].where(~uses["marked"])),
         "use": answers["use"].reindex(uses["asked"]),
-        "context": of_comment - of_comment.groupby(uses["word"]).transform("mean"),
+        "context": of_comment - usual,
     }
     return uses, {name: each.set_axis(uses.index) for name, each in sources.items()}
 
@@ -176,10 +181,8 @@ def _on_scale(linear: LinearMap, vectors: np.ndarray, ratings: np.ndarray) -> Li
 def _word_map(vectors: np.ndarray, uses: pd.DataFrame, sources: dict[str, pd.DataFrame]) -> LinearMap:
     """Fit the word view. Emotions and negation are calibrated on REMAN's spans, with their authors held out."""
     weights, marked = uses["weight"].to_numpy(), uses["marked"].to_numpy()
-    emotional = (uses["emotional"] == 1).to_numpy()
+    emotional, ambiguous = (uses["emotional"] == 1).to_numpy(), uses["ambiguous"].to_numpy()
     folds = np.where(uses["author"].notna(), grouped_folds(uses["author"], 4), -1)
-
-    ambiguous = emotional & (uses["valence"].isna() & ~marked).to_numpy()
 
     def blend(columns: Sequence[str], allowed: np.ndarray | bool = True) -> LinearMap:
         maps, shares = [], []
