@@ -128,8 +128,8 @@ def _joined_tables(ours: Contents, theirs: Contents) -> Contents:
     sentences = ours.table("sentences")
     for name, values in theirs.table("sentences").items():
         if name != "text_id":
-            mine = sentences.get(name, values)
-            sentences[name] = np.where(mine == ("[]" if name == "labels" else ""), values, mine)
+            known = sentences.get(name, values)
+            sentences[name] = np.where(known == ("[]" if name == "labels" else ""), values, known)
     joined = ours.with_table("sentences", sentences)
     if "lexicon" in other.tables and "lexicon" not in first.tables:
         joined = joined.with_table("lexicon", theirs.table("lexicon"))

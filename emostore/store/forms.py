@@ -3,10 +3,8 @@
 from emostore.errors import DamagedStoreError, StoreError
 from emostore.store.arrays import Damage, NoStoreError, Tree
 from emostore.store.files import Blob, Folder, LocalBlob
-from emostore.store.locations import Form, form_of, is_packed, is_remote, local_path, public_name
+from emostore.store.locations import Form, form_of, is_remote, local_path, public_name
 from emostore.store.zarr_form import ZarrTree
-
-__all__ = ["is_packed", "is_remote", "open_packed", "open_tree"]
 
 _SIGNATURES: dict[bytes, Form] = {b"PK\x03\x04": "zip", b"\x89HDF": "hdf5"}
 

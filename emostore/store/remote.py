@@ -117,7 +117,7 @@ class HttpFiles:
         self._session = requests.Session()
         # Ranges count stored bytes, so the server must not compress them on the way.
         self._session.headers["Accept-Encoding"] = "identity"
-        pauses = {"backoff_factor": BACKOFF, "backoff_jitter": BACKOFF}
+        pauses: dict[str, Any] = {"backoff_factor": BACKOFF, "backoff_jitter": BACKOFF}
         retry = _PatientRetry(_RETRIES, other=0, status_forcelist=_PASSING, raise_on_status=False, **pauses)
         for scheme in ("http://", "https://"):
             self._session.mount(scheme, HTTPAdapter(max_retries=retry))

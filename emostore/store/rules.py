@@ -89,7 +89,7 @@ def _manifest_faults(manifest: Manifest) -> Iterator[str]:
         yield from _model_faults(manifest, record)
 
 
-_hints = cache(get_type_hints)
+_hints: Callable[[Any], dict[str, Any]] = cache(get_type_hints)
 
 
 def _type_faults(value: Any, kind: Any, where: str) -> Iterator[str]:
@@ -176,7 +176,7 @@ def column_faults(manifest: Manifest, path: str, values: np.ndarray) -> Iterator
     places = [(table, name) for table, columns in manifest.tables.items() for name in columns if columns[name] == path]
     places += [("group", "sentence") for each in manifest.models for g in each.sentence if path == f"{g}/sentence"]
     total = length(manifest, "sentences")
-    allowed = {
+    allowed: dict[tuple[str, str], set[Any]] = {
         ("sentences", "split"): {"train", "dev", "test", ""},
         ("occurrences", "emotion"): {*manifest.selection.emotions, ""},
         ("occurrences", "sampled"): {0, 1},

@@ -6,19 +6,24 @@ The format fixes the codecs, so reading the ranges ourselves is short, twice as 
 
 import json
 import math
+import sys
 from collections.abc import Callable
 from pathlib import PurePosixPath
 from typing import Any
 
 import google_crc32c
 import numpy as np
-import zstandard
 
 from emostore.errors import DamagedStoreError, StoreError
 from emostore.store.arrays import Damage, NoStoreError, numpy_dtype
 from emostore.store.files import Files
 from emostore.store.manifest import CHUNK_ROWS, SHARD_ROWS, ArraySpec, Manifest
 from emostore.store.rules import checked_manifest
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 ROOT = "zarr.json"
 _TABLE_CHUNK_ROWS = 131_072
@@ -127,7 +132,7 @@ class ZarrTree:
             key = f"{path}/c/{number}" + "/0" * (len(shape) - 1)
             try:
                 parts.append(_decoded(_without_crc(self._read(key), key), spec, shape)[: spec.shape[0] - start])
-            except (ValueError, zstandard.ZstdError):
+            except (ValueError, zstd.ZstdError):
                 raise Damage(
                     f"{key} does not hold the {math.prod(shape):,} values that the manifest gives it"
                 ) from None
@@ -204,12 +209,13 @@ def _without_crc(data: np.ndarray, key: str) -> np.ndarray:
 
 
 def _decoded(frame: np.ndarray, spec: ArraySpec, shape: list[int]) -> np.ndarray:
-    """Decode one file of a table. A frame or a count that claims too much is refused before memory is taken for it."""
+    """Decode one file of a table. A frame that inflates too far, or a wrong count, is refused early."""
     text, count = spec.dtype == "string", math.prod(shape)
     limit = max(1 << 28, 1000 * len(frame)) if text else count * numpy_dtype(spec).itemsize
-    if zstandard.frame_content_size(frame.data) > limit:
-        raise ValueError("the frame is too large")
-    raw = zstandard.ZstdDecompressor().decompress(frame.data, max_output_size=limit)
+    decompressor = zstd.ZstdDecompressor()
+    raw = decompressor.decompress(frame.data, max_length=limit + 1)
+    if not decompressor.eof:
+        raise ValueError("the frame is cut short or too large")
     if not text:
         return np.frombuffer(raw, numpy_dtype(spec)).reshape(shape)
     if int.from_bytes(raw[:4], "little") != count:

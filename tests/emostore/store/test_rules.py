@@ -8,7 +8,7 @@ import google_crc32c
 import numpy as np
 import pytest
 import xxhash
-import zstandard
+from numcodecs import Zstd
 
 import emostore
 from benchmarks.generated import generated_store, generated_study
@@ -52,7 +52,7 @@ class Forgery:
             self.arrays[path]["shape"] = [rows]
 
     def frame(self, path, content):
-        frame = zstandard.compress(content) if isinstance(content, bytes) else content.tobytes()
+        frame = Zstd().encode(content) if isinstance(content, bytes) else content.tobytes()
         self.files[f"{path}/c/0"] = frame + google_crc32c.value(frame).to_bytes(4, "little")
 
     def vectors(self, value):
@@ -132,6 +132,7 @@ ON_READING = {
     "mentions/word/c/0 does not hold the 131,072 values": lambda f: f.resize("mentions", 10**8),
     "text/c/0 does not hold": lambda f: f.frame("sentences/text", claiming(2**32)),
     "form/c/0 does not hold": lambda f: f.frame("occurrences/form", (2**31).to_bytes(4, "little")),
+    "end/c/0 does not hold": lambda f: f.frame("occurrences/end", bytes(30_000_000)),
     "start/c/0 does not hold": lambda f: f.frame("occurrences/start", np.arange(9)),
 }
 ON_VERIFYING = {

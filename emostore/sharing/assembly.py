@@ -1,1 +1,0 @@
-from emostore.sharing.delivery import build as build

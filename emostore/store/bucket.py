@@ -1,1 +1,0 @@
-from emostore.store.remote import Bucket as Bucket

@@ -1,1 +1,0 @@
-from emostore.store.files import Folder as Folder

@@ -1,1 +1,0 @@
-from emostore.store.arrays import TreeWriter as TreeWriter

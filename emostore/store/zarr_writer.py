@@ -1,1 +1,0 @@
-from emostore.store.zarr_form import ZarrWriter as ZarrWriter
