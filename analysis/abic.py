@@ -70,6 +70,7 @@ class Abic(Result):
                 f"sample size ({rate['from_size']:.2f}). At equal sizes {rate['at_equal_size']:.2f}, "
                 f"{relation(equal.low, equal.high)} the best constant guess ({rate['constant']:.2f})."
             )
+        evidence.append("ABIC, the adjusted Bayesian information criterion, picks each word's number of clusters.")
         no = "ABIC does not count a word's emotions clearly better than both controls"
         return [verdict(answers, "ABIC counts a word's emotions better than both controls", no, evidence)]
 

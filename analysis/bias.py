@@ -58,6 +58,7 @@ class Bias(Result):
                 f"{names[row['model']]}: largest bias {with_interval(row['bias'], row['low'], row['high'])}, "
                 f"{relation(low, high)} shuffled labels ({row['shuffled']:.2f})."
             )
+        evidence.append("Bias is how often a cluster takes in other emotions' uses. It is not social bias.")
         claim = "less biased than they would be with shuffled labels"
         return [verdict(answers, f"clusters are {claim}", f"clusters are not clearly {claim}", evidence)]
 

@@ -306,7 +306,10 @@ def _against_controls(rows: pd.DataFrame, names: dict[str, str]) -> Finding:
         )
         layer = f"layers {row['pooled']}" if pd.notna(row.get("pooled")) else f"layer {row['layer']}"
         score = with_interval(row["match_rate"], row["low"], row["high"])
-        evidence.append(f"{names[row['model']]}, {layer}, {counted(row['words'], 'test word')}: {score}, {beside}.")
+        evidence.append(f"{names[row['model']]}, {layer}: match rate {score}, {beside}.")
+    evidence.append(f"The mean over {counted(row['words'], 'test word')}.")
+    if row["view"] != "word":
+        evidence[-1] += " It partly measures the sentence's emotion, and not the word's."
     kind = "word and sentence" if row["view"] == "both" else row["view"]
     subject = f"raw {kind} vectors" if row["space"] == "raw" else f"{kind} vectors, in the {SPACES[row['space']][0]},"
     better = "better than both the majority guess and chance"

@@ -19,7 +19,7 @@ P = ParamSpec("P")
 PAGE_INCHES = 7.0
 INK, CONTROL = "#1A1A1A", "#707070"
 # For clusters and groups, which must not be taken for emotions.
-GROUP_COLOURS = ("#6A3FC8", "#A6B727", "#8C5A3C", "#C9B6F2", "#E0218A", "#3C5560", "#F2B8A0", "#7FE0D0")
+GROUP_COLOURS = ("#7E57E0", "#A6B727", "#8C5A3C", "#C9B6F2", "#E0218A", "#5B7480", "#F2B8A0", "#7FE0D0")
 _LINE_CHARACTERS, _MAX_CHARACTERS = 22, 44
 _STYLE = {
     "text.parse_math": False,  # users' words may hold dollar signs

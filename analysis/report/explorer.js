@@ -13,7 +13,7 @@ const SHAPES = [
 ];
 const GREY = "#8A8A8A";
 const MENUS = ["word", "model", "method", "place", "colour"];
-const PLACES = { method: "the method's space", word: "the word's valence and arousal", sentence: "the sentence's valence and arousal" };
+const PLACES = { method: "the method's space", word: "valence, arousal (word)", sentence: "valence, arousal (sentence)" };
 
 let wanted; // what the address asks for, which is kept even where this word lacks it
 let view; // what is shown
@@ -50,7 +50,7 @@ function facetsOf(word, model, placed) {
   if (placed.matched) facets.set("cluster agrees", agreement("cluster", (use) => placed.matched[placed.clusters[use]]));
   if (Object.hasOwn(data.readers, model)) {
     const [reader, read] = [data.readers[model], word.read[model]];
-    for (const key of ["word", "sentence"]) facets.set(key, { ...reader, name: `reader's emotion of the ${key}`, codes: read[key].codes });
+    for (const key of ["word", "sentence"]) facets.set(key, { ...reader, name: `reader (${key})`, codes: read[key].codes });
     if (label) facets.set("reader agrees", agreement("reader", (use) => reader.values[read.word.codes[use]]));
   }
   return new Map([...facets].filter(([, facet]) => facet.codes.some((code) => code >= 0)));
@@ -147,12 +147,12 @@ function drawPlot() {
       d: shapeOf(facet, facet.codes[use]),
       fill: colourOf(facet, facet.codes[use]),
       opacity: view.passes(use) ? 1 : 0.12,
-      transform: `translate(${x} ${y})`,
+      transform: `translate(${x} ${y}) scale(${innerWidth < WIDTH ? 1.5 : 1})`,
     }),
   );
   byId("guides").replaceChildren(...guides);
   byId("points").replaceChildren(...points);
-  byId("axes").textContent = place === "method" ? view.axes : `Across, valence; up, arousal: the reader's, for the ${place}. The lines mark neutral.`;
+  byId("axes").textContent = place === "method" ? view.axes : `The ${place}'s valence (across) and arousal (up), by the reader. Lines mark neutral.`;
 }
 
 // A button that keeps only the uses with these codes of these facets, or all again if it is pressed already.
@@ -189,7 +189,7 @@ function drawCounts() {
   byId("counts").replaceChildren();
   if (columns) {
     byId("counts").append(
-      element("caption", {}, `Uses by ${rows.name} and ${columns.name}`),
+      element("caption", {}, `Rows: ${rows.name}. Columns: ${columns.name}.`),
       element("tr", {}, element("td", {}), ...present(columns).map((code) => header("col", nameOf(columns, code)))),
       ...present(rows).map((row) => element("tr", {}, header("row", nameOf(rows, row)), ...present(columns).map((column) => cell(row, column)))),
     );

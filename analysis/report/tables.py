@@ -13,9 +13,10 @@ from emostore.text_safety import printable, spreadsheet_csv
 
 MAX_ROWS = 600
 _HEADERS = {"ari": "ARI", "rmse": "RMSE", "macro_f1": "macro-F1", "f1": "F1"}
+_UNPRINTED = ("given", "row", "start", "end")
 _NAMES_WITH_UNDERSCORES = ("features", "other_features", "measure")
-# Widths are in digits. An article's line of 345 pt holds 81 at 8 pt, and a printed page of the report 112.
-_LATEX_LINE, _PAGE_LINE = 78, 112
+# Widths are in digits. An article's line of 345 pt holds 81 at 8 pt, and a printed page of the report 100.
+_LATEX_LINE, _PAGE_LINE = 80, 100
 _GAP, _WIDEST_NAME, _WIDEST_TEXT = 1.5, 18, 40
 _POINTS_PER_DIGIT = 4.25
 _FLOAT_LINES = 50
@@ -50,13 +51,13 @@ class Column:
 
     @cached_property
     def natural_width(self) -> float:
-        """The width of the longest cell. Letters run a little wider than digits, and points and brackets narrower."""
-        return max(map(len, self.cells), default=0) * (0.88 if self.numeric else 1.05)
+        """The width of the longest cell."""
+        return max(map(_width, self.cells), default=0)
 
     @property
     def width(self) -> float:
         """The width once the header, and any long text, is wrapped."""
-        return max(min(self.natural_width, self.limit), *(1.1 * len(word) for word in self.header.split() or [""]))
+        return max(min(self.natural_width, self.limit), *map(_width, self.header.split() or [""]))
 
 
 @dataclass(frozen=True)
@@ -127,6 +128,9 @@ class Table:
             named = len(set(zip(column.cells, *(key.cells for key in keys), strict=True)))
             if named > distinct and "." not in column.cells[0] * column.numeric and width([*keys, column]) < line / 1.7:
                 keys, distinct = [*keys, column], named
+        for spare in list(keys):
+            if len(set(zip(*(key.cells for key in keys if key is not spare), strict=True))) == distinct:
+                keys.remove(spare)
         parts: list[list[Column]] = [[]]
         for column in self._columns:
             repeated = [key for key in keys if key in parts[-1]]
@@ -146,7 +150,7 @@ class Table:
     @cached_property
     def _columns(self) -> list[Column]:
         """Models by their short names, three decimals, and each interval in one cell."""
-        frame, columns = self.frame.head(MAX_ROWS).drop(columns=[*self._constant, "given"], errors="ignore"), []
+        frame, columns = self.frame.head(MAX_ROWS).drop(columns=[*self._constant, *_UNPRINTED], errors="ignore"), []
         for name in frame:
             if name.endswith("high") and f"{name[:-4]}low" in frame:
                 continue
@@ -175,6 +179,12 @@ def escaped(text: str) -> str:
     """Return LaTeX that prints `text` as it is."""
     plain = re.sub(r"-(?=-)", "-{}", printable(text).translate(str.maketrans(_ESCAPES)))
     return re.sub(r"[^\x00-\xff]", lambda found: rf"\emochar{{{found[0]}}}{{{ord(found[0]):04X}}}", plain)
+
+
+def _width(text: str) -> float:
+    """Return a text's width in digits, erring on the wide side."""
+    narrow, wide = (len(re.findall(kind, text)) for kind in (r"[.,:;'()\[\] fijl]", r"[-+=<>%&@#mwA-Z]|[^\x00-\xff]"))
+    return 1.03 * len(text) - 0.42 * narrow + 0.6 * wide
 
 
 def _header(name: str) -> str:
