@@ -126,6 +126,7 @@ def test_multi_gives_several_labels_or_none(store_of, tiny_model, tmp_path):
     rows = [(f"damn {n // 5} {cue}", kinds[cue], splits[n % 6]) for n, cue in enumerate([*kinds] * 48)]
     summary = finetune(store_of(rows), tmp_path, model=tiny_model(), task="multi", epochs=6, learning_rate=5e-3).summary
     assert summary["macro_f1"].item() > 0.95 and summary["without_neutral"].item() > 0.95
+    assert summary["every_label"].item() == pytest.approx((4 / 7 + 4 / 7 + 1 / 3) / 3)  # 2p / (1 + p) for each label
     assert load(tmp_path).predict(["damn 1 mad happy", "damn 1 no"])["label"].tolist() == ["anger,joy", ""]
 
 
