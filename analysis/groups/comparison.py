@@ -84,14 +84,14 @@ class Comparison(Result):
             claim = f"{subject} {verb} {degree}{'more' if row.difference > 0 else 'less'} {row.measure} {where}"
         held = f", with {' and '.join(design.adjust)} held constant" if design.adjust else ""
         units = f", {row.units:,} units by {design.unit}" if design.unit else ""
-        q = "q < 0.001" if row.q < 0.001 else f"q = {row.q:.3f}"
         text = (
             f"{claim[0].upper()}{claim[1:]}{held}.\n"
             f"{row.measure.capitalize()} {_signed(row.difference)} (95% CI {_signed(row.low)} "
-            f"to {_signed(row.high)}; d = {row.effect:.2f}, {q}; {row.n:,} uses{units})."
+            f"to {_signed(row.high)}; d = {row.effect:.2f}, {_q(row.q)}; {row.n:,} uses{units})."
         )
         if clear and not np.isnan(row.beyond):
-            rest = f"{_signed(row.beyond)} ({_signed(row.beyond_low)} to {_signed(row.beyond_high)})"
+            ends = f"{_signed(row.beyond_low)} to {_signed(row.beyond_high)}"
+            rest = f"{_signed(row.beyond)} ({ends}; {_q(row.beyond_q)})"
             verdict = "clear" if row.beyond_q < FALSE_DISCOVERY_RATE else "not clear"
             text += f" The tone of other text accounts for {_signed(row.tone)}; the rest, {rest}, is {verdict}."
         same = (differences[["word", "view", "group"]] == [row.word, row.view, row.group]).all(axis=1)
@@ -205,6 +205,10 @@ def _labels(rows: pd.DataFrame) -> pd.Series:
     pairs = zip(rows["word"], rows["group"], strict=True)
     names = [(drawable(word), drawable(group)) for word, group in pairs]
     return pd.Series([(" " if len(a + b) < 26 else "\n").join([f"“{a}”,", b]) for a, b in names], rows.index)
+
+
+def _q(value: float) -> str:
+    return "q < 0.001" if value < 0.001 else f"q = {value:.3f}"
 
 
 def _signed(value: float) -> str:
