@@ -80,7 +80,8 @@ def choose(mentions: pd.DataFrame, sentences: pd.DataFrame, settings: Settings) 
     # A text is represented by its first copy that carries the gold label.
     usable = np.flatnonzero((gold[original] & own).any(axis=1) & np.isin(word_codes, [*targets, *singles]))
     usable = np.sort(usable[np.unique(original[usable], return_index=True)[1]])
-    candidates = mentions.iloc[usable].assign(emotion=emotions[gold[original[usable]].argmax(axis=1)])
+    own_gold = gold[original[usable]].argmax(axis=1)
+    candidates = mentions.iloc[usable].assign(emotion=pd.array(emotions, dtype=str).take(own_gold))
     word, emotion = np.nonzero(frequency)
     measures = {"sentences": frequency, "share": share, "count": count, "left_out": tally(passing & ambiguous)}
     counts = pd.DataFrame(
@@ -92,9 +93,12 @@ def choose(mentions: pd.DataFrame, sentences: pd.DataFrame, settings: Settings) 
 
 def capped(uses: pd.DataFrame, limit: int, seed: int, within: Sequence[str] = ("word", "emotion")) -> pd.DataFrame:
     """Keep `limit` rows for each value of `within`, ranked by a hash, so that a smaller sample is inside a larger."""
-    rank = [
-        xxhash.xxh3_64_intdigest(f"{seed}\0{word}\0{sentence}".encode())
-        for word, sentence in zip(uses["word"], uses["sentence"], strict=True)
-    ]
-    ranked = uses.iloc[np.argsort(np.array(rank, dtype=np.uint64), kind="stable")]
-    return ranked.groupby(list(within), dropna=False).head(limit).sort_index()
+    cells = uses.groupby(list(within), dropna=False, sort=False).ngroup().to_numpy()
+    crowded = np.flatnonzero(np.bincount(cells, minlength=1)[cells] > limit)
+    codes, words = pd.factorize(uses["word"].iloc[crowded])
+    pairs = zip(words.to_numpy(object)[codes], uses["sentence"].to_numpy()[crowded], strict=True)
+    hashes = (xxhash.xxh3_64_intdigest(f"{seed}\0{word}\0{sentence}".encode()) for word, sentence in pairs)
+    ranked = crowded[np.argsort(np.fromiter(hashes, np.uint64), kind="stable")]
+    keep = np.ones(len(uses), bool)
+    keep[ranked] = pd.Series(ranked).groupby(cells[ranked]).cumcount() < limit
+    return uses[keep].sort_index()

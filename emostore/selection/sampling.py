@@ -31,7 +31,7 @@ def draw(
     totals = pd.Series(kept.reindex(pd.MultiIndex.from_frame(uses[["word", "emotion"]])).to_numpy(float), uses.index)
     cells = uses.assign(emotion=uses["emotion"].where(totals.notna(), ""))
     within = [name for name in ("word", "emotion", "stratum") if name in uses]
-    is_other = uses["word"].map(roles) == "other"
+    is_other = uses["word"].isin([word for word, role in roles.items() if role == "other"])
     pool = cells if settings.by else cells[is_other]
     pool = distinct(pd.concat([pool[pool.index.isin(scored)], pool]))
     drawn = rule.capped(pool, settings.max_count, settings.seed, within).index

@@ -61,14 +61,14 @@ class Study:
     def targets(self) -> pd.DataFrame:
         """A row for each word and kept emotion: its `count` in the corpus, and how many of those are `sampled`."""
         roles = self.words.set_index("word")["role"]
-        rows = self.occurrences.assign(text_id=rule.text_ids(self.corpus.sentences)[self.occurrences["sentence"]])
-        rows["emotion"] = rows["emotion"].where(rows["word"].map(roles) != "other", "")
+        rows = self.occurrences.filter(["word", "emotion", "sampled", "weight", "stratum"])
+        rows["text_id"] = rule.text_ids(self.corpus.sentences)[self.occurrences["sentence"]]
+        rows["emotion"] = rows["emotion"].mask(rows["word"].isin(roles.index[roles == "other"]), "")
         rows["weight"] = rows.get("weight", np.nan)
         if self.corpus.spans is None:
             rows = sampling.distinct(rows.sort_values("sampled", ascending=False, kind="stable"))
-        table = rows.groupby(["word", "emotion"], as_index=False).agg(
-            count=("weight", lambda weights: weights.sum(skipna=False)), sampled=("sampled", "sum")
-        )
+        table = rows.groupby(["word", "emotion"], as_index=False)[["weight", "sampled"]].sum(skipna=False)
+        table = table.rename(columns={"weight": "count"})
         table = table[(table["sampled"] > 0) | (table["word"].map(roles) == "other")]
         if len(mentions := self.mentions[self.mentions["word"].isin(roles.index)]):
             counts = rule.choose(mentions, self.corpus.sentences, self.settings).counts.drop(columns="sentences")
@@ -101,7 +101,7 @@ def select(
     if corpus.spans is not None:
         uses = first = _marked_uses(corpus, corpus.spans, matcher, settings)
     else:
-        find, first = _first_uses(corpus.sentences["text"].tolist(), lexicon, matcher, settings)
+        find, first = _first_uses(corpus, lexicon, matcher, settings)
 
     mentions, counts, roles, sample = first.iloc[:0], None, {}, first.iloc[:0]
     if settings.emotions:
@@ -114,16 +114,16 @@ def select(
         roles = dict.fromkeys(first["word"].value_counts().index[:_RATED_WORDS], "other")
     _report(roles, counts, mentions, corpus, settings, progress)
 
-    first = first[first["word"].isin(roles)]
     if not marked:
         uses = first
         if settings.all_occurrences:
-            texts = corpus.sentences["text"].tolist()
-            uses = _found(texts, lambda text: (use for use in find(text) if use[0] in roles), every=True)
+            uses = _found(corpus, lambda text: (use for use in find(text) if use[0] in roles), every=True)
             position = pd.MultiIndex.from_frame(uses[USE])
             sample = uses.iloc[position.get_indexer(pd.MultiIndex.from_frame(sample[USE]))]
     text_ids = rule.text_ids(corpus.sentences)
-    uses = uses[uses["word"].isin(roles)]
+    # Unless other uses are wanted too, the rule's sample is all that is stored of a word that it scores.
+    wanted = roles if marked or settings.all_occurrences or settings.by else [w for w in roles if roles[w] == "other"]
+    uses = uses[uses["word"].isin(wanted) | uses.index.isin(sample.index)]
     uses = uses.assign(emotion=_gold(uses, counts, corpus, settings), text_id=text_ids[uses["sentence"]])
     if groups is not None:
         uses["stratum"] = groups[uses["sentence"]]
@@ -163,7 +163,7 @@ def spelled(words: Iterable[str], matcher: Matcher) -> tuple[str, ...]:
 def occurrences_of(rows: pd.DataFrame, corpus: Corpus) -> pd.DataFrame:
     """Add each use's written `form`, and put rows and columns in a store's order."""
     if "form" not in rows:
-        rows = rows.assign(form=[unicodedata.normalize("NFC", each) for each in _written(rows, corpus)])
+        rows = rows.assign(form=_written(rows, corpus))
     columns = dict.fromkeys([*(name for name in OCCURRENCE_COLUMNS if name in rows), *rows])
     return rows.sort_values(["word", "emotion", "sentence", "start", "end"], ignore_index=True)[list(columns)]
 
@@ -181,7 +181,7 @@ def _emotions(corpus: Corpus, lexicon: Lexicon | None, settings: Settings) -> tu
 
 
 def _first_uses(
-    texts: list[str], lexicon: Lexicon | None, matcher: Matcher, settings: Settings
+    corpus: Corpus, lexicon: Lexicon | None, matcher: Matcher, settings: Settings
 ) -> tuple[Finder, pd.DataFrame]:
     """Return a finder that yields the candidates by name, and each candidate's first use in each text."""
     entries = settings.words or (lexicon.entries["word"].unique() if lexicon else None)
@@ -193,28 +193,29 @@ def _first_uses(
         # A lexicon's "kill" and "killing" are one word; two that the user names are two.
         names = matcher.names(entries)
         find = matcher.finder(names, lemma_first=not settings.words)
-    first = _found(texts, find, every=False)
+    first = _found(corpus, find, every=False)
     if entries is None:
         names = {key: key for key in first["word"].unique() if key not in stop and is_word(key) and not key.isdigit()}
         first = first[first["word"].isin(names)]
     if settings.match == "stem" and not settings.words:  # "crazi" is no name, so use the commonest spelling
-        spellings = Counter((key, texts[sentence][start:end]) for key, sentence, start, end in first.to_numpy())
+        spellings = Counter(zip(first["word"], _written(first, corpus), strict=True))
         names = {key: matcher.fold(spelling) for (key, spelling), _ in reversed(spellings.most_common())}
-    first = first.assign(word=first["word"].map(names).astype(str)).drop_duplicates(["word", "sentence"])
+    if any(key != name for key, name in names.items()):
+        first = first.assign(word=first["word"].map(names).astype(str)).drop_duplicates(["word", "sentence"])
     return (lambda text: ((names[key], *span) for key, *span in find(text) if key in names)), first  # type: ignore[misc]
 
 
-def _found(texts: list[str], find: Finder, every: bool) -> pd.DataFrame:
+def _found(corpus: Corpus, find: Finder, every: bool) -> pd.DataFrame:
     """List each word's first use in each text, or `every` use. A use costs 32 bytes, however long its text."""
     codes: dict[str, int] = {}
     numbers = array("q")
-    for sentence, text in enumerate(texts):
+    for sentence, text in enumerate(corpus.sentences["text"]):
         seen = set()
         for word, start, end in find(text):
             if every or word not in seen:
                 seen.add(word)
                 numbers.extend((codes.setdefault(word, len(codes)), sentence, start, end))
-    uses = pd.DataFrame(np.array(numbers, np.int64).reshape(-1, 4), columns=USE)
+    uses = pd.DataFrame(np.frombuffer(numbers, np.int64).reshape(-1, 4), columns=USE)
     return uses.assign(word=pd.array(list(codes), dtype=str).take(uses["word"].to_numpy()))
 
 
@@ -275,12 +276,21 @@ def _gold(uses: pd.DataFrame, counts: pd.DataFrame | None, corpus: Corpus, setti
     if counts is None:
         return ""
     labelled = rule.mention_labels(uses, corpus.sentences, settings.emotions)
-    of_word = counts[counts["count"] > 0].groupby("word")["emotion"].agg(tuple).to_dict()
-    own = labelled & rule.label_matrix([of_word.get(word, ()) for word in uses["word"]], settings.emotions)
+    kept, (codes, words) = counts.pivot(index="word", columns="emotion", values="count"), pd.factorize(uses["word"])
+    own = labelled & (kept.reindex(index=words, columns=settings.emotions) > 0).to_numpy()[codes]
     flags = np.where(own.any(axis=1, keepdims=True), own, labelled)
     return np.where(flags.sum(axis=1) == 1, np.array(settings.emotions, dtype=object)[flags.argmax(axis=1)], "")
 
 
-def _written(spans: pd.DataFrame, corpus: Corpus) -> list[str]:
-    texts = corpus.sentences["text"].tolist()  # taking rows of the column would copy a text for each of its spans
-    return [texts[sentence][start:end] for sentence, start, end in spans[USE[1:]].to_numpy().tolist()]
+def _written(spans: pd.DataFrame, corpus: Corpus) -> pd.Series:
+    """Return the spans' text, in NFC. Taking rows of the text column would copy a text for each of its spans."""
+    texts, places = corpus.sentences["text"].array, spans[USE[1:]].to_numpy()
+    forms: dict[str, int] = {}
+    codes, last, text = np.empty(len(spans), np.int64), -1, ""
+    for row in np.argsort(places[:, 0], kind="stable"):
+        sentence, start, end = places[row].tolist()
+        last, text = sentence, text if sentence == last else texts[sentence]
+        codes[row] = forms.setdefault(text[start:end], len(forms))
+    return pd.Series(
+        pd.array([unicodedata.normalize("NFC", form) for form in forms], dtype=str).take(codes), spans.index
+    )
