@@ -75,10 +75,10 @@ def classify(
 
     with working(jobs, scheduler, progress) as workers:
         features, chosen = _lexicon_features(uses, whole, names, rating, layers, seed, workers)
-        by_lexicon = {
-            system: [_logistic(own, whole, fold, standardise) for own, fold in zip(each, whole.folds, strict=True)]
-            for system, each in features.items()
-        }
+        by_lexicon = {}
+        for system, each in features.items():
+            fits = [(own, whole, fold, standardise) for own, fold in zip(each, whole.folds, strict=True)]
+            by_lexicon[system] = workers.map("Classifying with the lexicons", _logistic, fits)
         by_vectors: dict[System, list[np.ndarray]] = {}
         for model in with_vectors:
             lexicons = [each for each in (_ORIGINAL, _LABEL_SHARES, System(model, "modified")) if each in features]
@@ -228,10 +228,8 @@ def _try_layer(
         dev_f1, penalty, balance = _tune(next(regressions), task, fold)
         extras = {"vectors": np.empty((len(vectors), 0))}
         extras |= {f"vectors+{name}": standardised(columns, fold.train) for name, columns in lexicons.items()}
-        fits, shares = (
-            next(regressions).fit_beside(task.gold, [*extras.values()], penalty),
-            task.gold[fold.train].mean(0),
-        )
+        fits = next(regressions).fit_beside(task.gold, list(extras.values()), penalty)
+        shares = task.gold[fold.train].mean(axis=0)
         scored = fold.test | (fold.dev & task.multi_label)
         held_out, scores, answers = vectors[scored], np.zeros(task.gold.shape), {}
         for (name, extra), (fit, weights) in zip(extras.items(), fits, strict=True):
