@@ -262,12 +262,9 @@ def _report(
         raise TooLittleDataError(f"{misses} Words named in --words are stored whatever their labels.")
     if unscored := [word for word in settings.word_names if roles.get(word) == "other"]:
         listed = "; ".join(explain.counts_of(word, counts) for word in unscored)
-        advice = (
-            "" if "target" in roles.values() else explain.nearest_misses(counts, mentions, corpus.sentences, settings)
-        )
         progress.note(
             f"Stored, but with too few labels to score at --min-count {settings.min_count} and --min-share "
-            f"{settings.min_share}: {listed}.\n{advice}".strip()
+            f"{settings.min_share}: {listed}."
         )
 
 
