@@ -46,15 +46,15 @@ class Evaluation(Result):
     )
 
     def findings(self) -> list[Finding]:
-        """Compare the annotator with the best control that reads no vector."""
+        """Compare the annotator with the controls that read no vector. A clear lead is one over each of them."""
         found = []
         for held_out, rows in self.summary.dropna(subset="accuracy").groupby("held_out"):
             own, controls = rows.iloc[0], rows[rows["method"].isin(["most frequent emotion", _LEXICON])]
             best = controls.loc[controls["accuracy"].idxmax()]
-            clear = bool(best["lead_low"] > 0)
+            clear = bool((controls["lead_low"] > 0).all())
             text = (
-                f"On held-out {held_out} the annotator's accuracy is {own['accuracy']:.2f}, "
-                f"{'clearly' if clear else 'not clearly'} above the {best['method']}'s {best['accuracy']:.2f}."
+                f"On held-out {held_out} the annotator's accuracy is {own['accuracy']:.2f}, and the {best['method']}'s "
+                f"{best['accuracy']:.2f}. It has {'a' if clear else 'no'} clear lead over the simple controls."
             )
             found.append(Finding(text, clear))
         return found
