@@ -15,6 +15,7 @@ import signal
 import sys
 import tempfile
 import time
+import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -35,7 +36,7 @@ from benchmarks.generated import generated_store, generated_study
 from benchmarks.random_models import random_model
 from benchmarks.servers import s3_server, web_server
 from benchmarks.victims import Outcome, Victim
-from emostore.errors import DamagedStoreError, StoreError
+from emostore.errors import DamagedStoreError, EmostoreWarning, StoreError
 from emostore.extraction.extract import extract
 from emostore.sharing.export import export
 from emostore.sharing.merge import merge
@@ -95,7 +96,7 @@ class Command:
         try:
             verify(store)
         except StoreError as error:
-            assert "has grown" in str(error), error
+            assert "Open it again" in str(error), error
             return "asked to open it again"
         return "right data"
 
@@ -261,6 +262,7 @@ def _everything(
     rng = random.Random(seed)
     torch.set_num_threads(1)  # OpenMP's threads do not survive a fork
     os.environ["TOKENIZERS_PARALLELISM"] = "false"
+    warnings.simplefilter("ignore", EmostoreWarning)
     import_module("transformers").logging.disable_progress_bar()
     # Small parts, so that a kill finds some staged and some not.
     with tempfile.TemporaryDirectory() as name, mock.patch("emostore.extraction.plan.PART_TOKENS", 1500):

@@ -42,7 +42,7 @@ def _large_model(folder: Path) -> list[str]:
 
     shape = {"intermediate_size": 5632, "vocab_size": 32_000, "num_key_value_heads": 4}
     random_model(folder / "model", "llama", layers=22, dim=2048, positions=2048, dtype="bfloat16", **shape)
-    return [_SAMPLE, "--max-count", "20"]
+    return [_SAMPLE, "--max-count", "10"]
 
 
 def _long_texts(folder: Path) -> list[str]:

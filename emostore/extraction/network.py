@@ -1,7 +1,8 @@
 """Load a model for inference, with its linear layers swapped for the fastest equivalent on the device."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 import torch
@@ -28,17 +29,26 @@ class _Linear(nn.Module):
 
     Only the products are in bfloat16. Attention, normalisation and the residual stream stay in float32, which costs
     little and keeps rounding from piling up. Weights that are narrower than `dtype` stay so, and are widened for each
-    product. With AVX-512 they are laid out for oneDNN once; with only AVX2, torch's own product is the faster.
+    product into `scratch` memory that layers share. With AVX-512 others are laid out for oneDNN once; with only AVX2,
+    torch's own product is the faster.
     """
 
     def __init__(
-        self, weight: torch.Tensor, bias: torch.Tensor | None, dtype: torch.dtype, packed: bool, result: torch.dtype
+        self,
+        weight: torch.Tensor,
+        bias: torch.Tensor | None,
+        dtype: torch.dtype,
+        packed: bool,
+        result: torch.dtype,
+        scratch: Callable[[int, torch.device], torch.Tensor],
     ) -> None:
         super().__init__()
         self._weight = (weight if weight.itemsize < dtype.itemsize else weight.to(dtype)).detach()
         self._bias = None if bias is None else bias.detach().to(dtype, copy=True)
-        self._dtype, self._result = dtype, result
-        if packed and self._weight.dtype == dtype:
+        self._dtype, self._result, self._wide = dtype, result, None
+        if self._weight.dtype != dtype:
+            self._wide = scratch(weight.numel(), weight.device).view(weight.shape)
+        elif packed:
             self._weight = torch.ops.mkldnn._reorder_linear_weight(self._weight.contiguous(), 1024)
 
     @property
@@ -55,7 +65,8 @@ class _Linear(nn.Module):
         inputs = inputs.to(self._weight.device, self._dtype)
         if self._weight.is_mkldnn:
             return torch.ops.mkldnn._linear_pointwise(inputs, self._weight, self._bias, "none", [], "").to(self._result)
-        return nn.functional.linear(inputs, self._weight.to(self._dtype), self._bias).to(self._result)
+        weight = self._weight if self._wide is None else self._wide.copy_(self._weight)
+        return nn.functional.linear(inputs, weight, self._bias).to(self._result)
 
 
 def load_weights(source: Source, auto: Any = None, dtype: torch.dtype = torch.float32, **placement: Any) -> Any:
@@ -107,13 +118,14 @@ def load_network(source: Source, device: torch.device, precision: str, auto: Any
 
 
 def _swap_layers(network: Any, dtype: torch.dtype, packed: bool) -> None:
+    scratch = cache(lambda size, device: torch.empty(size, device=device))
     for name in [name for name, _ in network.named_modules()]:
         module = network.get_submodule(name)
         result = dtype if name.endswith(_BEFORE_ACTIVATION) else torch.float32
         if type(module) is nn.Linear:
-            network.set_submodule(name, _Linear(module.weight, module.bias, dtype, packed, result))
+            network.set_submodule(name, _Linear(module.weight, module.bias, dtype, packed, result, scratch))
         elif type(module) is Conv1D:  # GPT-2's name for a linear layer with transposed weights
-            network.set_submodule(name, _Linear(module.weight.T, module.bias, dtype, packed, result))
+            network.set_submodule(name, _Linear(module.weight.T, module.bias, dtype, packed, result, scratch))
         elif type(module) is NewGELUActivation:  # the same formula, in one kernel instead of eight
             network.set_submodule(name, nn.GELU(approximate="tanh"))
 
