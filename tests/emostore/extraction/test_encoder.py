@@ -87,7 +87,8 @@ def test_narrow_weights_stay_narrow_whatever_the_configuration_says(tmp_path):
     folder = random_model(tmp_path, "llama", dtype="bfloat16")
     (folder / "config.json").write_text((folder / "config.json").read_text().replace("bfloat16", "float32"))
     modules = Encoder(resolve(str(folder)), precision="float32")._network.modules()
-    held = [each for module in modules for each in (*vars(module).values(), *module.parameters(recurse=False))]
+    named = (each for module in modules for each in (*vars(module).items(), *module.named_parameters(recurse=False)))
+    held = [each for name, each in named if name != "_wide"]  # scratch memory, which layers share
     assert {each.dtype for each in held if isinstance(each, torch.Tensor) and each.ndim == 2} == {torch.bfloat16}
 
 
