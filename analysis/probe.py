@@ -60,8 +60,8 @@ class Probing(Result):
             self._claim(
                 views,
                 _WITHOUT_CONTEXT,
-                "context tells more than the words alone",
-                "context does not clearly tell more than the words alone",
+                "the chosen layer beats every control that sees no context",
+                "the chosen layer does not clearly beat every control that sees no context",
             ),
         ]
         model, view = next(iter(views.items()))

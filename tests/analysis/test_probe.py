@@ -85,7 +85,7 @@ def test_the_planted_layer_and_view_are_found_and_beat_every_control(result):
     assert result.labels.query("view == 'word'")["n"].sum() == 200
     assert [(each.text.splitlines()[0], each.clear) for each in result.findings()] == [
         ("The vectors encode the labels.", True),
-        ("Context tells more than the words alone.", True),
+        ("The chosen layer beats every control that sees no context.", True),
         ("The word view is better than the sentence view.", True),
     ]
 
