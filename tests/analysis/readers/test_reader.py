@@ -49,7 +49,9 @@ def test_a_mean_of_standardised_layers_folds_into_one_map():
     rng = np.random.default_rng(0)
     vectors, linear = rng.normal(50, 3, (3, 40, 5)).astype(np.float32), LinearMap(rng.random((5, 2)), rng.random(2))
     found = LayerMean.measure([0, 2], vectors.__getitem__).followed_by(linear)(vectors.__getitem__)
-    np.testing.assert_allclose(found, linear((scale(vectors[0] * 1.0) + scale(vectors[2] * 1.0)) / 2), atol=1e-4)
+    np.testing.assert_allclose(
+        found, linear((scale(vectors[0].astype(float)) + scale(vectors[2].astype(float))) / 2), atol=1e-4
+    )
 
 
 def test_a_reader_is_only_for_its_own_model_and_layers(planted, reader, tmp_path):
