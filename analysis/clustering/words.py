@@ -22,8 +22,8 @@ _NOTABLE_REPEATS = 0.05
 class Word:
     """One word's occurrences, in sentence order: the store's own order would reveal the labels to a mixture.
 
-    `rows` index `Uses.table`. `labels` index `emotions`, the word's own; without labels there are
-    no `emotions`. `texts` are the sentences' `text_id`s, and `forms` number the word's spellings.
+    `rows` index `Uses.table`. `labels` index `emotions`, the word's own, and are -1 for a use with
+    none. `texts` are the sentences' `text_id`s, and `forms` number the word's spellings.
     """
 
     name: str
@@ -41,9 +41,13 @@ class Word:
 
     def only(self, keep: np.ndarray) -> "Word":
         """Return the word with some of its occurrences, and only the emotions that they have."""
-        present, labels = np.unique(self.labels[keep], return_inverse=True)
+        labels = self.labels[keep]
+        present = np.unique(labels[labels >= 0])
         arrays = {name: getattr(self, name)[keep] for name in ("rows", "sentences", "texts", "forms")}
-        emotions = tuple(self.emotions[each] for each in present) if self.emotions else ()
+        emotions, labels = (
+            tuple(self.emotions[n] for n in present),
+            np.where(labels < 0, -1, present.searchsorted(labels)),
+        )
         return replace(self, emotions=emotions, labels=labels, **arrays)
 
     def emotions_of(self, clusters: np.ndarray) -> np.ndarray:

@@ -9,7 +9,10 @@ from analysis.report.page import Chapter, drawings_of, page, tables_of, terms_of
 from analysis.report.sections import Contents, Options, analyse
 from emostore.commands import command
 from emostore.progress import SILENT, Progress
-from emostore.uses import Names, Numbers, Source, uses_of
+from emostore.uses import Names, Numbers, Source, Uses, uses_of
+
+_MAX_PAGE_BYTES = 14_000_000
+_LONGEST_WORD = 40
 
 
 @command
@@ -44,6 +47,8 @@ def report(
     """
     uses = uses_of(store)
     root = folder.checked_folder(out, uses)
+    if not text and uses.marks_spans and uses.has_text:
+        uses = _single_words(uses, progress)
     options = Options(words, models, layers, reader, min_count, min_share, max_count, seed, jobs, scheduler)
     return write_report(root, analyse(uses, options, progress), text=text, progress=progress)
 
@@ -60,8 +65,17 @@ def write_report(root: Path, contents: Contents, *, text: bool = True, progress:
             files |= {f"figures/{drawing.name}.png": drawing.png, f"figures/{drawing.name}.pdf": drawing.pdf}
         progress.advance()
     progress.start("Writing the page")
-    shown = explorer(contents, text=text)
+    shown = explorer(contents, _MAX_PAGE_BYTES - len(page(contents, chapters, None, [""]).encode()), text=text)
     terms = terms_of_use(contents, shown, chapters)
     folder.replace_report(root, files | {folder.PAGE: page(contents, chapters, shown, terms).encode()})
     progress.note("\n".join(terms))
     return root / folder.PAGE
+
+
+def _single_words(uses: Uses, progress: Progress) -> Uses:
+    """Leave out the marked spans that are phrases or whole sentences, since their names would quote the corpus."""
+    forms, texts = uses.table["form"], uses.table["text"].str.strip()
+    quotes = forms.str.contains(r"\s") | (forms.str.len() > _LONGEST_WORD) | (forms.str.len() >= texts.str.len() - 1)
+    if quotes.any():
+        progress.note(f"Left out, so as to quote no text: {quotes.sum():,} marked spans that are more than a word.")
+    return uses.take(~quotes)

@@ -42,8 +42,8 @@ class Explorer:
     quoted: int
 
 
-def explorer(contents: Contents, *, text: bool = True) -> Explorer | None:
-    """Describe and place each word's uses, for as many words as fit in the page."""
+def explorer(contents: Contents, room: int, *, text: bool = True) -> Explorer | None:
+    """Describe and place each word's uses, for as many words as fit in the bytes that the page has `room` for."""
     result = next((each.result for each in contents.sections if each.name == "cluster"), None)
     if not isinstance(result, Clustering | Groups):
         return None
@@ -53,7 +53,7 @@ def explorer(contents: Contents, *, text: bool = True) -> Explorer | None:
     ranked = sorted(contents.words, key=lambda word: printable(word.name) != opening["word"])
     facets, codes = _facets(uses, ranked)
     places = len(fits) + 2 * len(contents.readers) + len(facets) / 4
-    entries, words, limits = _entries(uses, ranked, places, text=text and uses.has_text)
+    entries, words, limits = _entries(uses, ranked, places, min(room, MAX_BYTES), text=text and uses.has_text)
     for entry, word in zip(entries, words, strict=True):
         entry["codes"] = {key: values.loc[word.rows].tolist() for key, values in codes.items()}
 
@@ -137,7 +137,7 @@ def _colours(count: int, ordered: bool = False) -> list[str]:
 
 
 def _entries(
-    uses: Uses, ranked: Sequence[Word], places: float, *, text: bool
+    uses: Uses, ranked: Sequence[Word], places: float, room: int, *, text: bool
 ) -> tuple[list[dict], list[Word], list[str]]:
     """Take words in turn until the page is full. Each use will have so many `places`."""
     spans = uses.occurrences[["start", "end"]]
@@ -153,7 +153,7 @@ def _entries(
         # In the page, JSON spells out each of <, >, & and ' in six characters.
         written = json.dumps(entry, ensure_ascii=False)
         size += len(written.encode()) + 5 * sum(map(written.count, "<>&'")) + len(word) * places * _PLACE_BYTES
-        if size > MAX_BYTES and entries:
+        if size > room and entries:
             break
         entries.append(entry | {"methods": [], "read": {}})
         words.append(word)

@@ -14,7 +14,7 @@ import emostore
 from analysis.figures import figure_bytes
 from analysis.report.explorer import Explorer
 from analysis.report.sections import Contents, Section
-from analysis.report.tables import MAX_ROWS, Table, split_caption
+from analysis.report.tables import Table, split_caption
 from analysis.wording import counted, listed, short_names
 from emostore.errors import TooLittleDataError
 from emostore.selection.settings import Settings
@@ -25,7 +25,7 @@ from emostore.uses import Names
 _UNLISTED = ("assignments", "predictions", "uses", "entries")
 # What `text=False` leaves out: a sentence, its words as written, and the lexicon's own rating.
 _QUOTING = ["text", "form", "original"]
-_MAX_EMBEDDED_CSV = 400_000
+_MAX_EMBEDDED_CSV = 200_000
 _TITLES = {"cluster": "Clusters", "abic": "ABIC", "classify": "Classification", "profile": "Profiles"}
 
 
@@ -103,6 +103,8 @@ def terms_of_use(contents: Contents, shown: Explorer | None, chapters: Sequence[
     """Say what the report takes from the corpus and the lexicon, and on what terms they come."""
     columns = {name for chapter in chapters for table in chapter.tables for name in table.frame}
     taken = [f"{counted(shown.quoted, 'sentence')} of the corpus"] if shown and shown.quoted else []
+    if "text" in columns and not taken:
+        taken.append("sentences of the corpus")
     if "lexicon" in contents.uses.origins and "original" in columns:
         taken.append("the lexicon's ratings of the target words")
     if taken:
@@ -149,10 +151,11 @@ def page(contents: Contents, chapters: Sequence[Chapter], shown: Explorer | None
 
 
 def _embedded_csv(table: Table) -> tuple[str, str]:
-    """Return a link's label and data: the whole table if it is small, and else the rows on the page."""
-    if len(table.csv) <= _MAX_EMBEDDED_CSV or len(table.frame) <= MAX_ROWS:
+    """Return a link's label and data: the whole table if it is small, and else its first rows."""
+    if len(table.csv) <= _MAX_EMBEDDED_CSV:
         return "CSV", _base64(table.csv)
-    return f"CSV of these {MAX_ROWS} rows", _base64(spreadsheet_csv(table.frame.head(MAX_ROWS)).encode())
+    head = table.frame.head(max(1, len(table.frame) * _MAX_EMBEDDED_CSV // len(table.csv)))
+    return f"CSV of the first {counted(len(head), 'row')}", _base64(spreadsheet_csv(head))
 
 
 def _visible(value: object) -> object:

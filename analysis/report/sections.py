@@ -179,9 +179,8 @@ def _add_scores(contents: Contents, targets: list[Word], words: list[Word], work
         if space != "lexicon" or contents.attempt(part, has_lexicon, StoreError):
             fitted += contents.attempt(part, partial(fit_models, uses, models, targets, method, workers)) or []
     for model, reader in contents.readers.items():
-        fitted += fit_models(
-            uses, [model], targets, Method("sentence", "reader", seed=options.seed, reader=reader), workers
-        )
+        method = Method("sentence", "reader", seed=options.seed, reader=reader)
+        fitted += fit_models(uses, [model], targets, method, workers)
     fitted.sort(key=lambda each: models.index(each.model))
     contents.add("cluster", score_clusters(fitted, targets, workers))
 
@@ -209,19 +208,14 @@ def _add_groups(contents: Contents, words: list[Word], workers: Workers) -> None
     for model in contents.models:
         layers = sorted(uses.layers(model, options.layers))
         methods[model] = Method(layers=layers[len(layers) * 2 // 3], seed=options.seed)
-    contents.add(
-        "cluster", contents.attempt("clusters", partial(group_words, uses, methods, words, _CLUSTERS, workers))
-    )
+    grouping = partial(group_words, uses, methods, words, _CLUSTERS, workers)
+    contents.add("cluster", contents.attempt("clusters", grouping))
 
 
 def _add_profiles(contents: Contents) -> None:
     """Compare the words by each kept column that allows it, and profile them, by the first model with a reader."""
     uses, model = contents.uses, next(iter(contents.readers), contents.models[0])
-    shared = {
-        "model": model,
-        "reader": contents.readers.get(model),
-        "progress": contents,
-    }
+    shared: dict[str, Any] = {"model": model, "reader": contents.readers.get(model), "progress": contents}
     excused = (InputError, NotFoundError) if contents.readers else (InputError, NotFoundError, StoreError)
     profiled = contents.attempt("profiles", partial(profile, uses, **shared), *excused)
     comparisons = suggested(uses) if contents.readers else []

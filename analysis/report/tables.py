@@ -11,7 +11,8 @@ import pandas as pd
 from analysis.wording import short_names
 from emostore.text_safety import printable, spreadsheet_csv
 
-MAX_ROWS = 600
+MAX_ROWS = 300
+_MAX_CHARACTERS = 400
 _HEADERS = {"ari": "ARI", "rmse": "RMSE", "macro_f1": "macro-F1", "f1": "F1"}
 _UNPRINTED = ("given", "row", "start", "end")
 _NAMES_WITH_UNDERSCORES = ("features", "other_features", "measure")
@@ -198,7 +199,8 @@ def _cell(value: object) -> str:
         return ", ".join(map(str, value))
     if pd.isna(value):  # type: ignore[call-overload]
         return ""
-    return f"{value:z.3f}" if isinstance(value, float) else str(value)
+    text = f"{value:z.3f}" if isinstance(value, float) else str(value)
+    return text if len(text) <= _MAX_CHARACTERS else f"{text[:_MAX_CHARACTERS]}…"
 
 
 def _latex_rows(columns: Sequence[Column]) -> tuple[str, list[str], list[str]]:

@@ -135,12 +135,18 @@ def test_no_text_quotes_neither_sentences_nor_ratings(small_store, tmp_path, und
     assert "too little data to tell whether raw word vectors" in prose(page)
 
 
+def test_no_text_does_not_name_a_marked_phrase(small_store, tmp_path, undrawn):
+    page = report(small_store({"cold": ["anger"], "out of my mind": ["joy"]}), tmp_path / "out", text=False, jobs=1)
+    assert not any(b"of my mind" in path.read_bytes() for path in page.parent.rglob("*.*"))
+    assert set(pd.read_csv(page.parent / "tables/cluster-words.csv")["word"]) == {"cold"}
+
+
 def test_one_target_word_gives_what_it_can(small_store, tmp_path, undrawn):
     page = report(small_store({"cold": TWO}), tmp_path / "out", jobs=1)
     for part in ("The supervised subspace. --space supervised needs", "Bias. Measuring bias needs", "ABIC. ABIC needs"):
         assert part in left_out(page)
     assert set(pd.read_csv(page.parent / "tables/cluster-best.csv")["split"]) == {"dev"}
-    assert "cluster by emotion" not in prose(page)
+    assert "than both the majority guess" not in prose(page)
 
 
 @pytest.mark.parametrize(("labelled", "cause"), [(False, "has no labels"), (True, "No word has two emotions")])
