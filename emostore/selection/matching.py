@@ -89,7 +89,7 @@ class Matcher:
 
     def tokens(self, text: str) -> list[tuple[str, int, int]]:
         """Return `(lemma, start, end)` for each word, emoji and punctuation mark."""
-        return [(self._lemma(found[0]), *found.span()) for found in self._tokeniser(text).finditer(text)]
+        return [(self._lemma(each[0]), each.start(), each.end()) for each in self._tokeniser(text).finditer(text)]
 
     def length(self, text: str) -> int:
         """Return the number of words, numbers and emoji in a text."""
@@ -132,7 +132,7 @@ class Matcher:
             hits = [position for position, each in enumerate(tokens) if not is_unwanted(each)]
             spans = [found.span() for found in self._tokeniser(text).finditer(text)] if hits else []
             for position in hits:
-                firsts, start, by_end = tokens[position], spans[position][0], {}
+                firsts, start, by_end = tokens[position], spans[position][0], dict[int, str]()
                 if lemma_first and (lemma := self._lemma(written[position])) in firsts:
                     firsts = (lemma, *firsts)
                 for parts in (parts for first in firsts for parts in starting.get(first, ())):

@@ -45,7 +45,7 @@ def info(store: str | os.PathLike[str] | Store) -> StoreInfo:
 def forecast(study: Study, shapes: Sequence[tuple[str, int, int]]) -> str:
     """Describe the store that a study would make with models of these shapes: name, stored layers, hidden size."""
     views = len(study.occurrences), len(study.sentence_ids)
-    sizes = [f"{readable(sum(vector_bytes(rows, *shape) for rows in views))} for {name}" for name, *shape in shapes]
+    sizes = [f"{readable(sum(vector_bytes(rows, n, dim) for rows in views))} for {name}" for name, n, dim in shapes]
     left_out = int(study.targets["left_out"].sum()) if "left_out" in study.targets else 0
     lines = [f"{_contents(study.words, study.occurrences)}."]
     if left_out:

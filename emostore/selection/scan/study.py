@@ -188,7 +188,8 @@ def _sentences(
     keys = [matcher.key(word) for word in settings.words]
     find = matcher.finder(keys)
     ids: dict[tuple[int, int, int], int] = {}
-    sentences, uses, is_cut = [], [], False
+    sentences: list[tuple] = []
+    uses, is_cut = [], False
     for row in rows.itertuples():
         text, place = row.c0, files[row.file].where(row.number)
         cells = [getattr(row, f"c{at + 1}") for at in range(len(query.kept))]
