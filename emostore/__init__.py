@@ -4,7 +4,7 @@ import importlib
 import os
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Each command's module, by job. They load on first use, so that `import emostore` needs neither NumPy nor pandas.
 COMMANDS = {
