@@ -99,7 +99,8 @@ def extract(
     share, shares = int(numbers[1]), int(numbers[2])
     if storage not in ("float16", "float32"):
         raise InputError(f"--storage is float16 or float32, not {storage!r}.")
-    given, location = (None, _existing(corpus)) if store is None else (corpus, getattr(store, "location", store))
+    given, named = (None, _existing(corpus)) if store is None else (corpus, store)
+    location = named.location if isinstance(named, Store) else named
     if is_remote(os.fspath(location)):
         raise InputError("Extraction writes to a disk. Extract to a folder, then copy it with `emostore export`.")
     target = local_path(location).absolute()

@@ -89,25 +89,23 @@ def job_for(
         if paths[:2] != record.groups[:2]:  # these two came from one pass, and the same pass restores their bits
             paths = [path for path in paths if path not in record.groups[:2]]
         for path in paths:
-            ids = None if path == record.word else store.arrays.whole(f"{path}/sentence")
-            sound.append(
-                Group(path, _span_keys(text_ids, store.occurrences) if ids is None else _keys(text_ids[ids]), ids)
-            )
+            if path == record.word:
+                sound.append(Group(path, _span_keys(text_ids, store.occurrences)))
+            else:
+                ids = store.arrays.whole(f"{path}/sentence")
+                sound.append(Group(path, _keys(text_ids[ids]), ids))
             checksums.append(arrays[f"{path}/checksums"].checksum)
         covered = sum(arrays[f"{path}/sentence"].shape[0] for path in record.sentence)
         all_sentences |= covered == arrays[store.manifest.tables["sentences"]["labels"]].shape[0]
         layers = sorted({*layers, *record.layers})
 
     complete = sound if record and layers == record.layers else []
-    if complete and complete[0].sentences is None and np.array_equal(complete[0].keys, words.keys):
-        wanted = []
-    else:
-        wanted = [words]
+    wanted = [] if any(np.array_equal(group.keys, words.keys) for group in complete) else [words]
     views = [group for group in sound if group.sentences is not None]
     wanted += [] if complete else views
     ids = np.arange(len(text_ids)) if all_sentences else study.sentence_ids
-    for group in views:
-        ids = ids[~np.isin(ids, group.sentences)]
+    for stored in (group.sentences for group in sound if group.sentences is not None):
+        ids = ids[~np.isin(ids, stored)]
     if len(ids):
         names = (f"{folder}/sentence-{number}" for number in itertools.count())
         path = next(path for path in names if path not in [group.path for group in views])

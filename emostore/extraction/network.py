@@ -45,7 +45,8 @@ class _Linear(nn.Module):
         super().__init__()
         self._weight = (weight if weight.itemsize < dtype.itemsize else weight.to(dtype)).detach()
         self._bias = None if bias is None else bias.detach().to(dtype, copy=True)
-        self._dtype, self._result, self._wide = dtype, result, None
+        self._dtype, self._result = dtype, result
+        self._wide: torch.Tensor | None = None
         if self._weight.dtype != dtype:
             self._wide = scratch(weight.numel(), weight.device).view(weight.shape)
         elif packed:

@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import lru_cache
 from importlib.metadata import version
+from typing import Any
 
 import torch
 
@@ -46,7 +47,8 @@ class Runner:
     ) -> None:
         chosen = devices.choose_device("cpu" if scheduler else device, progress)
         devices.choose_precision(precision, chosen)
-        self._device, self._progress, self._client = device if scheduler else str(chosen), progress, None
+        self._device, self._progress = device if scheduler else str(chosen), progress
+        self._client: Any = None
         stack.callback(_loaded.cache_clear)
         if scheduler:
             environments = local_environments(device) if scheduler == "local" else []
