@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -46,11 +46,11 @@ Emotions = Sequence[str] | Mapping[str, Sequence[str]]
 class Teaching(Result):
     """How well does the new reader agree with its teacher?"""
 
+    reader: Reader
     agreement: pd.DataFrame = table(
         "Pearson's r between the reader's and the teacher's scores, on held-out words and texts. Chance is 0.",
         brief="view measure n r low high",
     )
-    reader: Reader = field()
 
     def findings(self) -> list[Finding]:
         """Give the range of agreement on the emotions of words, and name the scores that were not learnt."""
@@ -150,8 +150,9 @@ def teach(
     reader = Reader(without_alias(student), names[0], word, sentence, names[1], credit)
     save_reader(reader, out)
     progress.status(f"Saved {os.path.basename(out)}.")
-    rows = [{"view": "word"} | row for row in word_rows] + [{"view": "sentence"} | row for row in sentence_rows[:-1]]
-    return Teaching(pd.DataFrame(rows), reader)
+    agreement = [{"view": "word"} | row for row in word_rows]
+    agreement += [{"view": "sentence"} | row for row in sentence_rows[:-1]]
+    return Teaching(reader, pd.DataFrame(agreement))
 
 
 @dataclass(frozen=True)

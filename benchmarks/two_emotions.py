@@ -53,7 +53,8 @@ def two_emotions(
     Args:
         seeds: The seeds to fit a store's annotator with.
     """
-    gold, tables = pd.read_csv(SENTENCES, keep_default_na=False), []
+    gold = pd.read_csv(SENTENCES, keep_default_na=False)
+    tables: list[pd.DataFrame] = []
     for seed in seeds:
         annotator = fit(store, model=model, seed=seed) if store else Annotator.of(ready_reader(model))
         own = answers(annotator, gold, model_path)

@@ -198,7 +198,7 @@ def _scores(
         weights = (rates[held.words] * held.targets).sum(axis=1)
     right = held.targets > 0 if examples.word_labels else held.targets  # any of a span's own labels is right
     credits = [credit(np.where(choices, scores, -1), right)[among] for scores in methods.values()]
-    rows = []
+    rows: list[dict[str, object]] = []
     for (name, scores), earned in zip(methods.items(), credits, strict=True):
         accuracy, lead = (
             mean_interval(each, units=units[among], weights=weights[among]) for each in (earned, credits[0] - earned)

@@ -65,7 +65,7 @@ class Examples:
     def reader_scores(self, rows: np.ndarray) -> np.ndarray | None:
         """Return the reader's scores for some uses, if there is a reader."""
         reader = self.annotator.reader
-        return reader and stored_scores(reader.word, self.uses, reader.model, "word", rows)
+        return stored_scores(reader.word, self.uses, reader.model, "word", rows) if reader else None
 
     def layer_mean(self, view: str, layers: tuple[int, ...], rows: np.ndarray) -> tuple[LayerMean, np.ndarray]:
         """Return the mean of `layers`, standardised on an even sample of some uses, and its value for all of them."""
@@ -113,7 +113,7 @@ def gather(uses: Uses, annotator: Annotator, progress: Progress) -> Examples:
         targets = np.where(own.any(axis=1, keepdims=True) & capped, own, by_sentence[table["sentence"]])
     keys = _stored_keys(uses)
     words = pd.Index(annotator.vocabulary).get_indexer(table["word"].map(keys))
-    stored = Labelled(table.index.to_numpy(), words, table["text_id"].to_numpy(), targets)[targets.any(axis=1)]
+    stored = Labelled(table.index.to_numpy(), words, table["text_id"].to_numpy(), targets)[targets.sum(axis=1) > 0]
 
     corpus = stored
     if capped and uses.has_text and (uses.sentences["text"] != "").all():

@@ -1,7 +1,7 @@
 """Find the emotional words in new texts, embed them, and answer for each use."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -25,7 +25,7 @@ _FIRST_BATCH_ROWS, _BATCH_ROWS = 256, 4_096
 _BATCH_CHARACTERS = 500_000
 _CONTEXT = 60
 
-Texts = str | Iterable[str] | pd.DataFrame
+Texts: TypeAlias = str | Iterable[str] | pd.DataFrame
 
 
 class Batch(NamedTuple):
@@ -154,8 +154,8 @@ class Marker:
     def _scores(self, texts: dict[int, str], candidates: list[_Candidate]) -> tuple[np.ndarray | None, ...]:
         """Return the reader's scores and the adaptation's logits. Equal texts share a forward pass."""
         reader, adaptation = self._annotator.reader, self._annotator.adaptation
-        scores = reader and np.empty((len(candidates), len(reader.word.bias)))
-        logits = adaptation and np.empty((len(candidates), len(adaptation.word.bias)))
+        scores = np.empty((len(candidates), len(reader.word.bias))) if reader else None
+        logits = np.empty((len(candidates), len(adaptation.word.bias))) if adaptation else None
         for first in range(0, len(candidates), 2 * _BATCH_ROWS):  # more than once only for a very long text
             part = slice(first, first + 2 * _BATCH_ROWS)
             distinct: dict[str, int] = {}

@@ -152,7 +152,7 @@ def has_reader_name(path: object) -> bool:
 
 def _is_ours(path: Path) -> bool:
     try:
-        with np.lib.npyio.NpzFile(path, allow_pickle=False) as archive:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
             return "emostore_annotator" in json.loads(archive["description"].tobytes())
     except _DAMAGE:
         return False
@@ -175,7 +175,8 @@ def read(path: os.PathLike[str] | str, parse: Callable[[ModelRecord, dict[str, A
         )
     try:
         with file.open("rb") as opened, np.lib.npyio.NpzFile(opened, allow_pickle=False) as archive:
-            if sum(member.file_size for member in archive.zip.infolist()) > _MAX_BYTES:  # type: ignore[union-attr]
+            sizes = [member.file_size for member in zipfile.ZipFile(opened).infolist()]
+            if sum(sizes) > _MAX_BYTES:
                 raise ValueError
             arrays = dict(archive)
         about = json.loads(arrays.pop("description").tobytes())

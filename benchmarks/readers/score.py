@@ -250,7 +250,7 @@ def lexicon_method(folder: Path) -> Method:
     def answer(text: str, start: int, end: int) -> dict[str, object]:
         span = text if start < 0 else text[start:end]
         words = [span[first:last] for _, first, last in matcher.tokens(span)] or [""]
-        scores, (positive, negative) = (sum(map(each.of, words)) for each in (emotions, polarity))
+        scores, (positive, negative) = (np.sum([each.of(w) for w in words], axis=0) for each in (emotions, polarity))
         emotional, scores = max(scores) and 0.5 + max(scores), scores if any(scores) else np.equal(EKMAN, "joy") * 1.0
         negated = bool(_NEGATOR.search(" ".join(text[:start].split()[-4:])))
         valence = (positive - negative) / (len(words) if start < 0 else 1)
