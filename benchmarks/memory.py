@@ -34,7 +34,8 @@ def memory(case: Literal["large-model", "long-texts"]) -> str:
         if status:
             sys.exit("The extraction failed.")
         weights = sum(path.stat().st_size for path in folder.glob("model/*.safetensors"))
-    return f"{weights / 1e9:.2f} GB of weights; peak {usage.ru_maxrss * 1024 / 1e9:.2f} GB; {usage.ru_utime + usage.ru_stime:.0f} CPU s"
+    peak, seconds = usage.ru_maxrss * 1024 / 1e9, usage.ru_utime + usage.ru_stime
+    return f"{weights / 1e9:.2f} GB of weights; peak {peak:.2f} GB; {seconds:.0f} CPU s"
 
 
 def _large_model(folder: Path) -> list[str]:

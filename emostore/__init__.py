@@ -47,13 +47,10 @@ COMMANDS = {
 __all__ = ["open", *(name for commands in COMMANDS.values() for name in commands)]
 
 if TYPE_CHECKING:  # the same names, for editors and type checkers
-    from analysis.check import check as check
-    from analysis.probe import probe as probe
-    from analysis.teach import teach as teach
-
     from analysis.abic import abic as abic
     from analysis.annotate import annotate as annotate
     from analysis.bias import bias as bias
+    from analysis.check import check as check
     from analysis.classify import classify as classify
     from analysis.cluster import cluster as cluster
     from analysis.compare import compare as compare
@@ -61,11 +58,13 @@ if TYPE_CHECKING:  # the same names, for editors and type checkers
     from analysis.finetune import predict as predict
     from analysis.lexicon import lexicon as lexicon
     from analysis.neighbours import neighbours as neighbours
+    from analysis.probe import probe as probe
     from analysis.profile import profile as profile
     from analysis.refit.files import refit as refit
     from analysis.report import report as report
     from analysis.report.demo import demo as demo
     from analysis.similarity import similarity as similarity
+    from analysis.teach import teach as teach
     from emostore.extraction.extract import extract as extract
     from emostore.inputs.fetch import fetch as fetch
     from emostore.selection.targets import targets as targets

@@ -56,6 +56,20 @@ SHARED = {
         "progress": "Receives progress and notes. By default, notes become warnings.",
     },
 }
+# A command that takes a corpus chooses words, where an analysis only filters them.
+_CHOOSING = {
+    "lexicon": "An emotion lexicon, whose words are the candidates: a file, or a fetched name such as nrc-intensity.",
+    "words": "The words, phrases or emoji to study, in place of the lexicon's. Needed for a corpus without labels.",
+    "emotions": "The emotions to study. Default: those that corpus and lexicon share, else all but neutral.",
+    "match": "Which spellings count as one word. Default: lemma.",
+    "language": "The corpus's language, as a code such as de. Default: en.",
+    "min_count": "The sentences a word needs for each of its emotions. Default: 25.",
+    "min_share": "The share of a word's labels that an emotion needs. Default: 0.2.",
+    "max_count": "The most sentences to sample for a word and emotion, or for a word and group. Default: 100.",
+    "seed": "Decides which sentences are sampled. Default: 0.",
+    "all_occurrences": "Store every use of the chosen words, labelled or not, without the cap.",
+    "by": "Sample each group or period of this column, and store other text of each, for `compare`.",
+}
 
 
 def command(function: Callable[P, R]) -> Callable[P, R]:
@@ -108,8 +122,10 @@ def documented(function: Callable[..., object]) -> tuple[str, dict[str, dict[str
         else:
             current[name] = " ".join(text.split())
     own = {name for entries in topics.values() for name in entries}
-    for name, parameter in inspect.signature(function).parameters.items():
-        for topic, shared in SHARED.items():
-            if name in shared and name not in own:
-                topics.setdefault(topic if parameter.kind is parameter.KEYWORD_ONLY else "", {})[name] = shared[name]
+    parameters = inspect.signature(function).parameters
+    shared = ({"Choosing the words": _CHOOSING} if "corpus" in parameters else {}) | SHARED
+    for name, parameter in parameters.items():
+        if name not in own and (topic := next((each for each in shared if name in shared[each]), "")):
+            heading = topic if parameter.kind is parameter.KEYWORD_ONLY else ""
+            topics.setdefault(heading, {})[name] = shared[topic][name]
     return description.strip(), topics

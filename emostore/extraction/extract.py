@@ -77,18 +77,6 @@ def extract(
         layers: Store only these layers, as 12,16 or 8-20, and run no further. 0 is the embedding output. Default: all.
         all_sentences: Store the sentence view of the whole corpus, not only of sentences with a chosen word.
         storage: The type of the stored numbers. A model with values too large for float16 gets float32 anyway.
-      Choosing the words:
-        lexicon: An emotion lexicon, whose words are the candidates: a file, or a fetched name such as nrc-intensity.
-        words: The words, phrases or emoji to study, in place of the lexicon's. Needed for a corpus without labels.
-        emotions: The emotions to study. Default: those that corpus and lexicon share, else all but neutral.
-        match: Which spellings count as one word. Default: lemma.
-        language: The corpus's language, as a code such as de. Default: en.
-        min_count: The sentences a word needs for each of its emotions. Default: 25.
-        min_share: The share of a word's labels that an emotion needs. Default: 0.2.
-        max_count: The most sentences to sample for a word and emotion, or for a word and group. Default: 100.
-        seed: Decides which sentences are sampled. Default: 0.
-        all_occurrences: Store every use of the chosen words, labelled or not, without the cap.
-        by: Sample each group or period of this column, and store other text of each, for `compare`.
       Running:
         part: Do share I of N, counted from 1, as one task of a job array. The last to end publishes the vectors.
     """

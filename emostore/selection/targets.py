@@ -56,18 +56,6 @@ def targets(
     Args:
         corpus: A table, a text file, a folder, a quoted glob, a fetched name or a store. In Python, also a DataFrame or
             a list of texts.
-      Choosing the words:
-        lexicon: An emotion lexicon, whose words are the candidates: a file, or a fetched name such as nrc-intensity.
-        words: The words, phrases or emoji to study, in place of the lexicon's. Needed for a corpus without labels.
-        emotions: The emotions to study. Default: those that corpus and lexicon share, else all but neutral.
-        match: Which spellings count as one word. Default: lemma.
-        language: The corpus's language, as a code such as de. Default: en.
-        min_count: The sentences a word needs for each of its emotions. Default: 25.
-        min_share: The share of a word's labels that an emotion needs. Default: 0.2.
-        max_count: The most sentences to sample for a word and emotion, or for a word and group. Default: 100.
-        seed: Decides which sentences are sampled. Default: 0.
-        all_occurrences: Store every use of the chosen words, labelled or not, without the cap.
-        by: Sample each group or period of this column, and store other text of each, for `compare`.
       The size on disk:
         models: The models to allow for. Default: the store's, or a typical 12-layer and a 24-layer one.
         layers: The layers to allow for, as 12,16 or 8-20. Default: all.

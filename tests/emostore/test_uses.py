@@ -85,10 +85,16 @@ def test_other_text_shows_each_groups_tone(uses_from):
 
 
 def test_spans_bring_their_labels_and_fields_and_ratings_need_no_words(uses_from):
-    spans = [[{"start": 0, "end": 5, "labels": ["fear", "anger"], "negated": True}], [{"start": 3, "end": 7, "labels": ["joy"], "negated": False}]]
+    spans = [
+        [{"start": 0, "end": 5, "labels": ["fear", "anger"], "negated": True}],
+        [{"start": 3, "end": 7, "labels": ["joy"], "negated": False}],
+    ]
     frame = pd.DataFrame({"text": ["Cried out", "so glad"], "spans": spans, "valence": [1.5, 4.5]})
     uses = uses_from(study_for(frame, keep_columns=["negated", "valence"]))
-    assert uses.table[["span_labels", "negated", "valence"]].values.tolist() == [[("anger", "fear"), "true", 1.5], [("joy",), "false", 4.5]]
+    assert uses.table[["span_labels", "negated", "valence"]].values.tolist() == [
+        [("anger", "fear"), "true", 1.5],
+        [("joy",), "false", 4.5],
+    ]
     assert uses.marks_spans and uses.span_columns == ["negated"] and len(uses.select(span_labels="fear")) == 1
     rated = uses_from(study_for(frame.drop(columns="spans"), label_column="valence"))
     assert rated.sentence_ids().tolist() == [0, 1] and rated.table["valence"].tolist() == [1.5, 4.5]
