@@ -32,6 +32,7 @@ class Bias(Result):
     of the clusters, and has nothing to do with social bias. Its control is the same clusters with shuffled labels.
     """
 
+    fitted: Sequence[FittedClustering] = field(repr=False)
     summary: pd.DataFrame = table(
         "A word's largest bias. The mean over words.", brief="model layer words bias low high shuffled"
     )
@@ -46,7 +47,6 @@ class Bias(Result):
         "Largest bias between models. Model minus other, paired over words.",
         brief="model other words difference low high clear",
     )
-    fitted: Sequence[FittedClustering] = field(repr=False)
 
     def findings(self) -> list[Finding]:
         """Say whether the largest bias is lower than with shuffled labels."""
@@ -138,7 +138,7 @@ def measure_bias(fitted: Sequence[FittedClustering], words: Sequence[Word]) -> B
         details += rows
         maxima += highest
     compare = metrics.compare_models(pd.DataFrame(maxima), "bias")
-    return Bias(pd.DataFrame(summary), pd.DataFrame(emotions), pd.DataFrame(details), compare, fitted)
+    return Bias(fitted, pd.DataFrame(summary), pd.DataFrame(emotions), pd.DataFrame(details), compare)
 
 
 def bias_towards(confusion: np.ndarray) -> np.ndarray:

@@ -37,6 +37,7 @@ class Clustering(Result):
     score in the sentence view partly measures the sentence's emotion and not the word's.
     """
 
+    fitted: Sequence[FittedClustering] = field(repr=False)
     layers: pd.DataFrame = table(
         "Match rate by layer. Every layer on the dev words, and the chosen one on the test words.",
         brief="model layer split best match_rate low high majority chance",
@@ -62,7 +63,6 @@ class Clustering(Result):
         "Each use's cluster. In a subspace, also its coordinates.",
         brief="model word sentence emotion cluster cluster_emotion",
     )
-    fitted: Sequence[FittedClustering] = field(repr=False)
 
     def findings(self) -> list[Finding]:
         """Say for each method whether it beats its controls on the test words, and what else the clusters follow."""
@@ -109,13 +109,13 @@ class Groups(Result):
     With no labels there is no score. Raw vectors often cluster by a word's spelling or sense, so read the sentences.
     """
 
+    grouped: Sequence[GroupedWords] = field(repr=False)
+    uses: Uses = field(repr=False)
     words: pd.DataFrame = table(
         "The clusters of each word. Spelling is their adjusted Rand index with the word's written forms.",
         brief="model layer word cluster size spelling",
     )
     assignments: pd.DataFrame = table("Each use's cluster.", brief="model layer word sentence emotion cluster")
-    grouped: Sequence[GroupedWords] = field(repr=False)
-    uses: Uses = field(repr=False)
 
     def plot_tsne(self, words: Names = None) -> "Figure":
         """A word's uses under t-SNE. Each point is one use. Distances between far groups mean little."""
@@ -208,7 +208,7 @@ def score_clusters(fitted: Sequence[FittedClustering], words: Sequence[Word], wo
     by_word = _stacked(per_word)
     compare = metrics.compare_models(by_word[by_word["split"] == "test"], "match_rate")
     by_layer, by_split, by_pair = (_stacked([pd.DataFrame([row]) for row in rows]) for rows in (layers, best, pairs))
-    return Clustering(by_layer, by_split, by_word, by_pair, compare, _stacked(assignments), fitted)
+    return Clustering(fitted, by_layer, by_split, by_word, by_pair, compare, _stacked(assignments))
 
 
 def group_words(uses: Uses, methods: dict[str, Method], words: Sequence[Word], k: int, workers: Workers) -> Groups:
@@ -235,7 +235,7 @@ def group_words(uses: Uses, methods: dict[str, Method], words: Sequence[Word], k
                     about | {"word": word.name, "cluster": number, "size": size, "spelling": spelling}
                     for number, size in enumerate(np.bincount(own, minlength=k))
                 ]
-    return Groups(pd.DataFrame(rows), _stacked(assignments), grouped, uses)
+    return Groups(grouped, uses, pd.DataFrame(rows), _stacked(assignments))
 
 
 def _scores(word: Word, clusters: np.ndarray, shuffles: np.ndarray) -> dict[str, object]:

@@ -112,10 +112,10 @@ def compare_readings(
     rows = differences.ranked(rows[rows["view"].isin(views) & rows["measure"].isin(measures)])
     means = means[means["view"].isin(views)].reset_index(drop=True)
     behind = sentences_behind(rows, uses, design, sample)
-    return Comparison(rows, ranked_words(rows), means, behind, skipped, design, model)
+    return Comparison(design, model, rows, ranked_words(rows), means, behind, skipped)
 
 
-def suggested(uses: Uses) -> list[dict[str, str]]:
+def suggested(uses: Uses) -> list[dict[str, Any]]:
     """Return the keywords of a comparison by each kept column that allows one, with its authors as the unit."""
     people, found = people_column(uses.kept_columns), []
     for name in sorted(uses.kept_columns, key=lambda name: name != uses.settings.by):

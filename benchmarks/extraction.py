@@ -65,9 +65,9 @@ def extraction(study: Study, model: str, device: str, sentences: int, rounds: in
         rate = _operations_per_token(source.location) * tokens / np.median(ours.seconds)
         best = _product_rate(encoder.device, precision)
         for name, theirs in (("minicons", timed["minicons"]), ("careful script", timed[f"script, {precision}"])):
-            pair = (torch.from_numpy(each.answer[:, : len(spans)]).float() for each in (ours, theirs))
+            found, expected = (torch.from_numpy(each.answer[:, : len(spans)]).float() for each in (ours, theirs))
             # Not all: minicons takes the first run of matching pieces, which may be inside an earlier word.
-            share = float((torch.cosine_similarity(*pair, dim=-1).min(dim=0).values >= least).float().mean())
+            share = float((torch.cosine_similarity(found, expected, dim=-1).min(dim=0).values >= least).float().mean())
             finding = f"{share:.1%} of {len(spans)} words have cosine >= {least} in every layer"
             agreement = require(share >= 0.97, finding)
             agreement += f"; {rate / 1e9:,.0f} of {best / 1e9:,.0f} GFLOP/s ({rate / best:.0%})"

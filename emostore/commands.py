@@ -8,7 +8,7 @@ import textwrap
 from collections.abc import Callable
 from typing import Literal, ParamSpec, TypeVar, get_args, get_origin
 
-from emostore.errors import unknown
+from emostore.errors import InputError
 from emostore.masking import remember_secrets
 
 P = ParamSpec("P")
@@ -86,7 +86,8 @@ def command(function: Callable[P, R]) -> Callable[P, R]:
         for name, given in keywords.items():
             for each in given if isinstance(given, list | tuple) else [given]:
                 if choices.get(name) and each is not None and each not in choices[name]:
-                    raise unknown(name, each, choices[name])
+                    flag, allowed = name.replace("_", "-"), ", ".join(map(repr, choices[name]))
+                    raise InputError(f"--{flag} is one of {allowed}, not {each!r}.")
         for given in (*arguments, *keywords.values()):
             for each in given[:100] if isinstance(given, list | tuple) else [given]:
                 if isinstance(each, str | os.PathLike) and not re.search(r"\s\w+://", text := os.fspath(each)):

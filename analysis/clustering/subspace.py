@@ -6,6 +6,7 @@ finds the same directions as a shrinkage LDA, and also takes soft targets such a
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import scipy.linalg
@@ -74,7 +75,7 @@ def projections(
     estimates = dict(zip(sorted(needed), workers.map(f"Learning directions of {model}", _estimate, calls), strict=True))
 
     def spaces(layer: int, pooled: list[int], view: str) -> list[Projected]:
-        mean = np.mean([estimates[each, view] for each in pooled], axis=0, dtype=float)  # type: ignore[index]
+        mean = np.mean([estimates[each, view] for each in pooled], axis=0, dtype=np.float64)  # type: ignore[index]
         scores = scipy.special.softmax(_SHARPNESS * mean, axis=1) if method.space == "supervised" else mean
         return _leading_directions(scores, words, layer, pooled, _FLOOR[method.space])
 
@@ -91,9 +92,10 @@ def read_emotions(uses: Uses, model: str, words: Sequence[Word], method: Method)
         raise InputError("A reader has its own layers. Drop --layers, or --space reader.")
     reader = reader_for(uses, model, method.reader)
     rows = np.sort(np.concatenate([word.rows for word in words]))
+    ids: dict[Literal["word", "sentence"], np.ndarray]
     ids = {"word": rows, "sentence": uses.occurrences["sentence"].loc[rows].to_numpy()}
     maps = {view: getattr(reader, view) for view in ids if method.view in (view, "both")}
-    logits = sum(stored_scores(each, uses, reader.model, view, ids[view]) for view, each in maps.items())
+    logits = np.sum([stored_scores(each, uses, reader.model, view, ids[view]) for view, each in maps.items()], axis=0)
     studied = [number for number, emotion in enumerate(reader.emotions) if emotion in uses.emotions]
     logits = logits[:, studied if len(studied) > 1 else range(len(reader.emotions))]
     # Probabilities sum to 1, so they lie in a plane with one dimension fewer.

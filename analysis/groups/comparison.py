@@ -33,6 +33,8 @@ class Comparison(Result):
     expect. A difference is clear where q, which allows for the number of tests in the table, is below 0.05.
     """
 
+    design: Design = field(repr=False)
+    model: str
     differences: pd.DataFrame = table(
         "The differences, strongest first. Each group stands against the others, and a trend gives the change over its "
         "whole range, with 95% intervals. tone is what the groups' other text leads one to expect.",
@@ -51,8 +53,6 @@ class Comparison(Result):
         brief="word view group text",
     )
     skipped: pd.DataFrame = table("The groups of a word that got no verdict, and why.")
-    design: Design = field(repr=False)
-    model: str
 
     def findings(self) -> list[Finding]:
         """Say how many words differ, and for the first few how, in each view."""

@@ -34,14 +34,14 @@ class Refit(Result):
     """
 
     vectors: WordVectors
-    losses: pd.DataFrame = table(
-        "Equations 1 to 4 after each epoch. Epoch 0 is the start, and the last row is for the vectors as written."
-    )
     lexicon_words: int
     covered_words: int
     held_out_words: int
     neighbour_pairs: int
     moved_words: int
+    losses: pd.DataFrame = table(
+        "Equations 1 to 4 after each epoch. Epoch 0 is the start, and the last row is for the vectors as written."
+    )
 
     def plot_losses(self) -> "Figure":
         """The parts of the loss after each epoch."""
@@ -118,7 +118,7 @@ def refit(
     changed = int((matrix != vectors.matrix).any(axis=1).sum())
     progress.status(f"{changed:,} of {len(matrix):,} words moved; equation 3 covered {len(near):,} pairs.")
     return Refit(
-        replace(vectors, matrix=matrix), losses, lexicon_words, covered_words, held_out_words, len(near), changed
+        replace(vectors, matrix=matrix), lexicon_words, covered_words, held_out_words, len(near), changed, losses
     )
 
 

@@ -56,7 +56,8 @@ def report(
 def write_report(root: Path, contents: Contents, *, text: bool = True, progress: Progress = SILENT) -> Path:
     """Write `report.html`, `tables/` and `figures/` in a checked folder, and return the page's path."""
     progress.start("Drawing figures", len(contents.sections))
-    chapters, files = [], {}
+    chapters: list[Chapter] = []
+    files: dict[str, bytes] = {}
     for section in contents.sections:
         chapters.append(Chapter(section, tables_of(section, text=text), drawings_of(section, contents.options.words)))
         for table in chapters[-1].tables:

@@ -30,12 +30,12 @@ class Demo(Result):
     `page` is the report on the labelled sample, and `forums_page` that on the forum posts.
     """
 
-    best: pd.DataFrame = table(
-        "Match rate on the test words, beside its controls.", brief="view space match_rate low high majority chance"
-    )
     compared: list[Finding]
     page: Path
     forums_page: Path
+    best: pd.DataFrame = table(
+        "Match rate on the test words, beside its controls.", brief="view space match_rate low high majority chance"
+    )
 
     def findings(self) -> list[Finding]:
         """Show a comparison, and say where the pages are."""
@@ -79,7 +79,7 @@ def demo(
         )
     best = next(each.result for each in sample.sections if each.name == "cluster").table("best")
     found = [finding for each in compared for finding in each.result.findings()[:2]]
-    return Demo(best[best["split"] == "test"].reset_index(drop=True), found, page, forums_page)
+    return Demo(found, page, forums_page, best[best["split"] == "test"].reset_index(drop=True))
 
 
 class _StepsOnly(Progress):

@@ -101,9 +101,9 @@ class Contents(Progress):
         """Return what `work` gives, or leave the part out if the data is too small. Damage is never excused."""
         try:
             return work()
-        except DamagedStoreError:
-            raise
-        except (TooLittleDataError, *excused) as reason:
+        except EmostoreError as reason:
+            if isinstance(reason, DamagedStoreError) or not isinstance(reason, (TooLittleDataError, *excused)):
+                raise
             self.leave_out(part, reason.message)
             return None
 

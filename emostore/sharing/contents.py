@@ -188,7 +188,7 @@ class _Downloading(Arrays):
         chunks = list(super().within_shard(group, position, first, stop))
         self._folder.mkdir(exist_ok=True)
         with path.open("wb") as file:
-            file.writelines(chunks)
+            file.writelines(chunk.tobytes() for chunk in chunks)
         return iter(chunks)
 
 

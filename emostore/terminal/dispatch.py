@@ -89,7 +89,7 @@ def _check_outputs(shown: dict[str, Any], values: dict[str, Any]) -> None:
 def _call(command: Command, values: dict[str, Any], shown: dict[str, Any]) -> None:
     declared = inspect.signature(command).parameters
     format, out = shown.get("format", "table"), shown.get("out")
-    rest = next((values.pop(name, []) for name, each in declared.items() if each.kind is each.VAR_POSITIONAL), [])
+    rest = [value for name, each in declared.items() if each.kind is each.VAR_POSITIONAL for value in values.pop(name)]
     first = [values.pop(name) for name, each in declared.items() if rest and each.kind is each.POSITIONAL_OR_KEYWORD]
     with ExitStack() as stack:
         if "on_batch" in declared:

@@ -11,7 +11,7 @@ import emostore
 from analysis.classifiers import tasks
 from analysis.classify import classify
 from benchmarks.generated import generated_store, generated_study
-from emostore.errors import NotFoundError, StoreError, TooLittleDataError
+from emostore.errors import InputError, StoreError, TooLittleDataError
 from emostore.sharing.export import export
 
 STRONG = "org/strong"
@@ -183,7 +183,7 @@ def test_a_class_with_one_sentence_is_explained(store_of):
 
 
 def test_misspelt_arguments_are_refused(planted):
-    with pytest.raises(NotFoundError, match="'members'"):
+    with pytest.raises(InputError, match="'members'"):
         classify(planted, rating="member")
 
 

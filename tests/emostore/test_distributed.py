@@ -5,6 +5,7 @@ import shutil
 import signal
 import time
 
+import dask
 import numpy as np
 import pandas as pd
 import pytest
@@ -91,6 +92,7 @@ def test_a_worker_refuses_a_store_that_was_replaced(client, tmp_path):
 def test_a_lost_scheduler_is_named():
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "processes": False, "protocol": "tcp://"}
     with (
+        dask.config.set({"distributed.comm.timeouts.connect": "2s"}),  # or closing waits 30 s for the lost scheduler
         LocalCluster(n_workers=1, threads_per_worker=1, **options) as local,
         Client(local.scheduler_address, timeout=3) as client,
         pytest.raises(EmostoreError, match="scheduler was lost"),
