@@ -29,9 +29,8 @@ def memory(case: Literal["large-model", "long-texts"]) -> str:
         with multiprocessing.Pool(1) as pool:
             corpus, *flags = pool.apply({"large-model": _large_model, "long-texts": _long_texts}[case], [folder])
         command = ["extract", corpus, folder / "s.zarr", "--models", folder / "model", "--device", "cpu", *flags]
-        child = subprocess.Popen(
-            [sys.executable, "-m", "cli", *map(str, command), "--words", "damn", "--min-count", "1"]
-        )
+        command += ["--words", "damn", "--min-count", "1"]
+        child = subprocess.Popen([sys.executable, "-m", "cli", *map(str, command)])
         _, status, usage = os.wait4(child.pid, 0)
         if status:
             sys.exit("The extraction failed.")

@@ -200,8 +200,10 @@ def _coarse(cell: str, query: Query) -> str:
     digits = f"split_part({cell}, '.', 1)"
     day = f"(86400 * CAST(pow(1000, (length({digits}) - 9) // 3) AS BIGINT))"  # seconds, or milliseconds and so on
     unix = f"CAST(CAST({digits} AS BIGINT) // {day} * {day} AS VARCHAR)"
+    seconds = f"TRY_CAST({cell} AS BIGINT)"  # ten digits are the usual case, and need no pattern
     return (
-        f"CASE WHEN regexp_full_match({cell}, '[1-9]\\d{{8,17}}(\\.\\d*)?') THEN {unix} ELSE {_to_the_hour(cell)} END"
+        f"CASE WHEN strlen({cell}) = 10 AND {seconds} >= 1000000000 THEN CAST({seconds} // 86400 * 86400 AS VARCHAR) "
+        f"WHEN regexp_full_match({cell}, '[1-9]\\d{{8,17}}(\\.\\d*)?') THEN {unix} ELSE {_to_the_hour(cell)} END"
     )
 
 
