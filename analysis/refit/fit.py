@@ -111,8 +111,8 @@ def refit(
         moved &= np.isin(rows, rated)
     for block in np.array_split(np.flatnonzero(moved), 1 + len(moved) // _BLOCK_ROWS):
         matrix[rows[block]] = unit[block] * lengths[rows[block]]
-    # Spreading moves neighbours once more, so the last loss is measured on the result itself.
-    np.divide(matrix[rows], lengths[rows], out=unit, casting="same_kind")
+    if settings.spread:  # it has moved the neighbours again, and the last loss is that of the result
+        np.divide(matrix[rows], lengths[rows], out=unit, casting="same_kind")
     losses = pd.DataFrame([*parts, descend(unit, terms, 0.0, np.empty_like(unit))], columns=_PARTS)
     losses = losses.assign(loss=losses.sum(axis=1)).reset_index(names="epoch")
     changed = int((matrix != vectors.matrix).any(axis=1).sum())
