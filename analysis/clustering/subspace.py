@@ -75,7 +75,7 @@ def projections(
     estimates = dict(zip(sorted(needed), workers.map(f"Learning directions of {model}", _estimate, calls), strict=True))
 
     def spaces(layer: int, pooled: list[int], view: str) -> list[Projected]:
-        mean = np.mean([estimates[each, view] for each in pooled], axis=0, dtype=np.float64)  # type: ignore[index]
+        mean = np.asarray(np.mean([estimates[each, view] for each in pooled], 0, np.float64))  # type: ignore[index]
         scores = scipy.special.softmax(_SHARPNESS * mean, axis=1) if method.space == "supervised" else mean
         return _leading_directions(scores, words, layer, pooled, _FLOOR[method.space])
 
