@@ -12,6 +12,11 @@ from benchmarks.generated import generated_store
 SAMPLE = Path(emostore.__file__).parent / "sample"
 
 
+def pytest_collection_modifyitems(items):
+    """Begin with the manual's examples, the slowest file, so that the other process runs the rest meanwhile."""
+    items.sort(key=lambda item: item.path.name != "test_docs.py")
+
+
 @pytest.fixture(scope="session")
 def real_data():
     folder = os.environ.get("EMOSTORE_TEST_DATA")

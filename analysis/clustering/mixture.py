@@ -10,10 +10,10 @@ cluster is so tight that rounding could matter, as with equal vectors in layer 0
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
-import numba
 import numpy as np
+
+from analysis.compiling import compiled
 
 STARTS = 5
 # scikit-learn's defaults.
@@ -22,18 +22,6 @@ _TOLERANCE, _ITERATIONS = 1e-3, 100
 _KMEANS_TOLERANCE, _KMEANS_ITERATIONS = 1e-4, 300
 _TIGHT = 0.01  # of the points' whole spread
 _TINY_WEIGHT = 10 * float(np.finfo(np.float64).eps)
-
-
-def _compiled(**options: Any) -> Callable:
-    """Compile with numba, and cache the machine code if there is a folder that it can write to."""
-
-    def decorate(function: Callable) -> Callable:
-        try:
-            return numba.njit(function, cache=True, nogil=True, error_model="numpy", **options)
-        except RuntimeError:
-            return numba.njit(function, nogil=True, error_model="numpy", **options)
-
-    return decorate
 
 
 @dataclass(frozen=True)
@@ -85,7 +73,7 @@ class Points:
         return Fit(posteriors.T, log_likelihood)
 
 
-@_compiled()
+@compiled()
 def _centre(vectors: np.ndarray, out: np.ndarray) -> None:
     """Set `out` to the vectors less their mean, in one step that lets other threads run."""
     n, dim = vectors.shape
@@ -100,7 +88,7 @@ def _centre(vectors: np.ndarray, out: np.ndarray) -> None:
             out[i, j] = vectors[i, j] - mean[j]
 
 
-@_compiled(fastmath={"reassoc", "contract"})
+@compiled(fastmath={"reassoc", "contract"})
 def _distances(
     table: np.ndarray,
     is_gram: bool,
@@ -141,7 +129,7 @@ def _distances(
             out[c, i] = max(norms[i] - 2 * out[c, i] + own / total, 0.0)
 
 
-@_compiled()
+@compiled()
 def _kmeans(table: np.ndarray, is_gram: bool, norms: np.ndarray, dim: int, draws: np.ndarray) -> np.ndarray:
     """Return a partition for each start: greedy k-means++ from `draws` (starts, k, trials), then Lloyd's steps."""
     starts, k, trials = draws.shape
@@ -201,7 +189,7 @@ def _kmeans(table: np.ndarray, is_gram: bool, norms: np.ndarray, dim: int, draws
     return labels
 
 
-@_compiled()
+@compiled()
 def _best_mixture(
     table: np.ndarray, is_gram: bool, norms: np.ndarray, dim: int, partitions: np.ndarray, k: int, floor: float
 ) -> tuple[np.ndarray, float, float]:

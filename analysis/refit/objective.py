@@ -6,13 +6,14 @@ cosine below the target, repulsion one above it, and preservation either, with t
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
+
+from analysis.compiling import compiled
 
 ATTRACT, REPEL, PRESERVE = range(3)
 TOLERANCE = 1e-6  # A term this near its target is at rest. Without it, float32 rounding would set neighbours moving.
 
-_compile = numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy", forceinline=True)
+_compile = compiled(fastmath={"reassoc", "contract"}, forceinline=True)
 
 
 class Terms(NamedTuple):

@@ -5,7 +5,8 @@ import pytest
 from sklearn.cluster import KMeans
 from sklearn.mixture import GaussianMixture
 
-from analysis.clustering.mixture import Points, _compiled
+from analysis.clustering.mixture import Points
+from analysis.compiling import compiled
 
 
 def blobs(n, dim, k, gap, seed=0):
@@ -76,4 +77,4 @@ def test_float32_vectors_that_repeat_fit_as_exactly_as_float64():
 def test_it_compiles_where_no_cache_can_be_written():
     namespace = {}
     exec("def double(x): return 2 * x", namespace)  # numba finds no cache folder for code that has no file
-    assert _compiled()(namespace["double"])(4) == 8
+    assert compiled()(namespace["double"])(4) == 8
