@@ -18,9 +18,14 @@ _given: set[str] = set()
 
 def masked(message: str) -> str:
     """Return `message` without the user, password or query of any URL in it, nor any remembered secret."""
-    for secret in sorted(_given, key=len, reverse=True):
-        message = message.replace(secret, "..." if secret[-1] != "@" and secret[0] != "?" else "")
-    return _QUERY.sub(r"\1", _CREDENTIALS.sub(r"\1", message))
+    remembered = sorted(_given, key=len, reverse=True)
+    for user in (each for each in remembered if each.endswith("@")):
+        message = message.replace(f"/{user}", "/")
+    message = _QUERY.sub(r"\1", _CREDENTIALS.sub(r"\1", message))
+    # Last, since cutting a remembered secret out of another address would hide the rest from the patterns.
+    for secret in remembered:
+        message = message.replace(secret, "" if secret.endswith("@") or secret.startswith("?") else "...")
+    return message
 
 
 def remember_secrets(argument: str) -> None:

@@ -27,6 +27,11 @@ def test_a_given_password_is_masked_where_only_part_of_the_address_is_quoted():
     assert masked("refused open sesame,42 for /x.csv?key=zz9plural") == "refused ... for /x.csv"
 
 
+def test_a_remembered_secret_does_not_uncover_a_longer_one():
+    remember_secrets("https://abc@host/x?sig=abc")
+    assert masked("https://ghp_abc@host/y and https://host/z?sig=abc&key=d") == "https://host/y and https://host/z"
+
+
 def test_an_error_names_the_flag_in_the_terminal_and_the_keyword_in_python():
     error = InputError("The word's '--x' needs --min-count 5, --match exact, --no-text or --words: `emostore x --k 2`.")
     assert "--min-count 5, --match exact, --no-text or --words" in error.message
