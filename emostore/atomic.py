@@ -7,24 +7,21 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from urllib.parse import urlsplit
-from urllib.request import url2pathname
 
 from emostore.errors import InputError
+from emostore.store.locations import Location, local_path
 
 
-def local_target(path: str | os.PathLike[str], flag: str = "The output") -> Path:
+def local_target(path: Location, flag: str = "The output") -> Path:
     """Return the file on this machine that `path` names, with links followed. A remote address is refused."""
     text = os.fspath(path)
-    if text.lower().startswith("file://"):
-        text = url2pathname(urlsplit(text).path)
-    elif re.match(r"[A-Za-z][A-Za-z0-9+]+:/", text):  # `Path` shortens "://" to ":/"
+    if re.match(r"(?i)(?!file://)[a-z][a-z0-9+]+:/", text):  # `Path` shortens "://" to ":/"
         raise InputError(f"{flag} {text} is an address. Write a local file, and copy it there.")
-    return Path(os.path.realpath(os.path.expanduser(text)))
+    return Path(os.path.realpath(local_path(text)))
 
 
 @contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+def replacing(path: Location) -> Iterator[Path]:
     """Yield a temporary path beside `path`, with the same ending, and move it onto `path` if the block succeeds.
 
     A file that is replaced keeps its mode, and its new content is never more widely readable than the old.

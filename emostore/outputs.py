@@ -1,6 +1,7 @@
 """One rule for every file that a command writes, applied before any work is done."""
 
 import hashlib
+import io
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -10,11 +11,10 @@ from typing import TYPE_CHECKING, Any
 
 from emostore.atomic import local_target, replacing
 from emostore.errors import EmostoreError, InputError
+from emostore.store.locations import Location
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-Location = str | os.PathLike[str]
 
 _FIGURES = {".png": b"\x89PNG", ".pdf": b"Matplotlib", ".svg": b"Matplotlib"}
 _NOT_TEXT = (".xlsx", ".xls", ".ods", ".parquet", ".gz", ".bz2", ".xz", ".zst", ".zip", ".h5", ".hdf5", ".zarr", ".npz")
@@ -76,13 +76,18 @@ def check_figure_output(path: Location, inputs: Iterable[object] = (), *, flag: 
 
 
 def save_figure(figure: "Figure", path: Location) -> None:
-    """Write a PNG, PDF or SVG file. A PDF embeds TrueType fonts, since publishers refuse Type 3."""
+    """Write a PNG, PDF or SVG file."""
+    with replacing(check_figure_output(path)) as temporary:
+        temporary.write_bytes(figure_bytes(figure, Path(path).suffix[1:].lower()))
+
+
+def figure_bytes(figure: "Figure", kind: str, dpi: int = 200) -> bytes:
+    """Return a `png`, `pdf` or `svg` file. A PDF embeds TrueType fonts, since publishers refuse Type 3."""
     import matplotlib
 
-    target = check_figure_output(path)
-    metadata = {"CreationDate": None} if target.suffix.lower() == ".pdf" else None
-    with replacing(target) as temporary, matplotlib.rc_context({"pdf.fonttype": 42}):
-        figure.savefig(temporary, dpi=200, metadata=metadata)
+    with io.BytesIO() as file, matplotlib.rc_context({"pdf.fonttype": 42}):
+        figure.savefig(file, format=kind, dpi=dpi, metadata={"CreationDate": None} if kind == "pdf" else None)
+        return file.getvalue()
 
 
 def _flattened(inputs: Iterable[object]) -> Iterator[object]:

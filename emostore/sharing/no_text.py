@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-import regex
 
 from emostore.progress import Progress
+from emostore.running_text import running_text, word_count
 from emostore.sharing.contents import Contents, Table
 
 # Only these columns of strings stay. Any other may hold a user's own text, and a later release's table may too.
@@ -17,15 +17,7 @@ _KEPT = {
 }
 # These say which rows belong together, which intervals and weights need. Their values become numbers.
 _NUMBERED = {("sentences", "document"), ("occurrences", "stratum")}
-_LONGEST_NAME = 40
 _MOST_PLACED = 3  # with more words than this in their places, a sentence begins to be readable
-# Scripts without spaces count two Han characters, or four of the others, as a word.
-_UNSPACED = r"\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
-_SPACED = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[\p{{Han}}{_UNSPACED}]]"
-_COMPOUND = rf"{_SPACED}++(?:['’-]{_SPACED}++){{1,2}}+(?!-\w)"  # "mother-in-law" is one word, and a longer chain is not
-_WORD = regex.compile(rf"\p{{Han}}{{1,2}}|[{_UNSPACED}]{{1,4}}|{_COMPOUND}|{_SPACED}+", regex.V1)
-_CLAUSE_START = regex.compile(r"(?r)(?:^|[^\w\s]|\n)\s*\Z")
-_CLAUSE_END = regex.compile(r"\s*(?:\Z|[^\w\s]|\n)")
 
 
 def without_text(contents: Contents, progress: Progress) -> Contents:
@@ -60,7 +52,9 @@ def without_text(contents: Contents, progress: Progress) -> Contents:
             if values.dtype != object or column in _KEPT[name] or (name, column) in _NUMBERED
         }
         contents = contents.with_table(name, kept)
-    named = [names.get(word.lower(), word) for word in settings.words if word.lower() in stored or _count(word) == 1]
+    named = [
+        names.get(word.lower(), word) for word in settings.words if word.lower() in stored or word_count(word) == 1
+    ]
     base = replace(contents.base, selection=replace(settings, words=tuple(named), by=""))
     return replace(contents, base=base, models=[model.with_rows(order) for model in contents.models])
 
@@ -69,32 +63,10 @@ def _numbered(values: np.ndarray) -> np.ndarray:
     return np.where(values == "", "", (pd.factorize(values)[0] + 1).astype(str)).astype(object)
 
 
-def _count(text: str) -> int:
-    """Count the words in a span. One that is too long for a name counts as many."""
-    return max(len(_WORD.findall(text)), 1) if len(text) <= _LONGEST_NAME else _LONGEST_NAME
-
-
 def _new_names(uses: Table, texts: np.ndarray | None, named: set[str]) -> dict[str, str]:
-    """Return a name for each stored word that is running text.
-
-    A word or phrase keeps its name if it has at most two words, or three if it was named with --words, unless it has
-    several and is a whole clause wherever it occurs.
-    """
-    names = {}
-    frame = pd.DataFrame({name: uses[name] for name in ("word", "form", "sentence", "start", "end")})
-    for word, rows in frame.groupby("word"):
-        count = max(map(_count, {word, *rows["form"]}))
-        if count == 1 or regex.fullmatch(r"span_\d+_\d+_\d+", word):
-            continue
-        places = rows[["sentence", "start", "end"]].to_numpy().tolist()
-        if count > 2 + (word in named) or (texts is not None and all(_is_clause(texts[n], *at) for n, *at in places)):
-            names[word] = "span_{}_{}_{}".format(*min(places))
-    return names
-
-
-def _is_clause(text: str, start: int, end: int) -> bool:
-    closed = not text[end - 1].isalnum() or _CLAUSE_END.match(text, end)
-    return bool(closed and _CLAUSE_START.match(text, 0, start))
+    frame = pd.DataFrame(uses).sort_values(["sentence", "start", "end"])
+    first = frame[frame["word"].isin(running_text(frame, texts, named))].drop_duplicates("word")
+    return {use.word: f"span_{use.sentence}_{use.start}_{use.end}" for use in first.itertuples()}
 
 
 def _without_word_order(uses: Table, texts: np.ndarray | None) -> Table:
@@ -103,12 +75,12 @@ def _without_word_order(uses: Table, texts: np.ndarray | None) -> Table:
     These have more than three of them, as where every token is marked, or consist of two or three and nothing else.
     """
     frame = pd.DataFrame({"word": uses["word"], "sentence": uses["sentence"]})
-    counts = {form: 0 if form.startswith("span_") else _count(form) for form in set(uses["form"])}
+    counts = {form: 0 if form.startswith("span_") else word_count(form) for form in set(uses["form"])}
     by_sentence = pd.Series([counts[form] for form in uses["form"]]).groupby(frame["sentence"])
     placed, spans = by_sentence.transform("sum").to_numpy(), by_sentence.transform("size").to_numpy()
     readable = (placed > _MOST_PLACED) & (spans > 1)
     if texts is not None:
         for row in np.flatnonzero(~readable & (spans > 1) & (placed > 1)):
-            readable[row] = _count(texts[uses["sentence"][row]]) <= placed[row]
+            readable[row] = word_count(texts[uses["sentence"][row]]) <= placed[row]
     rank = frame.groupby(["word", "sentence"]).cumcount().to_numpy()
     return {"start": np.where(readable, rank, uses["start"]), "end": np.where(readable, rank + 1, uses["end"])}

@@ -1,7 +1,6 @@
 """What every form of a store offers, and the checked reads above that: nothing leaves a store that fails a checksum."""
 
 from collections.abc import Iterator
-from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
@@ -11,6 +10,7 @@ from emostore.store import rules
 from emostore.store.manifest import CHUNK_ROWS, SHARD_ROWS, ArraySpec, Manifest, checksum, describe
 
 SHARD_CHUNKS = SHARD_ROWS // CHUNK_ROWS
+_CHUNKS_IN_CACHE = 8  # so many stay in the processor's cache until they are checked and converted
 _WORTH_A_REQUEST = 1 << 22  # from a server, fewer unwanted bytes than this between two ranges are fetched with them
 
 
@@ -106,23 +106,43 @@ class Arrays:
             raise self._error(f"{group}/checksums", damage) from None
 
     def gather(self, group: str, position: int, rows: np.ndarray, out: np.ndarray) -> None:
-        """Fill `out` (len(rows), dim) with ascending `rows`, reading the chunks that hold them in runs."""
-        numbers, starts = np.unique(rows // CHUNK_ROWS, return_index=True)
-        places = dict(zip(numbers.tolist(), pairwise([*starts.tolist(), len(rows)]), strict=True))
-        reach = 1 + self.remote * _WORTH_A_REQUEST // (2 * CHUNK_ROWS * out.shape[1])
-        for run in np.split(numbers, np.flatnonzero(np.diff(numbers) > reach) + 1) if len(rows) else ():
-            first = int(run[0])
-            for number, chunk in enumerate(self.chunks(group, position, first, int(run[-1]) + 1), first):
+        """Fill `out` (len(rows), dim) with `rows`, given in any order. Each chunk that holds some is read once."""
+        order = np.argsort(rows, kind="stable")
+        numbers, starts = np.unique(rows[order] // CHUNK_ROWS, return_index=True)
+        places = dict(zip(numbers.tolist(), np.split(order, starts[1:]), strict=False))
+        for first, stop in self._runs(numbers.tolist(), out.shape[1]):
+            for number, chunk in enumerate(self.within_shard(group, position, first, stop), first):
                 if number in places:
-                    wanted = slice(*places[number])
-                    within = rows[wanted] % CHUNK_ROWS
-                    contiguous = within[-1] - within[0] + 1 == len(within)
-                    _convert(chunk[within[0] : within[-1] + 1] if contiguous else chunk[within], out[wanted])
+                    _copy_rows(chunk, rows[places[number]] % CHUNK_ROWS, out, places[number])
+
+    def _runs(self, numbers: list[int], dim: int) -> list[tuple[int, int]]:
+        """Join ascending chunk numbers into ranges to read at once: long ones from a server, short ones from a disk."""
+        longest = SHARD_CHUNKS if self.remote else _CHUNKS_IN_CACHE
+        gap = _WORTH_A_REQUEST // (2 * CHUNK_ROWS * dim) if self.remote else 0
+        runs: list[tuple[int, int]] = []
+        for number in numbers:
+            joins = runs and number - runs[-1][1] <= gap and number // longest == runs[-1][0] // longest
+            runs.append((runs.pop()[0] if joins else number, number + 1))
+        return runs
 
     def _error(self, path: str, damage: Damage) -> StoreError:
         if self.tree.latest_manifest().arrays.get(path) != self.tree.manifest.arrays[path]:
             return StoreError(f"{self.tree.name} has changed since it was opened. Open it again.")
         return DamagedStoreError(self.tree.name, str(damage))
+
+
+def _copy_rows(chunk: np.ndarray, rows: np.ndarray, out: np.ndarray, places: np.ndarray) -> None:
+    """Do `out[places] = chunk[rows]`, without temporary arrays where either is a slice."""
+    values = chunk[rows[0] : rows[-1] + 1] if _is_range(rows) else chunk[rows]
+    if _is_range(places):
+        _convert(values, out[places[0] : places[-1] + 1])
+    else:
+        _convert(values, converted := np.empty(values.shape, out.dtype))
+        out[places] = converted
+
+
+def _is_range(numbers: np.ndarray) -> bool:
+    return bool((numbers[1:] - numbers[:-1] == 1).all())
 
 
 def _convert(source: np.ndarray, out: np.ndarray) -> None:

@@ -5,7 +5,6 @@ import re
 from pathlib import Path
 from typing import Literal, NamedTuple
 from urllib.parse import quote, unquote, urlsplit
-from urllib.request import url2pathname
 
 from emostore.errors import InputError
 from emostore.masking import masked, remember_secrets
@@ -63,7 +62,11 @@ def is_http(location: str) -> bool:
 def local_path(location: Location) -> Path:
     """Return the path of a location that is not remote."""
     text = os.fspath(location)
-    return Path(url2pathname(urlsplit(text).path)) if "://" in text else Path(os.path.expanduser(text))
+    if text.lower().startswith("file://"):
+        from urllib.request import url2pathname  # which loads an HTTP client
+
+        return Path(url2pathname(urlsplit(text).path))
+    return Path(os.path.expanduser(text))
 
 
 def form_of(location: Location) -> Form:

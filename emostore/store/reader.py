@@ -132,12 +132,12 @@ class Store:
         """Return the full names of `models`, by default of all. A store with none is an error."""
         if not self.models:
             raise StoreError(f"{self.name} has no finished model yet. Run its `emostore extract` command to the end.")
-        return list(dict.fromkeys(self.model(name).name for name in _several(models) or self.models))
+        return list(dict.fromkeys(self.model(name).name for name in several(models) or self.models))
 
     def layers(self, model: str, layers: Numbers = None) -> list[int]:
         """Return a model's stored layers, or check the given ones. 0 is the embedding output; -1 is the last."""
         stored = self.model(model).layers
-        wanted = [stored[n] if -len(stored) <= n < 0 else int(n) for n in _several(layers)] or stored
+        wanted = [stored[n] if -len(stored) <= n < 0 else int(n) for n in several(layers)] or stored
         for layer in wanted:
             if layer not in stored:
                 held = f"0 to {stored[-1]}" if stored[-1] == len(stored) - 1 else ", ".join(map(str, stored))
@@ -147,7 +147,7 @@ class Store:
     def word_names(self, words: Names) -> list[str]:
         """Return the stored names of `words`, whatever their case or Unicode form."""
         names = []
-        for word in _several(words):
+        for word in several(words):
             name = word
             if name not in self._word_rows:
                 from emostore.selection.matching import Matcher
@@ -172,13 +172,13 @@ class Store:
             spans = sorted(self._word_rows[name] for name in self.word_names(word))
             rows = np.concatenate([np.arange(*span) for span in spans or [(0, 0)]])
         if emotion is not None:
-            emotions = [str(each).strip().lower() for each in _several(emotion)]
+            emotions = [str(each).strip().lower() for each in several(emotion)]
             for each in emotions:
                 if each not in self.emotions:
                     raise unknown("emotion", each, self.emotions)
             rows = rows[np.isin(self._column("emotion")[rows], emotions)]
         if sentence is not None:
-            ids = np.array(_several(sentence))
+            ids = np.array(several(sentence))
             total = rules.length(self.manifest, "sentences")
             if ids.size and (ids.dtype.kind not in "iu" or ids.min() < 0 or ids.max() >= total):
                 raise NotFoundError(f"Unknown sentence: ids are the whole numbers from 0 to {total - 1}.")
@@ -259,11 +259,9 @@ class Store:
     def _gather(self, model: str, group: str, layer: int, rows: np.ndarray) -> np.ndarray:
         record = self.model(model)
         position = record.layers.index(self.layers(model, layer)[0])
-        ascending = bool((rows[1:] > rows[:-1]).all())
-        distinct, order = (rows, None) if ascending else np.unique(rows, return_inverse=True)
-        out = np.empty((len(distinct), record.dim), np.float32)
-        self.arrays.gather(group, position, distinct, out)
-        return out if order is None else out[order]
+        out = np.empty((len(rows), record.dim), np.float32)
+        self.arrays.gather(group, position, rows, out)
+        return out
 
     def _column(self, name: str) -> np.ndarray:
         return self.arrays.kept(self.manifest.tables["occurrences"][name])
@@ -290,7 +288,8 @@ def opened(store: Store | Location) -> Store:
     return store if isinstance(store, Store) else Store(store)
 
 
-def _several(value: Any) -> list[Any]:
+def several(value: Any) -> list[Any]:
+    """Return an argument that takes none, one value or several as a list."""
     if value is None:
         return []
     return [value] if isinstance(value, str) or not isinstance(value, Iterable) else list(value)
