@@ -10,7 +10,9 @@ import pandas as pd
 from analysis.classifiers.f1 import BALANCES, balanced, best_thresholds, decide, macro_f1
 from analysis.classifiers.scoring import Classification, System, score
 from analysis.classifiers.tasks import FOLDS, Fold, ScoreOn, Sentences, Task, TaskName, load_task
-from analysis.clustering.ratings import DEFAULT_RATING, Rating, modify, rate_words
+from analysis.clustering.fitted import fit_samples
+from analysis.clustering.ratings import DEFAULT_RATING, Rating, modify, ratings
+from analysis.clustering.spaces import Method
 from analysis.clustering.words import load_words
 from analysis.lexicon_scores import LexiconUses
 from analysis.linear import Ridge, ridges, standardised
@@ -146,13 +148,14 @@ def _lexicon_features(
         np.add.at(sums, texts, scores[of_targets] / found.lengths[texts, None])
         return sums
 
-    for fold in task.folds:
-        for model in models:
-            rated = rate_words(uses, model, task.training_words(fold), workers, layers=layers, seed=seed)
-            chosen.setdefault(System(model, "modified"), []).append(rated["layer"].iloc[0])
-            columns = {_LABEL_SHARES: "label_share"} if model == models[0] else {}
-            for system, column in (columns | {System(model, "modified"): rating}).items():
-                features.setdefault(system, []).append(modified(rated, column))
+    samples = [task.training_words(fold) for fold in task.folds]
+    for model in models:
+        fitted = fit_samples(uses, model, samples, Method(layers=layers, seed=seed), workers)
+        rated = [ratings(each) for each in fitted]
+        if model == models[0]:
+            features[_LABEL_SHARES] = [modified(each, "label_share") for each in rated]
+        features[System(model, "modified")] = [modified(each, rating) for each in rated]
+        chosen[System(model, "modified")] = [each.space.layer for each in fitted]
     return features, chosen
 
 

@@ -12,7 +12,17 @@ from analysis.clustering import metrics, plots
 from analysis.clustering.fitted import FittedClustering, fit_models, spaces_without_labels
 from analysis.clustering.mixture import Fit
 from analysis.clustering.spaces import SPACES, Method, Projected, Space, SpaceName, fit_words
-from analysis.clustering.words import ROLES, Word, in_split, largest, load_words, named, note_sampling, require_targets
+from analysis.clustering.words import (
+    ROLES,
+    Word,
+    in_split,
+    largest,
+    load_words,
+    named,
+    note_sampling,
+    require_targets,
+    rows_of,
+)
 from analysis.statistics import mean_interval
 from analysis.wording import counted, leads, relation, short_names, verdict, with_interval
 from analysis.workers import Workers, working
@@ -275,7 +285,7 @@ def _pairs(fitted: FittedClustering, words: Sequence[Word], workers: Workers) ->
 def _assignments(
     uses: Uses, about: dict, space: Space, words: Sequence[Word], clusters: Sequence[np.ndarray], *, mapped: bool
 ) -> pd.DataFrame:
-    rows = np.concatenate([word.rows for word in words])
+    rows = rows_of(words)
     frame = uses.occurrences.loc[rows, ["word", "sentence", "start", "end", "emotion"]].reset_index(names="row")
     frame["cluster"] = np.concatenate(clusters)
     if mapped:

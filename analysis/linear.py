@@ -42,11 +42,11 @@ class Ridge:
     gram: np.ndarray
     intercept: bool
 
-    def fit(self, targets: np.ndarray, penalty: float) -> LinearMap:
-        """Regress (rows, targets) on the vectors."""
+    def fit(self, targets: np.ndarray, penalty: float | np.ndarray) -> LinearMap:
+        """Regress (rows, targets) on the vectors. The penalty may be one for each column."""
         return self.fits(targets, [penalty])[0]
 
-    def fits(self, targets: np.ndarray, penalties: Sequence[float]) -> list[LinearMap]:
+    def fits(self, targets: np.ndarray, penalties: Sequence[float | np.ndarray]) -> list[LinearMap]:
         """Return a fit for each penalty."""
         means, cross = self._cross(targets)
         return [self._map(self._solve(cross, penalty), means) for penalty in penalties]
@@ -76,7 +76,7 @@ class Ridge:
         weighted = ((targets - means).T * self.shares).astype(self.gram.dtype)
         return means, (weighted @ self.vectors * self.scale).T
 
-    def _solve(self, cross: np.ndarray, penalty: float) -> np.ndarray:
+    def _solve(self, cross: np.ndarray, penalty: float | np.ndarray) -> np.ndarray:
         matrix = self.gram.copy()
         matrix.flat[:: len(matrix) + 1] += penalty
         factor = cho_factor(matrix.T, lower=True, overwrite_a=True, check_finite=False)
@@ -100,23 +100,26 @@ def ridges(
     # Any shift cancels out, and this one keeps float32 sums of squares accurate.
     shift = vectors[0] if standardise else np.zeros(dim, dtype)
     patterns, parts = np.stack(masks, axis=1) @ (1 << np.arange(len(masks))), []
+    # NumPy computes one triangle and mirrors it, which is six times slower where rows lie a power of two apart.
+    product = np.empty((dim, dim + 16), dtype)[:, :dim]
     for pattern in np.unique(patterns[patterns > 0]):
         rows, total, products = np.flatnonzero(patterns == pattern), np.zeros(dim), np.zeros((dim, dim), dtype)
         for start in range(0, len(rows), _BLOCK_ROWS):
             some = rows[start : start + _BLOCK_ROWS]
             block, own = vectors[some], row_weights[some].astype(dtype)
-            block -= shift
-            total += own @ block
+            if standardise:
+                block -= shift
+                total += own @ block
             if weights is not None:
                 block *= np.sqrt(own)[:, None]
-            products += block.T @ block
+            products += np.matmul(block.T, block, out=product)
         parts.append((rows[0], total, products))
 
     for mask in masks:
         size, mean, gram = row_weights[mask].sum(), np.zeros(dim, dtype), np.zeros((dim, dim), dtype)
         for row, total, products in parts:
             if mask[row]:
-                mean += total / size * standardise
+                mean += total / size
                 gram += products
         scale = np.ones(dim, dtype)
         if standardise:
@@ -124,8 +127,8 @@ def ridges(
             variance = gram.diagonal() / size
             varies = variance > 1e-4 * mean**2  # below that, it is rounding error in a constant column
             scale = (varies / np.sqrt(np.where(varies, variance, 1))).astype(dtype)
+            gram *= scale
         gram *= scale[:, None] / dtype.type(size)
-        gram *= scale
         yield Ridge(vectors, row_weights * mask / size, mean + shift, scale, gram, standardise)
 
 

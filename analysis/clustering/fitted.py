@@ -1,7 +1,8 @@
 """One model's fitted clustering: the layer that the dev words choose, and each word's mixture there."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain, groupby
 
 import numpy as np
 
@@ -56,25 +57,36 @@ class FittedClustering:
 
 def fit_clustering(uses: Uses, model: str, words: Sequence[Word], method: Method, workers: Workers) -> FittedClustering:
     """Sweep the layers over the dev targets among `words`, and fit all of `words` at the best."""
+    return fit_samples(uses, model, [words], method, workers)[0]
+
+
+def fit_samples(
+    uses: Uses, model: str, samples: Sequence[Sequence[Word]], method: Method, workers: Workers
+) -> list[FittedClustering]:
+    """Fit a clustering to each sample of the words' uses, such as each fold's, in one pass over the layers.
+
+    A subspace is learnt from its sample, so only the raw vectors serve more than one.
+    """
     layers = sorted(set(uses.layers(model, method.layers)))
-    dev = [word for word in in_split(words, "dev") if word.role == "target"]
+    devs = [[word for word in in_split(words, "dev") if word.role == "target"] for words in samples]
+    spaces: Sequence[Space] = [Stored(uses, model, layer, method.view) for layer in layers]
+    controls: Sequence[Space] = []
+    if method.space != "raw":
+        (words,) = samples
+        spaces, controls = subspace.projections(uses, model, layers, words, method, workers)
+    swept = workers.map(f"Sweeping {model}", _try, [(space, devs, method.seed) for space in (*spaces, *controls)])
 
-    def sweep(spaces: Sequence[Space]) -> list[Trial]:
-        return workers.map(f"Sweeping {model}", _try, [(space, dev, method.seed) for space in spaces])
-
-    def fit_all(trial: Trial) -> dict[str, Fit]:
+    def fit_all(trial: Trial, words: Sequence[Word]) -> dict[str, Fit]:
         rest = [word for word in words if word.name not in trial.fits]
         fits = fit_words(workers, trial.space, rest, method.seed)
         return trial.fits | {word.name: fit for word, fit in zip(rest, fits, strict=True)}
 
-    if method.space == "raw":
-        tried, control = sweep([Stored(uses, model, layer, method.view) for layer in layers]), None
-    else:
-        spaces, controls = subspace.projections(uses, model, layers, words, method, workers)
-        tried, control = sweep(spaces), fit_all(_best(sweep(controls))) if controls else None
-    trials = [_best([t for t in tried if t.space.layer == layer]) for layer in sorted({t.space.layer for t in tried})]
-    best = _best(trials)
-    return FittedClustering(uses, model, method, words, trials, best.space, fit_all(best), control)
+    fitted = []
+    for words, tried in zip(samples, zip(*swept, strict=True), strict=True):
+        trials = [_best(own) for _, own in groupby(tried[: len(spaces)], lambda trial: trial.space.layer)]
+        best, control = _best(trials), fit_all(_best(tried[len(spaces) :]), words) if controls else None
+        fitted.append(FittedClustering(uses, model, method, words, trials, best.space, fit_all(best, words), control))
+    return fitted
 
 
 def fit_models(
@@ -106,11 +118,16 @@ def spaces_without_labels(uses: Uses, model: str, words: Sequence[Word], method:
     return [Stored(uses, model, layer, method.view) for layer in chosen]
 
 
-def _try(space: Space, dev: Sequence[Word], seed: int) -> Trial:
-    fits = {word.name: fit for word, fit in zip(dev, fit_each(space, dev, seed), strict=True)}
-    rates = [metrics.match_rate(word.labels, fits[word.name].labels, len(word.emotions)) for word in dev]
-    return Trial(space, fits, float(np.mean(rates)))
+def _try(space: Space, samples: Sequence[Sequence[Word]], seed: int) -> list[Trial]:
+    """Return a space's trial on each sample of the dev words."""
+    source = space.holding([*chain(*samples)]) if isinstance(space, Stored) and len(samples) > 1 else space
+    trials = []
+    for dev in samples:
+        fits = {word.name: fit for word, fit in zip(dev, fit_each(source, dev, seed), strict=True)}
+        rates = [metrics.match_rate(word.labels, fits[word.name].labels, len(word.emotions)) for word in dev]
+        trials.append(Trial(space, fits, float(np.mean(rates))))
+    return trials
 
 
-def _best(trials: Sequence[Trial]) -> Trial:
+def _best(trials: Iterable[Trial]) -> Trial:
     return max(trials, key=lambda trial: trial.match_rate)

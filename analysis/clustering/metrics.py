@@ -1,5 +1,6 @@
 """Scores of a clustering against gold labels, and intervals over words."""
 
+from functools import cache
 from itertools import combinations, permutations
 
 import numpy as np
@@ -22,12 +23,22 @@ def best_mapping(tables: np.ndarray) -> np.ndarray:
     """Return the cluster that the best one-to-one mapping gives each label: (..., k) for (..., k, k) counts."""
     k = tables.shape[-1]
     if k <= _ENUMERATED:
-        mappings = np.array(list(permutations(range(k))))
-        return mappings[tables[..., np.arange(k), mappings].sum(axis=-1).argmax(axis=-1)]
+        return _mappings(k)[_matches(tables).argmax(axis=-1)]
     from scipy.optimize import linear_sum_assignment
 
     found = [linear_sum_assignment(table, maximize=True)[1] for table in tables.reshape(-1, k, k)]
     return np.reshape(found, tables.shape[:-1])
+
+
+@cache
+def _mappings(k: int) -> np.ndarray:
+    return np.array(list(permutations(range(k))))
+
+
+def _matches(tables: np.ndarray) -> np.ndarray:
+    """Return (..., k!): how many points each of the one-to-one mappings gets right."""
+    k = tables.shape[-1]
+    return tables[..., np.arange(k), _mappings(k)].sum(axis=-1)
 
 
 def confusion(gold: np.ndarray, clusters: np.ndarray, k: int) -> np.ndarray:
@@ -38,6 +49,8 @@ def confusion(gold: np.ndarray, clusters: np.ndarray, k: int) -> np.ndarray:
 
 def match_rate(gold: np.ndarray, clusters: np.ndarray, k: int) -> float:
     """Return the share of points whose cluster maps to their label (equation 2); the mean, for several `gold` rows."""
+    if k <= _ENUMERATED:
+        return float(_matches(contingency(gold, clusters, k)).max(axis=-1).mean() / len(clusters))
     return float(np.trace(confusion(gold, clusters, k), axis1=-2, axis2=-1).mean() / len(clusters))
 
 

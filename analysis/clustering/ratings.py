@@ -22,7 +22,7 @@ DEFAULT_RATING: Rating = "share"
 
 def within(words: Sequence[Word], sentences: np.ndarray) -> list[Word]:
     """Keep the occurrences in these sentences, so that no other sentence's label can reach a lexicon or its layer."""
-    kept = [word.only(np.isin(word.sentences, sentences)) for word in words]
+    kept = [word.only(np.isin(word.sentences, sentences, kind="table")) for word in words]
     if not any(len(word.emotions) > 1 for word in in_split(kept, "dev")):
         raise TooLittleDataError("No dev word has two emotions in these sentences, so no layer can be chosen.")
     return [word if len(word.emotions) > 1 else replace(word, role="single") for word in kept if len(word)]

@@ -1,13 +1,13 @@
 """Where a word's uses lie, and a mixture for each word there. Words are read in blocks, so memory stays small."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
 from analysis.clustering.mixture import FLOOR, Fit, Points
-from analysis.clustering.words import Word
+from analysis.clustering.words import Word, per_word, rows_of
 from analysis.readers import Reader
 from analysis.workers import Workers
 from emostore.errors import InputError
@@ -22,6 +22,7 @@ SPACES = {
     "reader": ("reader's space", "vectors and a reader"),
 }
 _BLOCK_ROWS = 8_192
+_MAX_HELD_ROWS = 20_000
 
 
 @dataclass(frozen=True)
@@ -53,17 +54,25 @@ class Method:
 
 @dataclass(frozen=True)
 class Stored:
-    """One layer's vectors, as they are in the store."""
+    """One layer's vectors, as they are in the store. `held` has some ascending rows, with their vectors."""
 
     uses: Uses
     model: str
     layer: int
     view: View = "word"
     floor: float = FLOOR
+    held: tuple[np.ndarray, np.ndarray] | None = None
 
     def read(self, rows: np.ndarray) -> np.ndarray:
         """Return float32 (len(rows), dim)."""
+        if self.held:
+            return self.held[1][np.searchsorted(self.held[0], rows)]
         return self.uses.vectors(self.model, self.layer, view=self.view, rows=rows)
+
+    def holding(self, words: Sequence[Word]) -> "Stored":
+        """Return the space of just these words, for several passes: unless there are too many, they are read once."""
+        rows = np.unique(rows_of(words))
+        return replace(self, held=(rows, self.read(rows))) if len(rows) <= _MAX_HELD_ROWS else self
 
     def describe(self) -> dict[str, object]:
         """Return the columns that name this space in a table."""
@@ -103,8 +112,7 @@ def each_word(space: Space, words: Sequence[Word]) -> Iterator[np.ndarray]:
     # A word's own vectors lie together, and small blocks stay in the cache. Its sentences' lie all over the store.
     is_together = isinstance(space, Stored) and space.view == "word"
     for block in _blocks(words, _BLOCK_ROWS // 4 if is_together else _BLOCK_ROWS):
-        vectors = space.read(np.concatenate([word.rows for word in block]))
-        yield from np.split(vectors, np.cumsum([len(word) for word in block])[:-1])
+        yield from per_word(space.read(rows_of(block)), block)
 
 
 def fit_each(space: Space, words: Sequence[Word], seed: int, k: int | None = None) -> list[Fit]:

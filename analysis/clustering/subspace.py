@@ -5,7 +5,8 @@ finds the same directions as a shrinkage LDA, and also takes soft targets such a
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -14,7 +15,7 @@ import scipy.special
 
 from analysis.clustering.mixture import FLOOR
 from analysis.clustering.spaces import Method, Projected, Stored, each_word
-from analysis.clustering.words import Word, in_split, load_words, require_targets, sentences_with
+from analysis.clustering.words import Word, in_split, load_words, per_word, require_targets, rows_of, sentences_with
 from analysis.lexicon_scores import LexiconUses
 from analysis.linear import ridges
 from analysis.readers import reader_for
@@ -49,6 +50,11 @@ class TrainingSet:
     targets: np.ndarray
     masks: list[np.ndarray]
     fit_of: dict[str, int]
+
+    @cached_property
+    def centred_targets(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For each fit, the targets less their word's mean, and the mean of them all."""
+        return [(_centred(self.targets, self.words, mask), self.targets[mask].mean(axis=0)) for mask in self.masks]
 
 
 def projections(
@@ -91,7 +97,7 @@ def read_emotions(uses: Uses, model: str, words: Sequence[Word], method: Method)
     if method.layers is not None:
         raise InputError("A reader has its own layers. Drop --layers, or --space reader.")
     reader = reader_for(uses, model, method.reader)
-    rows = np.sort(np.concatenate([word.rows for word in words]))
+    rows = np.sort(rows_of(words))
     ids: dict[Literal["word", "sentence"], np.ndarray]
     ids = {"word": rows, "sentence": uses.occurrences["sentence"].loc[rows].to_numpy()}
     maps = {view: getattr(reader, view) for view in ids if method.view in (view, "both")}
@@ -112,10 +118,10 @@ def _reader_spaces(
     if 0 not in uses.layers(model):
         return [space], []
     sources = _thinned(words)
-    targets = space.read(np.concatenate([word.rows for word in sources]))
+    targets = space.read(rows_of(sources))
     training = TrainingSet(uses, model, sources, targets, [np.ones(len(targets), bool)], {})
     points = _estimate(Stored(uses, model, 0, "sentence"), words, training, _SHRINKAGE["reader"])
-    order = np.argsort(np.concatenate([word.rows for word in words]))
+    order = np.argsort(rows_of(words))
     return [space], [Projected(0, [0], space.rows, points[order], space.floor)]
 
 
@@ -123,7 +129,7 @@ def _leading_directions(
     scores: np.ndarray, words: Sequence[Word], layer: int, pooled: list[int], floor: float
 ) -> list[Projected]:
     """Project on the first one, two and three principal axes of the scores' spread within the dev target words."""
-    rows = np.concatenate([word.rows for word in words])
+    rows = rows_of(words)
     order = np.argsort(rows)
     is_dev = np.concatenate([np.full(len(word), word.split == "dev" and word.role == "target") for word in words])
     within = _centred(scores, words, is_dev)[is_dev]
@@ -137,30 +143,34 @@ def _leading_directions(
 
 def _estimate(space: Stored, words: Sequence[Word], training: TrainingSet, shrinkage: float) -> np.ndarray:
     """Return (uses, emotions): each use's estimated targets."""
-    own = list(each_word(Stored(training.uses, training.model, space.layer, space.view), training.words))
-    mean = np.average([each.mean(axis=0) for each in own], axis=0, weights=list(map(len, own))).astype(np.float32)
-    vectors = np.concatenate([each - each.mean(axis=0) for each in own])
-    scale = vectors.std(axis=0)
-    scale[scale == 0] = 1
-    vectors /= scale
-    weights = [
-        regression.fit(_centred(training.targets, training.words, mask), shrinkage).weights / scale[:, None]
-        for mask, regression in zip(training.masks, ridges(vectors, training.masks, standardise=False), strict=True)
+    source = replace(space, uses=training.uses, model=training.model)
+    if training.uses is space.uses:
+        source = space = space.holding(words)
+    vectors = source.read(rows_of(training.words))
+    mean = np.zeros(vectors.shape[1], np.float32)
+    for own in per_word(vectors, training.words):
+        own -= (centre := own.mean(axis=0))
+        mean += centre * (len(own) / len(vectors))
+    variances = np.einsum("ij,ij->j", vectors, vectors) / len(vectors)
+    penalties = shrinkage * np.where(variances > 0, variances, 1)  # which is one penalty on standardised columns
+    fits = [
+        (regression.fit(targets, penalties).weights, prior)
+        for regression, (targets, prior) in zip(
+            ridges(vectors, training.masks, standardise=False), training.centred_targets, strict=True
+        )
     ]
-    priors = [training.targets[mask].mean(axis=0) for mask in training.masks]
-    is_read = training.uses is space.uses and [(w.name, len(w)) for w in words] == [
-        (w.name, len(w)) for w in training.words
-    ]
-    numbers = [training.fit_of.get(word.name, 0) for word in words]
-    fits = zip(numbers, own if is_read else each_word(space, words), strict=True)
-    return np.concatenate([(each - mean) @ weights[fit] + priors[fit] for fit, each in fits])
+    estimates = []
+    for word, own in zip(words, each_word(space, words), strict=True):
+        weights, prior = fits[training.fit_of.get(word.name, 0)]
+        estimates.append((own - mean) @ weights + prior)
+    return np.concatenate(estimates)
 
 
 def _centred(targets: np.ndarray, words: Sequence[Word], mask: np.ndarray) -> np.ndarray:
     """Remove each word's mean, looking only at the rows in `mask`; the others become zero."""
-    cuts = np.cumsum([len(word) for word in words])[:-1]
-    pairs = zip(np.split(targets, cuts), np.split(mask, cuts), strict=True)
-    return np.concatenate([(own - own[kept].sum(axis=0) / max(kept.sum(), 1)) * kept[:, None] for own, kept in pairs])
+    word = np.repeat(np.arange(len(words)), [len(each) for each in words])
+    sums = np.column_stack([np.bincount(word, column * mask) for column in targets.T])
+    return (targets - (sums / np.bincount(word, mask).clip(1)[:, None])[word]) * mask[:, None]
 
 
 def training_set(uses: Uses, model: str, words: Sequence[Word], method: Method) -> TrainingSet:

@@ -143,6 +143,16 @@ def to_score(uses: Uses, words: Sequence[Word], names: Names, progress: Progress
     return chosen
 
 
+def rows_of(words: Sequence[Word]) -> np.ndarray:
+    """Return the words' rows of `Uses.table`, one word after another."""
+    return np.concatenate([word.rows for word in words])
+
+
+def per_word(values: np.ndarray, words: Sequence[Word]) -> list[np.ndarray]:
+    """Cut an array that follows `rows_of(words)` into a view for each word."""
+    return np.split(values, np.cumsum([len(word) for word in words])[:-1])
+
+
 def largest(words: Sequence[Word]) -> list[Word]:
     """Rank words for showing: test words first, then by emotions and uses. The rule cannot favour a good result."""
     return sorted(words, key=lambda w: (w.role != "target", w.split != "test", -len(w.emotions), -len(w), w.name))

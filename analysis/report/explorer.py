@@ -16,7 +16,7 @@ from analysis.cluster import Clustering, GroupedWords, Groups
 from analysis.clustering.fitted import FittedClustering
 from analysis.clustering.plots import MAX_POINTS, principal, thinned
 from analysis.clustering.spaces import SPACES, Space, Stored, each_word
-from analysis.clustering.words import Word
+from analysis.clustering.words import Word, rows_of
 from analysis.figures import GROUP_COLOURS, emotion_shapes
 from analysis.report.sections import Contents
 from analysis.wording import counted, short_names
@@ -67,7 +67,7 @@ def explorer(contents: Contents, room: int, *, text: bool = True) -> Explorer | 
             for entry, word, points in zip(entries, words, _points(fit, words), strict=True):
                 entry["methods"].append(None if points is None else points | _clusters(fit, word, scores))
 
-    readers, shown = {}, uses.take(uses.occurrences.index.isin(np.concatenate([word.rows for word in words])))
+    readers, shown = {}, uses.take(uses.occurrences.index.isin(rows_of(words)))
     for model, reader in contents.readers.items():
         readers[names[model]] = _emotion_facet(reader.classes)
         for view in _VIEWS:
@@ -106,7 +106,7 @@ def _opening(contents: Contents, result: Clustering | Groups, names: dict[str, s
 
 def _facets(uses: Uses, words: Sequence[Word]) -> tuple[dict[str, dict], dict[str, pd.Series]]:
     """Return the facets of the label and the kept columns, and each one's code for every row; -1 for no value."""
-    rows = np.concatenate([word.rows for word in words])
+    rows = rows_of(words)
     facets, codes = {}, {}
     if uses.emotions:
         facets["label"] = {"name": "label"} | _emotion_facet(uses.emotions)
