@@ -1,5 +1,7 @@
 """The `emostore` command. Its subcommands, flags and help all come from the functions on `emostore`."""
 
+import atexit
+import gc
 import signal
 import sys
 from collections.abc import Sequence
@@ -18,6 +20,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
     if arguments is None:
         signal.signal(signal.SIGINT, interrupt)
+        # The libraries make many objects that live to the end. Searching them for garbage, while they load and
+        # again at exit, would take a fifth of a short command's time.
+        gc.set_threshold(10_000)
+        atexit.register(gc.freeze)
     try:
         from emostore.terminal.dispatch import dispatch
 

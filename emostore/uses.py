@@ -24,7 +24,7 @@ from emostore.store.tables import OCCURRENCE_COLUMNS, SENTENCE_COLUMNS
 __all__ = ["ModelRecord", "Names", "Numbers", "Provenance", "Source", "Uses", "View", "typed", "uses_of"]
 
 View = Literal["word", "sentence", "both"]
-_CACHED = ("sentences", "mentions", "_text_ids", "table")
+_CACHED = ("sentences", "mentions", "text_ids", "table")
 
 
 class Uses:
@@ -42,7 +42,7 @@ class Uses:
         self.settings = store.settings
         self._occurrences = _stored_uses(store)
         self._unfiltered = self._occurrences  # a sample is drawn from all of a word's stored uses, then filtered
-        self._passes = np.ones(len(self._text_ids), bool)  # by sentence: the filters on the sentences' own columns
+        self._passes = np.ones(len(self.text_ids), bool)  # by sentence: the filters on the sentences' own columns
         self._spans_corpus = True  # there has been no other filter
         self.repeats = 0
 
@@ -76,7 +76,7 @@ class Uses:
 
     def _weighted(self) -> pd.DataFrame:
         """Return all stored uses with `text_id`, and with the weights that release 0.1.0 did not record."""
-        stored = self._unfiltered.assign(text_id=self._text_ids[self._unfiltered["sentence"]])
+        stored = self._unfiltered.assign(text_id=self.text_ids[self._unfiltered["sentence"]])
         if stored["weight"].hasnans and self.mentions is not None and not (self.marks_spans or self._holds_all):
             mentions = self.mentions[self.mentions["word"].isin(stored["word"])]
             counts = rule.choose(mentions, self.sentences, self._store.settings).counts.set_index(["word", "emotion"])
@@ -86,7 +86,8 @@ class Uses:
         return stored.fillna({"weight": 1.0})
 
     @cached_property
-    def _text_ids(self) -> np.ndarray:
+    def text_ids(self) -> np.ndarray:
+        """The column `text_id` of `sentences`, without the cost of reading their text."""
         return self._store.arrays.kept(self._store.manifest.tables["sentences"]["text_id"])
 
     @property
@@ -172,7 +173,7 @@ class Uses:
     def distinct(self, within: str | None = None) -> "Uses":
         """Keep one of the uses that are the same word at the same place in equal texts, or one for each `within`."""
         own = self._occurrences
-        place = own[["word", "start", "end"]].assign(text_id=self._text_ids[own["sentence"]])
+        place = own[["word", "start", "end"]].assign(text_id=self.text_ids[own["sentence"]])
         if within:
             place["within"] = self.table[self.column(within)]
         sampled_first = place.loc[own.sort_values("sampled", ascending=False, kind="stable").index]
@@ -269,12 +270,12 @@ class Uses:
         if self.mentions is None or not self.has_text:
             return words
         mentions = self.mentions[self.mentions["word"].isin(words)]
-        texts = pd.Series(self._text_ids[mentions["sentence"]], mentions.index).groupby(mentions["word"]).nunique()
+        texts = pd.Series(self.text_ids[mentions["sentence"]], mentions.index).groupby(mentions["word"]).nunique()
         counted = rule.choose(mentions, self.sentences, self._store.settings).counts.groupby("word")["count"].sum()
         partial = set(texts.index[texts > counted])
         if len(partial) < len(words):
             labelled = rule.label_matrix(self.sentences["labels"], self.emotions).any(axis=1)
-            unlabelled = self.sentences[~np.isin(self._text_ids, self._text_ids[labelled])]
+            unlabelled = self.sentences[~np.isin(self.text_ids, self.text_ids[labelled])]
             partial.update(*self._words_in(unlabelled))
         return [word for word in words if word in partial]
 

@@ -51,17 +51,19 @@ def is_word(token: str) -> bool:
 class Matcher:
     """Finds entries, such as a lexicon's words, in text. An entry matches its own spelling and its own inflections.
 
-    Only the text is lemmatised, never the entry: *longing* must not rate "long".
+    Only the text is lemmatised, never the entry: *longing* must not rate "long". A `stemmer` replaces Snowball's.
     """
 
-    def __init__(self, match: Match = "lemma", language: str = "en") -> None:
+    def __init__(
+        self, match: Match = "lemma", language: str = "en", *, stemmer: Callable[[str], str] | None = None
+    ) -> None:
         self._match, self._language = match, language
         inside = _JOINERS + ("" if language in _ELIDING else _APOSTROPHES)
         self._pattern = regex.compile(rf"{_LINK}|{_LETTERS}(?:[{inside}]{_LETTERS})*|(?=\S)\X", regex.V1)
         # The same for ASCII, where the standard library is several times quicker.
         inside = "" if language in _ELIDING else "(?:['`][A-Za-z0-9]+)*"
         self._ascii = re.compile(rf"{_LINK}|[A-Za-z0-9]+{inside}|\S", re.ASCII)
-        self._reduce = _reducer(match, language)
+        self._reduce = stemmer or _reducer(match, language)
         # In German a capital tells the noun "Kriege" (wars) from the verb "kriege" (get).
         self._capitals = match == "lemma" and language == "de"
         # Other languages' published lists hold words such as "good", whose inflections must still be found.
@@ -69,6 +71,7 @@ class Matcher:
         self._lemma = lru_cache(_CACHED_TOKENS)(self._make_lemma)
         self._keys = lru_cache(_CACHED_TOKENS)(self._make_keys)
         self._entry_key = lru_cache(_CACHED_TOKENS)(self._make_entry_key)
+        self._length = lru_cache(_CACHED_TOKENS)(lambda piece: sum(map(is_word, self._split(piece))))
 
     def fold(self, text: str) -> str:
         """Remove differences of case and Unicode form. The length may change, so offsets never come from this."""
@@ -81,11 +84,11 @@ class Matcher:
 
         A German noun that is written with its capital keeps it.
         """
-        return " ".join(map(self._entry_key, self._tokeniser(entry).findall(entry)))
+        return " ".join(map(self._entry_key, self._split(entry)))
 
     def lemma(self, written: str) -> str:
         """Return the folded lemma or stem of a word or phrase as a text has it."""
-        return " ".join(map(self._lemma, self._tokeniser(written).findall(written)))
+        return " ".join(map(self._lemma, self._split(written)))
 
     def tokens(self, text: str) -> list[tuple[str, int, int]]:
         """Return `(lemma, start, end)` for each word, emoji and punctuation mark."""
@@ -93,7 +96,7 @@ class Matcher:
 
     def length(self, text: str) -> int:
         """Return the number of words, numbers and emoji in a text."""
-        return sum(map(is_word, self._tokeniser(text).findall(text)))
+        return sum(map(self._length, text.split()))
 
     def names(self, entries: Iterable[str]) -> dict[str, str]:
         """Map each entry's key to its folded spelling. Of entries that share a stem, the shortest names them all."""
@@ -120,26 +123,24 @@ class Matcher:
 
         A span has one key. Where "killing" and "kill" are both wanted it is the spelling, unless `lemma_first`.
         """
-        starting: dict[str, list[list[str]]] = {}
+        starting_with: dict[str, list[str]] = {}
         for key in dict.fromkeys(keys):
-            starting.setdefault(key.split(" ")[0], []).append(key.split(" "))
-
-        is_unwanted = frozenset(starting).isdisjoint
+            starting_with.setdefault(key.split(" ")[0], []).append(key)
+        is_unwanted = frozenset(starting_with).isdisjoint
 
         def find(text: str) -> Iterator[tuple[str, int, int]]:
-            written = self._tokeniser(text).findall(text)
-            tokens = self._text_keys(text, written)
-            hits = [position for position, each in enumerate(tokens) if not is_unwanted(each)]
-            spans = [found.span() for found in self._tokeniser(text).finditer(text)] if hits else []
+            written = self._split(text)
+            token_keys = self._token_keys(text, written)
+            hits = [position for position, each in enumerate(token_keys) if not is_unwanted(each)]
+            tokens = list(self._tokeniser(text).finditer(text)) if hits else []
             for position in hits:
-                firsts, start, by_end = tokens[position], spans[position][0], dict[int, str]()
+                firsts, (start, token_end) = token_keys[position], tokens[position].span()
                 if lemma_first and (lemma := self._lemma(written[position])) in firsts:
                     firsts = (lemma, *firsts)
-                for parts in (parts for first in firsts for parts in starting.get(first, ())):
-                    run = tokens[position : position + len(parts)]
-                    if len(run) == len(parts) and all(part in each for part, each in zip(parts, run, strict=True)):
-                        key, end = " ".join(parts), spans[position + len(parts) - 1][1]
-                        if end - start == len(parts) or not _is_emoticon(key):
+                by_end: dict[int, str] = {}
+                for first in firsts:
+                    for key in starting_with.get(first, ()):
+                        if end := _phrase_end(key, position, token_keys, tokens) if " " in key else token_end:
                             by_end.setdefault(end, key)
                 for end in sorted(by_end):
                     yield by_end[end], start, end
@@ -158,34 +159,39 @@ class Matcher:
     def _tokeniser(self, text: str) -> Any:
         return self._ascii if text.isascii() else self._pattern
 
-    def _text_keys(self, text: str, written: Sequence[str]) -> list[tuple[str, ...]]:
+    def _split(self, text: str) -> list[str]:
+        return self._tokeniser(text).findall(text)
+
+    def _token_keys(self, text: str, written: Sequence[str]) -> list[tuple[str, ...]]:
+        """List, for each token of a text, the keys that it matches, best first."""
         if not self._capitals:
             return list(map(self._keys, written))
-        keys, opens, cased = [], True, not text.islower()
+        keys, opens_sentence, has_capitals = [], True, not text.islower()
         for token in written:
-            keys.append(self._keys(token, opens, cased))
-            opens = token in _SENTENCE_END or (opens and not token[0].isalnum())
+            keys.append(self._keys(token, opens_sentence, has_capitals))
+            opens_sentence = token in _SENTENCE_END or (opens_sentence and not token[0].isalnum())
         return keys
 
-    def _make_keys(self, token: str, opens: bool = False, cased: bool = True) -> tuple[str, ...]:
-        """List the keys that a token matches, best first. `opens` a sentence; a text is `cased` if it has capitals."""
+    def _make_keys(self, token: str, opens_sentence: bool = False, has_capitals: bool = True) -> tuple[str, ...]:
         spelling, lemma = self._spelling(token), self._lemma(token)
         if self._match == "stem":
             return (lemma,)
         if not self._capitals or not spelling.isalpha():
             return (spelling, lemma)
-        capital = self._reduce(self._lower(token).capitalize())
-        noun = [spelling.capitalize(), spelling, *[self.fold(capital).capitalize()] * capital[0].isupper()]
-        noun.append(self.fold(capital))
-        small = self._reduce(self._lower(token))
+
+        # German: the token is looked up with a capital and without, and a noun's key keeps its capital.
+        with_capital, without = self._reduce(self._lower(token).capitalize()), self._reduce(self._lower(token))
+        noun_lemma = self.fold(with_capital)
+        noun_key = noun_lemma.capitalize() if with_capital[0].isupper() else noun_lemma
+        as_noun = (spelling.capitalize(), spelling, noun_key, noun_lemma)
         if token[0].isupper():
-            return (*noun, self.fold(small)) if opens or token.isupper() else tuple(noun)
-        if small[0].isupper():  # only a noun is spelled so
-            return tuple(noun)
+            return (*as_noun, self.fold(without)) if opens_sentence or token.isupper() else as_noun
+        if without[0].isupper():  # only a noun is spelled so
+            return as_noun
         if lemma == spelling:
             return (spelling, spelling.capitalize())
-        own = (lemma, spelling) if self.fold(capital) == spelling else (spelling, lemma)
-        return own if cased else (*own, *noun)
+        as_other = (lemma, spelling) if noun_lemma == spelling else (spelling, lemma)
+        return as_other if has_capitals else (*as_other, *as_noun)
 
     def _make_entry_key(self, token: str) -> str:
         if self._match == "stem":
@@ -214,8 +220,15 @@ class Matcher:
         return unicodedata.normalize("NFC", lower.replace("i\u0307", "i"))
 
 
-def _is_emoticon(key: str) -> bool:
-    return " " in key and _EMOTICON.fullmatch(key) is not None and not all(map(is_word, key.split(" ")))
+def _phrase_end(key: str, position: int, token_keys: list[tuple[str, ...]], tokens: list[re.Match[str]]) -> int | None:
+    """Return where a key of several tokens ends, if the text has it at this position."""
+    parts = key.split(" ")
+    run = token_keys[position : position + len(parts)]
+    if len(run) < len(parts) or not all(part in each for part, each in zip(parts, run, strict=True)):
+        return None
+    start, end = tokens[position].start(), tokens[position + len(parts) - 1].end()
+    has_spaces = end - start != len(parts)
+    return None if has_spaces and _EMOTICON.fullmatch(key) and not all(map(is_word, parts)) else end
 
 
 def _reducer(match: Match, language: str) -> Callable[[str], str]:
