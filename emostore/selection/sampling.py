@@ -14,8 +14,10 @@ from emostore.selection.settings import Settings
 BACKGROUND_FACTOR = 3  # other sentences for each group, as a multiple of --max-count
 
 
-def distinct(uses: pd.DataFrame) -> pd.DataFrame:
-    """Keep one use for each word, text and stratum."""
+def distinct(uses: pd.DataFrame, prefer: str | None = None) -> pd.DataFrame:
+    """Keep one use for each word, text and stratum: the first, or the first for which the column `prefer` is true."""
+    if prefer:
+        uses = uses.sort_values(prefer, ascending=False, kind="stable")
     return uses.drop_duplicates([name for name in ("word", "text_id", "stratum") if name in uses])
 
 
@@ -42,25 +44,6 @@ def draw(
     stored = cells[uses.index.isin(drawn) | sampled]
     weights = totals[stored.index] / stored.groupby(within)["start"].transform("size")
     return uses.assign(sampled=sampled, weight=weights).loc[stored.index]
-
-
-def capped_again(uses: pd.DataFrame, settings: Settings) -> pd.DataFrame:
-    """Cut a sample down to `--max-count` uses in each of its cells. The uses have `role`."""
-    kept = rule.capped(uses.assign(cell=_cells(uses)), settings.max_count, settings.seed, ["cell"])
-    return uses.loc[kept.index].assign(sampled=True)
-
-
-def reweighted(sample: pd.DataFrame, stored: pd.DataFrame) -> pd.Series:
-    """Return weights with which a smaller `sample` stands for all that the `stored` uses did. Both have `role`."""
-    stored = stored.assign(role=stored["word"].map(dict(zip(sample["word"], sample["role"], strict=True))))
-    stored, own = distinct(stored.sort_values("sampled", ascending=False, kind="stable")), _cells(sample)
-    weights = own.map(stored["weight"].groupby(_cells(stored)).sum() / own.value_counts())
-    return weights.astype(float).fillna(1.0).clip(lower=1)
-
-
-def _cells(uses: pd.DataFrame) -> pd.Series:
-    """Name what `--max-count` caps: a scored word's emotion, and any other word's group."""
-    return uses["word"] + "\0" + uses["emotion"].fillna("").where(uses["role"] != "other", uses.get("stratum", ""))
 
 
 def sentence_groups(sentences: pd.DataFrame, by: str) -> np.ndarray | None:

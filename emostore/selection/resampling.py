@@ -1,0 +1,81 @@
+"""Draw a sample again from the uses that a store holds, with other limits than those it was made with."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from emostore.errors import StoreError, TooLittleDataError
+from emostore.selection import explain, rule, sampling
+from emostore.selection.settings import Settings
+
+if TYPE_CHECKING:
+    from emostore.uses import Uses
+
+
+def sampled(uses: "Uses", stored: pd.DataFrame, settings: Settings, roles: list[str]) -> pd.DataFrame:
+    """Return the rows of `stored` that are the sample under `settings`, or say how to extract those that it lacks.
+
+    `stored` has the uses of the store behind `uses`, with their `role` and `text_id`. Only `roles` need be complete.
+    """
+    made = uses.settings
+    if settings == made:
+        return stored[stored["sampled"]]
+    if (settings.min_count, settings.min_share) != (made.min_count, made.min_share):
+        flags = settings.flags(Settings(emotions=made.emotions))
+        remedy = f"To get them, with the same corpus, lexicon and models: `emostore extract CORPUS NEW-STORE {flags}`"
+    elif settings.max_count > made.max_count:
+        remedy = f"To get them: `emostore extract STORE --max-count {settings.max_count}`"
+    else:
+        return _capped(stored[stored["sampled"]], settings)
+
+    unscored = stored[(stored["role"] == "other") & (stored["sampled"] | made.all_occurrences)]
+    if not made.emotions:
+        if settings.max_count > made.max_count and not made.all_occurrences:
+            raise StoreError(f"{uses.name} holds at most {made.max_count} sentences a word.\n{remedy}")
+        return _capped(sampling.distinct(unscored), settings)
+    if uses.mentions is None:
+        raise StoreError(f"{uses.name} is a partial export, so it supports only the selection it was made with.")
+
+    sentences = uses.sentences[["labels", "text_id"]]
+    if stored["weight"].hasnans:  # release 0.1.0 drew its sample from every copy of a text
+        sentences = sentences.assign(text_id=sentences.index)
+    choice = rule.choose(uses.mentions, sentences, settings)
+    unscored = _capped(sampling.distinct(unscored[~unscored["word"].isin(choice.roles)]), settings)
+    if not choice.roles and not (len(unscored) and "other" in roles):
+        raise TooLittleDataError(explain.nearest_misses(choice.counts, uses.mentions, sentences, settings))
+
+    key = ["word", "sentence", "start"]
+    needed = choice.sample[[*key, "emotion"]].assign(role=choice.sample["word"].map(choice.roles))
+    held = stored.drop(columns=["emotion", "role"]).reset_index().drop_duplicates(key)
+    scored = needed[needed["role"].isin(roles)].merge(held, on=key, how="left")
+    if len(lacking := scored[scored["row"].isna()]):
+        examples = ", ".join(lacking["word"].unique()[:5])
+        raise StoreError(f"{uses.name} lacks {len(lacking):,} rows of this selection ({examples}).\n{remedy}")
+    scored = scored.set_index("row")[stored.columns].assign(sampled=True).astype(stored.dtypes)
+    return pd.concat([scored, unscored]).sort_index()
+
+
+def without_copies(sample: pd.DataFrame, is_selected: np.ndarray) -> pd.DataFrame:
+    """Of the copies of a use in equal texts, keep a selected one with their commonest label."""
+    place = ["word", "text_id", "start", "end"]
+    votes = sample.groupby([*place, "emotion"], dropna=False)["start"].transform("size")
+    return sample.iloc[np.lexsort([-votes, ~is_selected])].drop_duplicates(place).sort_index()
+
+
+def reweighted(sample: pd.DataFrame, stored: pd.DataFrame) -> pd.Series:
+    """Return weights with which a smaller `sample` stands for all that the `stored` uses did."""
+    roles = sample.drop_duplicates("word").set_index("word")["role"]
+    stored = sampling.distinct(stored.assign(role=stored["word"].map(roles)), prefer="sampled")
+    totals, cells = stored["weight"].groupby(_cells(stored)).sum(), _cells(sample)
+    return cells.map(totals / cells.value_counts()).astype(float).fillna(1.0).clip(lower=1)
+
+
+def _capped(uses: pd.DataFrame, settings: Settings) -> pd.DataFrame:
+    kept = rule.capped(uses.assign(cell=_cells(uses)), settings.max_count, settings.seed, ["cell"])
+    return uses.loc[kept.index].assign(sampled=True)
+
+
+def _cells(uses: pd.DataFrame) -> pd.Series:
+    """Name what `--max-count` caps: a scored word's emotion, and any other word's group."""
+    return uses["word"] + "\0" + uses["emotion"].fillna("").where(uses["role"] != "other", uses.get("stratum", ""))
