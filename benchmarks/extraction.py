@@ -17,7 +17,7 @@ from transformers import AutoModel, AutoTokenizer
 from benchmarks.timing import race, require, row
 from emostore.extraction.alignment import Aligner, Span
 from emostore.extraction.encoder import Encoder
-from emostore.extraction.sources import load_tokenizer, resolve
+from emostore.extraction.sources import resolve
 from emostore.selection.study import Study
 
 _BATCH = 32
@@ -58,7 +58,7 @@ def extraction(study: Study, model: str, device: str, sentences: int, rounds: in
         contenders[f"script, {precision}"] = partial(script, texts, spans, precision)
     timed = race(contenders, rounds)
 
-    tokens = Aligner(load_tokenizer(source.location, source.revision)).lengths(texts).sum()
+    tokens = Aligner(source.tokenizer()).lengths(texts).sum()
     rows = []
     for precision, encoder in encoders.items():
         ours, least = timed[precision], 0.9999 if precision == "float32" else 0.995

@@ -35,7 +35,7 @@ class Experiment:
     uses: Uses
     task: Task
     score_on: ScoreOn
-    source: sources.Source
+    source: sources.ModelSource
     recipe: Recipe
     rater: str | None
     rating: Rating

@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 from emostore.extraction.alignment import Aligner
-from emostore.extraction.network import padding_leaks, position_limit
+from emostore.extraction.network import as_tensors, padding_leaks, position_limit
 
 _LONGEST = 512  # tokens in a window, whatever the model allows, so that a batch's memory has a bound
 _DROPOUT = 0.1
@@ -50,7 +50,7 @@ class Network(nn.Module):
         self._first = bert_like or tokenizer("a")["input_ids"][0] == tokenizer.cls_token_id
         encoder.config.use_cache = False
         ids = tokenizer("a b c")["input_ids"]
-        self._unpadded = not bert_like and padding_leaks(encoder.eval(), ids, self._aligner.pad_id, precision)
+        self._unpadded = not bert_like and padding_leaks(encoder.eval(), self._aligner, ids, precision)
         if bert_like:
             # After the last attention, nothing but the first token reaches the head: 3/4 of that layer can be saved.
             last = encoder.encoder.layer[-1].attention.output
@@ -69,16 +69,10 @@ class Network(nn.Module):
 
     def forward(self, examples: Examples, batch: np.ndarray) -> torch.Tensor:
         """Return float32 (len(batch), labels) for these positions in `examples`."""
-        device, closing = self.head.weight.device, self._aligner.closing_types
-        sizes = np.array([len(examples.ids[each]) for each in batch])
+        device, sizes = self.head.weight.device, np.array([len(examples.ids[each]) for each in batch])
         if self._unpadded and sizes.min() < sizes.max():
             return torch.cat([self.forward(examples, each) for each in batch[:, None]])
-        ids, types = np.full((len(batch), sizes.max()), self._aligner.pad_id), np.zeros((len(batch), sizes.max()), int)
-        for row, (each, size) in enumerate(zip(batch, sizes, strict=True)):
-            ids[row, :size], types[row, size - len(closing) : size] = examples.ids[each], closing
-        inputs = {"input_ids": ids, "attention_mask": (np.arange(sizes.max()) < sizes[:, None]).astype(np.int64)}
-        inputs |= {"token_type_ids": types} if any(closing) else {}
-        states = self.encoder(**{name: torch.from_numpy(values).to(device) for name, values in inputs.items()})[0]
+        states = self.encoder(**as_tensors(self._aligner.padded([examples.ids[each] for each in batch]), device))[0]
         embedding = states[:, 0] if self._first else states[range(len(batch)), (sizes - 1).tolist()]
         features = torch.from_numpy(examples.features[examples.owners[batch]]).to(device)
         with torch.autocast(device.type, enabled=False):

@@ -36,12 +36,12 @@ class Aligner:
         content = np.flatnonzero(np.array(probe["special_tokens_mask"]) == 0)
         self._before, self._after = probe["input_ids"][: content[0]], probe["input_ids"][content[-1] + 1 :]
         types = probe.get("token_type_ids")
-        self.closing_types: list[int] = types[content[-1] + 1 :] if types else []
+        self._closing_types: list[int] = types[content[-1] + 1 :] if types else []
         if not self._before and not self._after:
             # A decoder parks its attention on the first token, whose vector is then huge and says little of the word.
             starts = (tokenizer.bos_token_id, tokenizer.eos_token_id)
             self._before = [token for token in starts if token is not None][:1]
-        self.pad_id: int = tokenizer.pad_token_id or 0
+        self._pad_id: int = tokenizer.pad_token_id or 0
 
     def lengths(self, texts: Sequence[str]) -> np.ndarray:
         """Return the number of tokens in each text, special ones included."""
@@ -87,6 +87,19 @@ class Aligner:
                 pool(text, origin, row, int(run[0]), int(run[-1]) + 1, 1 / len(own))
         return list(windows.values())
 
+    def padded(self, inputs: Sequence[list[int]], length: int = 0) -> dict[str, np.ndarray]:
+        """Return a model's arguments for a batch of token ids, padded to the longest or to `length`.
+
+        Padding goes on the right, which leaves absolute positions alone; XLNet's relative ones do not mind.
+        """
+        ids = np.full((len(inputs), max(length, *map(len, inputs))), self._pad_id)
+        mask, types = np.zeros_like(ids), np.zeros_like(ids)
+        for row, own in enumerate(inputs):
+            size = len(own)
+            ids[row, :size], mask[row, :size] = own, 1
+            types[row, size - len(self._closing_types) : size] = self._closing_types
+        return {"input_ids": ids, "attention_mask": mask} | ({"token_type_ids": types} if types.any() else {})
+
     def _pieces(self, texts: Sequence[str]) -> Iterator[tuple[list[int], np.ndarray]]:
         """Yield each text's token ids, and their (tokens, 2) character offsets."""
         characters = np.cumsum([len(text) for text in texts], dtype=int)
@@ -95,7 +108,7 @@ class Aligner:
             encoded = self._encode(block)
             for text, ids, offsets in zip(block, encoded["input_ids"], encoded["offset_mapping"], strict=True):
                 if not ids:  # nothing but characters that the tokenizer discards
-                    ids, offsets = [self._tokenizer.unk_token_id or self.pad_id], [(0, len(text))]
+                    ids, offsets = [self._tokenizer.unk_token_id or self._pad_id], [(0, len(text))]
                 elif not self._special.isdisjoint(ids):
                     ids, offsets = self._spelled_out(text, ids, offsets)
                 yield ids, np.array(offsets)

@@ -10,9 +10,9 @@ import torch
 from emostore.errors import EmostoreError, InputError
 from emostore.extraction import devices
 from emostore.extraction.alignment import Aligner, Span, Window
-from emostore.extraction.layers import Inputs, Layers
-from emostore.extraction.network import explained, load_network, padding_leaks, position_limit
-from emostore.extraction.sources import Source, chosen_layers, load_tokenizer
+from emostore.extraction.hidden_states import HiddenStates
+from emostore.extraction.network import Inputs, as_tensors, explained, load_network, padding_leaks, position_limit
+from emostore.extraction.sources import ModelSource, chosen_layers
 from emostore.progress import SILENT, Progress
 
 _PROBE = "That was close."
@@ -26,7 +26,7 @@ class Encoder:
 
     def __init__(
         self,
-        source: Source,
+        source: ModelSource,
         device: str = "auto",
         precision: str = "auto",
         budget: int | None = None,
@@ -37,20 +37,20 @@ class Encoder:
         self.device = devices.choose_device(device)
         self.precision = devices.choose_precision(precision, self.device)
         self.budget = budget or devices.token_budget(self.device)
-        tokenizer = load_tokenizer(source.location, source.revision)
+        tokenizer = source.tokenizer()
         self._aligner = Aligner(tokenizer)
         self._network = load_network(source, self.device, self.precision)
         self._limit = position_limit(self._network, tokenizer)
         self._probe = self._aligner.windows([_PROBE], [], self._limit)[0]
         self._running = threading.Lock()  # a pass puts hooks on the model
         with explained(source, "run"), torch.inference_mode():
-            self._states = Layers(self._network, source.layers, source.dim, self._inputs([self._probe]))
+            self._states = HiddenStates(self._network, source.layers, source.dim, self._inputs([self._probe]))
 
     @cached_property
     def pads(self) -> bool:
         """Whether inputs of different lengths may share a batch. They may not if padding changes the vectors."""
         with explained(self.source, "run"):
-            return not padding_leaks(self._network, self._probe.ids, self._aligner.pad_id, self.precision)
+            return not padding_leaks(self._network, self._aligner, self._probe.ids, self.precision)
 
     @torch.inference_mode()
     def embed(
@@ -74,7 +74,9 @@ class Encoder:
                     if not devices.is_out_of_memory(error):
                         raise
                     if len(batch) == 1:
-                        raise self._too_large() from None
+                        raise EmostoreError(
+                            f"{self.source.name} runs out of memory on {self.device} with a single sentence."
+                        ) from None
                     self.budget = len(batch) * length // 2
                     progress.status(f"Out of memory on {self.device}; going on with batches of {self.budget} tokens.")
                     continue
@@ -112,19 +114,4 @@ class Encoder:
         return torch.from_numpy(distinct).to(self.device), merge @ sums
 
     def _inputs(self, batch: list[Window]) -> Inputs:
-        # Always pad on the right: it leaves absolute positions alone, and XLNet's relative ones do not mind.
-        length, closing = len(batch[0].ids), self._aligner.closing_types
-        ids = np.full((len(batch), length), self._aligner.pad_id)
-        inputs = {"input_ids": ids, "attention_mask": np.zeros_like(ids)}
-        if any(closing):
-            inputs["token_type_ids"] = np.zeros_like(ids)
-        for index, window in enumerate(batch):
-            size = len(window.ids)
-            ids[index, :size] = window.ids
-            inputs["attention_mask"][index, :size] = 1
-            if any(closing):
-                inputs["token_type_ids"][index, size - len(closing) : size] = closing
-        return {name: torch.from_numpy(values).to(self.device) for name, values in inputs.items()}
-
-    def _too_large(self) -> EmostoreError:
-        return EmostoreError(f"{self.source.name} runs out of memory on {self.device} with a single sentence.")
+        return as_tensors(self._aligner.padded([window.ids for window in batch]), self.device)

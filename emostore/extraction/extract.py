@@ -85,8 +85,6 @@ def extract(
     if not numbers or not 1 <= int(numbers[1]) <= int(numbers[2]):
         raise InputError(f"--part is I/N with I from 1 to N, such as 2/8, not {part!r}.")
     share, shares = int(numbers[1]), int(numbers[2])
-    if storage not in ("float16", "float32"):
-        raise InputError(f"--storage is float16 or float32, not {storage!r}.")
     given, named = (None, _existing(corpus)) if store is None else (corpus, store)
     location = named.location if isinstance(named, Store) else named
     if is_remote(os.fspath(location)):

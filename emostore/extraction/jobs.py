@@ -1,7 +1,11 @@
-"""Work out which vectors of one model a store lacks for a study, and join the new ones to those that it has."""
+"""Work out which vectors of one model a store lacks for a study, and divide their texts into parts.
+
+A vector's key is (text id, start, end), so equal texts share their vectors. A whole text's start and end are -1.
+"""
 
 import itertools
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,17 +13,17 @@ import numpy as np
 import pandas as pd
 import xxhash
 
-from emostore.extraction.plan import Workload
+from emostore.errors import StoreError
 from emostore.selection import rule
 from emostore.selection.study import Study
-from emostore.store.manifest import model_key
+from emostore.store import sizes
+from emostore.store.manifest import ModelRecord, model_key
 from emostore.store.reader import Store
 
-Read = Callable[[int, np.ndarray], np.ndarray]
-"""Returns the vectors of some rows at a layer."""
-
-WHOLE = -1
-"""The start and end in a sentence's key. A vector's key is (text id, start, end), so equal texts share vectors."""
+# A kill loses at most one part, and a part's float32 vectors are all that extraction keeps in memory.
+PART_TOKENS = 16_384
+_PART_BYTES = 200_000_000
+_WHOLE = -1
 
 
 @dataclass(frozen=True)
@@ -35,131 +39,113 @@ class Group:
 class Job:
     """What must be done for one model. `sound` are its undamaged groups in the store, and `wanted` those to write.
 
-    A wanted group replaces the sound one at its path. `missing` has the sorted keys for which the model must run,
-    and `texts` their texts. `state` identifies the sound groups, so it changes whenever a job of this model ends.
+    A wanted group replaces the sound one at its path. The model must run on `texts`, given by ascending id, and pool
+    the sorted keys `spans`. `state` identifies the sound groups, so it changes whenever a job of this model ends.
     """
 
     name: str
     layers: list[int]
+    dim: int
+    storage: str
     sound: list[Group]
     wanted: list[Group]
-    missing: np.ndarray
-    texts: list[str]
+    texts: dict[int, str]
+    spans: np.ndarray
     state: str
 
     @cached_property
-    def workload(self) -> Workload:
-        """The texts and spans to embed."""
-        ids, spans = np.unique(self.missing[:, 0]), self.missing[self.missing[:, 1] != WHOLE]
-        spans[:, 0] = np.searchsorted(ids, spans[:, 0])
-        return Workload(self.texts, spans, self.layers)
+    def id(self) -> str:
+        """A name that every process with the same job arrives at. It begins with `state`."""
+        digest = xxhash.xxh3_64(json.dumps([self.texts, self.layers]).encode())
+        digest.update(self.spans.tobytes())
+        return f"{self.state}-{digest.hexdigest()}"
+
+    def size(self, groups: Iterable[Group]) -> int:
+        """Return the bytes that these groups take in a store."""
+        return sum(sizes.vector_bytes(len(each.keys), len(self.layers), self.dim, self.storage) for each in groups)
+
+    def staged_size(self) -> int:
+        """Return the bytes of all parts together."""
+        return sizes.vector_bytes(len(self.spans) + len(self.texts), len(self.layers), self.dim, self.storage)
+
+    def divide(self, tokens: np.ndarray) -> tuple[list[list[int]], list[int]]:
+        """Cut texts with so many `tokens` into parts; return each part's text ids, and its tokens.
+
+        The longest come first, since texts of like length need little padding.
+        """
+        ids, order = np.array(list(self.texts)), np.argsort(-tokens, kind="stable")
+        size = (1 + np.diff(self._first_span)[ids]) * len(self.layers) * self.dim * 4
+        share_of_part = np.maximum(tokens / PART_TOKENS, size / _PART_BYTES)[order]
+        part_numbers = (np.cumsum(share_of_part) - share_of_part).astype(int)
+        parts = np.split(order, np.flatnonzero(np.diff(part_numbers)) + 1)
+        return [sorted(ids[part].tolist()) for part in parts], [int(tokens[part].sum()) for part in parts]
+
+    def inputs(self, text_ids: list[int]) -> tuple[list[str], np.ndarray]:
+        """Return a part's texts and spans, for `Encoder.embed`."""
+        spans = self._spans_in(text_ids)
+        spans[:, 0] = np.searchsorted(text_ids, spans[:, 0])
+        return [self.texts[each] for each in text_ids], spans
+
+    def keys(self, text_ids: list[int]) -> np.ndarray:
+        """Return the keys of the rows that `Encoder.embed` gives for a part."""
+        return np.concatenate([self._spans_in(text_ids), _text_keys(np.array(text_ids))])
+
+    def _spans_in(self, text_ids: list[int]) -> np.ndarray:
+        return np.concatenate([self.spans[self._first_span[each] : self._first_span[each + 1]] for each in text_ids])
 
     @cached_property
-    def id(self) -> str:
-        """A name that every process with the same job arrives at."""
-        return f"{self.state}-{xxhash.xxh3_64_hexdigest(self.workload.encoded())}"
-
-    def computed_keys(self, parts: list[list[int]]) -> np.ndarray:
-        """Return the key of each row that the workload's `parts` give, one part after another."""
-        blocks = []
-        for part in parts:
-            blocks += [self.workload.spans_of(part), _keys(np.array(part))]
-        keys = np.concatenate(blocks)
-        keys[:, 0] = np.unique(self.missing[:, 0])[keys[:, 0]]
-        return keys
+    def _first_span(self) -> np.ndarray:
+        return np.searchsorted(self.spans[:, 0], np.arange(max(self.texts) + 2))
 
 
 def job_for(
     store: Store | None,
     study: Study,
     name: str,
+    *,
     layers: list[int],
+    dim: int,
+    storage: str,
     all_sentences: bool,
     is_sound: Callable[[Store, str], bool],
 ) -> Job:
-    """Return the job after which the model covers the study. It has no wanted group if it does so already."""
-    text_ids = rule.text_ids(study.corpus.sentences)
-    folder, record = f"models/{model_key(name)}", store and store.manifest.model(name)
-    words = Group(f"{folder}/word", _span_keys(text_ids, study.occurrences))
+    """Return the job after which the model covers the study. It has no wanted group if it does so already.
+
+    A stored model keeps its layers beside `layers`, its storage, and its view of all sentences if it has that.
+    """
+    text_ids, folder = rule.text_ids(study.corpus.sentences), f"models/{model_key(name)}"
     sound: list[Group] = []
+    complete: list[Group] = []  # the sound groups, if they have all the layers
     checksums = []
-    if store and record:
+    if store and (record := store.manifest.model(name)):
         arrays = store.manifest.arrays
-        paths = [path for path in record.groups if is_sound(store, path)]
-        if paths[:2] != record.groups[:2]:  # these two came from one pass, and the same pass restores their bits
-            paths = [path for path in paths if path not in record.groups[:2]]
-        for path in paths:
-            if path == record.word:
-                sound.append(Group(path, _span_keys(text_ids, store.occurrences)))
-            else:
-                ids = store.arrays.whole(f"{path}/sentence")
-                sound.append(Group(path, _keys(text_ids[ids]), ids))
-            checksums.append(arrays[f"{path}/checksums"].checksum)
+        sound = _sound_groups(store, record, text_ids, is_sound)
+        checksums = [arrays[f"{group.path}/checksums"].checksum for group in sound]
+        layers, storage = sorted({*layers, *record.layers}), arrays[f"{record.word}/vectors"].dtype
+        complete = sound if layers == record.layers else []
         covered = sum(arrays[f"{path}/sentence"].shape[0] for path in record.sentence)
         all_sentences |= covered == arrays[store.manifest.tables["sentences"]["labels"]].shape[0]
-        layers = sorted({*layers, *record.layers})
 
-    complete = sound if record and layers == record.layers else []
+    words = Group(f"{folder}/word", _span_keys(text_ids, study.occurrences))
     wanted = [] if any(np.array_equal(group.keys, words.keys) for group in complete) else [words]
-    views = [group for group in sound if group.sentences is not None]
-    wanted += [] if complete else views
-    ids = np.arange(len(text_ids)) if all_sentences else study.sentence_ids
-    for stored in (group.sentences for group in sound if group.sentences is not None):
-        ids = ids[~np.isin(ids, stored)]
-    if len(ids):
-        names = (f"{folder}/sentence-{number}" for number in itertools.count())
-        path = next(path for path in names if path not in [group.path for group in views])
-        wanted.append(Group(path, _keys(text_ids[ids]), ids))
+    stored_sentences = {group.path: group.sentences for group in sound if group.sentences is not None}
+    if not complete:
+        wanted += [group for group in sound if group.path in stored_sentences]
+    sentences = np.arange(len(text_ids)) if all_sentences else study.sentence_ids
+    for stored in stored_sentences.values():
+        sentences = sentences[~np.isin(sentences, stored)]
+    if len(sentences):
+        paths = (f"{folder}/sentence-{number}" for number in itertools.count())
+        path = next(path for path in paths if path not in stored_sentences)
+        wanted.append(Group(path, _text_keys(text_ids[sentences]), sentences))
 
     keys = _joined(wanted)
     missing = np.unique(keys[find(keys, _joined(complete)) < 0], axis=0)
-    if store and len(missing) and not store.has_text:
+    if store and len(missing):
         store.require_text(f"Running {name}")
-    texts = study.corpus.sentences.get("text", pd.Series()).to_numpy(object)
-    first = np.unique(text_ids, return_index=True)[1][np.unique(missing[:, 0])]
+    texts = _texts(study, text_ids, missing[:, 0].tolist()) if len(missing) else {}
     state = xxhash.xxh3_64_hexdigest(repr(checksums).encode())
-    return Job(name, layers, sound, wanted, missing, texts[first].tolist(), state)
-
-
-@dataclass(frozen=True)
-class Supply:
-    """Vectors that exist, in the store or in the staging area, for some `layers`."""
-
-    keys: np.ndarray
-    layers: list[int]
-    dtype: str
-    read: Read
-
-
-def stored_supply(store: Store, name: str, group: Group) -> Supply:
-    """Return a stored group's vectors, which are read in their own type and so keep their bits."""
-    record, dtype = store.model(name), store.manifest.arrays[f"{group.path}/vectors"].dtype
-
-    def read(layer: int, rows: np.ndarray) -> np.ndarray:
-        distinct, order = np.unique(rows, return_inverse=True)
-        out = np.empty((len(distinct), record.dim), dtype)
-        store.arrays.gather(group.path, record.layers.index(layer), distinct, out)
-        return out[order]
-
-    return Supply(group.keys, record.layers, dtype, read)
-
-
-def assembled(group: Group, supplies: list[Supply], dim: int) -> tuple[Callable[[int, int, int], np.ndarray], str]:
-    """Return a reader of a group's rows `start` to `stop` at a layer, and their type. The first supply of each wins."""
-    found = [(supply, rows) for supply in supplies if ((rows := find(group.keys, supply.keys)) >= 0).any()]
-    dtype = np.result_type(*(supply.dtype for supply, _ in found)).name
-
-    def read(layer: int, start: int, stop: int) -> np.ndarray:
-        out, empty = np.empty((stop - start, dim), dtype), np.ones(stop - start, bool)
-        for supply, rows in found:
-            here = empty & (rows[start:stop] >= 0)
-            if layer in supply.layers and here.any():
-                out[here] = supply.read(layer, rows[start:stop][here])
-                empty &= ~here
-        assert not empty.any()
-        return out
-
-    return read, dtype
+    return Job(name, layers, dim, storage, sound, wanted, texts, missing[missing[:, 1] != _WHOLE], state)
 
 
 def find(keys: np.ndarray, among: np.ndarray) -> np.ndarray:
@@ -170,8 +156,33 @@ def find(keys: np.ndarray, among: np.ndarray) -> np.ndarray:
     return np.where(first < len(among), first, -1)
 
 
-def _keys(text_ids: np.ndarray) -> np.ndarray:
-    return np.column_stack([text_ids, np.full((len(text_ids), 2), WHOLE)])
+def _sound_groups(
+    store: Store, record: ModelRecord, text_ids: np.ndarray, is_sound: Callable[[Store, str], bool]
+) -> list[Group]:
+    paths = [path for path in record.groups if is_sound(store, path)]
+    if paths[:2] != record.groups[:2]:  # these two came from one pass, and the same pass restores their bits
+        paths = [path for path in paths if path not in record.groups[:2]]
+    groups = []
+    for path in paths:
+        if path == record.word:
+            groups.append(Group(path, _span_keys(text_ids, store.occurrences)))
+        else:
+            sentences = store.arrays.whole(f"{path}/sentence")
+            groups.append(Group(path, _text_keys(text_ids[sentences]), sentences))
+    return groups
+
+
+def _texts(study: Study, text_ids: np.ndarray, wanted: list[int]) -> dict[int, str]:
+    """Return the `wanted` texts by id. An export of some words has emptied other sentences, copies of theirs too."""
+    pairs = zip(text_ids.tolist(), study.corpus.sentences["text"].tolist(), strict=True)
+    held = {text_id: text for text_id, text in pairs if text}
+    if not held.keys() >= set(wanted):
+        raise StoreError("This export lacks the text of sentences without its words. Extract to the original store.")
+    return {text_id: held[text_id] for text_id in wanted}
+
+
+def _text_keys(text_ids: np.ndarray) -> np.ndarray:
+    return np.column_stack([text_ids, np.full((len(text_ids), 2), _WHOLE)])
 
 
 def _span_keys(text_ids: np.ndarray, occurrences: pd.DataFrame) -> np.ndarray:

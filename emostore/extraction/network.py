@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
+import numpy as np
 import torch
 from torch import nn
 from transformers import MODEL_FOR_TEXT_ENCODING_MAPPING, AutoConfig, AutoModel, AutoModelForTextEncoding
@@ -14,7 +15,10 @@ from transformers.utils import logging
 
 from emostore.errors import EmostoreError, InputError
 from emostore.extraction import devices
-from emostore.extraction.sources import Source, first_line
+from emostore.extraction.alignment import Aligner
+from emostore.extraction.sources import ModelSource, first_line
+
+Inputs = dict[str, torch.Tensor]
 
 _MAX_TOKENS = 8_192
 _UNSTATED_LIMIT = 512
@@ -70,7 +74,7 @@ class _Linear(nn.Module):
         return nn.functional.linear(inputs, weight, self._bias).to(self._result)
 
 
-def load_weights(source: Source, auto: Any = None, dtype: torch.dtype = torch.float32, **placement: Any) -> Any:
+def load_weights(source: ModelSource, auto: Any = None, dtype: torch.dtype = torch.float32, **placement: Any) -> Any:
     """Return the model as transformers builds it, by default on the CPU. `auto` names a class that adds a head."""
     where = {"revision": source.revision, "trust_remote_code": False}
     verbosity = logging.get_verbosity()
@@ -92,7 +96,7 @@ def load_weights(source: Source, auto: Any = None, dtype: torch.dtype = torch.fl
     return network
 
 
-def load_network(source: Source, device: torch.device, precision: str, auto: Any = None) -> Any:
+def load_network(source: ModelSource, device: torch.device, precision: str) -> Any:
     """Return the model (the encoder, if it also has a decoder) on `device`, for inference only.
 
     The weights go there in their files' own type. A large model that will multiply in bfloat16 goes there in that.
@@ -100,7 +104,7 @@ def load_network(source: Source, device: torch.device, precision: str, auto: Any
     dtype, large = getattr(torch, precision), source.parameters > _LARGE
     held = dtype if large and precision == "bfloat16" else getattr(torch, source.dtype)
     placement = devices.placement(device, source.name, source.parameters * held.itemsize)
-    network = load_weights(source, auto, held, **placement)
+    network = load_weights(source, dtype=held, **placement)
     if any(weight.is_meta for weight in network.parameters()):  # whole layers did not fit, and were left on the disk
         raise _out_of_memory(source, "loaded")
     if network.config.is_encoder_decoder:
@@ -143,7 +147,7 @@ def _widened(network: Any) -> Any:
 
 
 @contextmanager
-def explained(source: Source, action: str) -> Iterator[None]:
+def explained(source: ModelSource, action: str) -> Iterator[None]:
     """Turn a failure inside a model's code into an error that names the model."""
     try:
         yield
@@ -155,21 +159,26 @@ def explained(source: Source, action: str) -> Iterator[None]:
         raise InputError(f"{source.name} cannot be {action} as a text model: {first_line(error)}") from None
 
 
-def _out_of_memory(source: Source, action: str) -> EmostoreError:
+def _out_of_memory(source: ModelSource, action: str) -> EmostoreError:
     return EmostoreError(
         f"Memory ran out while {source.name}, with {source.parameters / 1e6:,.0f} million parameters, was {action}. "
         "Free some, or use a smaller model or a larger machine."
     )
 
 
+def as_tensors(arrays: dict[str, np.ndarray], device: torch.device) -> Inputs:
+    """Put a batch from `Aligner.padded` on a device."""
+    return {name: torch.from_numpy(values).to(device) for name, values in arrays.items()}
+
+
 @torch.inference_mode()
-def padding_leaks(network: Any, ids: list[int], pad_id: int, precision: str = "float32") -> bool:
+def padding_leaks(network: Any, aligner: Aligner, ids: list[int], precision: str) -> bool:
     """Tell whether masked padding after an input changes its vectors, as in ConvBERT and FNet, beyond rounding."""
-    padded = torch.tensor([ids + [pad_id] * 9], device=network.device)
-    mask = (torch.arange(padded.shape[1], device=network.device) < len(ids)).long()[None]
-    alone = network(input_ids=padded[:, : len(ids)], attention_mask=mask[:, : len(ids)])[0][0]
-    beside = network(input_ids=padded, attention_mask=mask)[0][0, : len(ids)]
-    return bool(((alone - beside).norm(dim=1) > (1e-4 if precision == "float32" else 3e-2) * alone.norm(dim=1)).any())
+    alone, padded = (
+        network(**as_tensors(aligner.padded([ids], len(ids) + padding), network.device))[0][0, : len(ids)]
+        for padding in (0, 9)
+    )
+    return bool(((alone - padded).norm(dim=1) > (1e-4 if precision == "float32" else 3e-2) * alone.norm(dim=1)).any())
 
 
 def position_limit(network: Any, tokenizer: Any) -> int:

@@ -2,7 +2,6 @@
 
 import os
 import threading
-from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from functools import lru_cache
 from importlib.metadata import version
 from typing import Any
 
+import numpy as np
 import torch
 
 import emostore
@@ -18,10 +18,10 @@ from emostore.errors import StoreError
 from emostore.extraction import devices
 from emostore.extraction.alignment import Aligner
 from emostore.extraction.encoder import Encoder
-from emostore.extraction.plan import Plan, Workload
-from emostore.extraction.sources import Source, load_tokenizer, require_same_model, resolve
-from emostore.extraction.staging import Staging
-from emostore.progress import SILENT, Progress
+from emostore.extraction.jobs import Job
+from emostore.extraction.sources import ModelSource, require_same_model, resolve
+from emostore.extraction.staging import Part, Plan, Staging
+from emostore.progress import Progress
 from emostore.store.manifest import Provenance
 
 _CPU_WORKERS = 2
@@ -30,52 +30,61 @@ _ONE_AT_A_TIME = threading.Lock()
 
 
 @dataclass(frozen=True)
-class Task:
-    """All that a worker needs to find a job's work. It is small, and can be sent to another machine."""
+class _Setup:
+    """How to load a job's model. It is small, and can be sent to another machine."""
 
-    staging: Staging
-    source: Source
+    source: ModelSource
     device: str
-    is_sent: bool
+    precision: str
+    budget: int
+    layers: tuple[int, ...]
+
+    def load(self) -> Encoder:
+        return Encoder(self.source, self.device, self.precision, self.budget, self.layers)
 
 
 class Runner:
-    """Runs the steps here or, given a `scheduler`, on its workers, each of which loads a model once."""
+    """Runs the steps here or, given a `scheduler`, on its workers, which stay connected until `stack` closes."""
 
-    def __init__(
-        self, device: str, precision: str, scheduler: str | None, stack: ExitStack, progress: Progress
-    ) -> None:
-        chosen = devices.choose_device("cpu" if scheduler else device, progress)
-        devices.choose_precision(precision, chosen)
-        self._device, self._progress = device if scheduler else str(chosen), progress
+    def __init__(self, device: str, scheduler: str | None, stack: ExitStack, progress: Progress) -> None:
+        self._device, self._progress = device, progress
         self._client: Any = None
-        stack.callback(_loaded.cache_clear)
         if scheduler:
             environments = local_environments(device) if scheduler == "local" else []
             connection = distributed.connect(scheduler, len(environments), progress, environments)
             self._client = stack.enter_context(connection)
-
-    def task(self, staging: Staging, source: Source) -> Task:
-        """Return the task of running a model for the job in `staging`."""
-        return Task(staging, source, self._device, is_sent=self._client is not None)
-
-    def make_plan(self, task: Task, precision: str, storage: str) -> Plan:
-        """Return a new plan. A worker makes it, since it depends on the workers' device."""
-        if self._client is None:
-            return _make_plan(task, precision, storage)
-        return distributed.run_all(self._client, _make_plan, [(task, precision, storage)], lambda _: None)[0]
-
-    def write_parts(self, task: Task, plan: Plan, parts: Sequence[int]) -> None:
-        """Compute parts and stage them."""
-        if not parts:
-            return
-        self._progress.start(f"Running {task.source.name}", sum(plan.tokens[part] for part in parts))
-        made = plan.provenance.fingerprint, plan.provenance.precision, plan.storage
-        if self._client is None:
-            _write_parts(task, made, parts, self._progress)
         else:
-            calls, tokens = [(task, made, [part]) for part in parts], [plan.tokens[part] for part in parts]
-            distributed.run_all(self._client, _write_parts, calls, lambda done: self._progress.advance(tokens[done]))
+            self._device = str(devices.choose_device(device, progress))
+
+    def make_plan(self, job: Job, source: ModelSource, precision: str) -> Plan:
+        """Return a new plan, which suits the workers' device if there are workers."""
+        call = source, self._device, precision
+        if self._client:
+            [(provenance, budget)] = distributed.run_all(self._client, _provenance_and_budget, [call], lambda _: None)
+        else:
+            provenance, budget = _provenance_and_budget(*call)
+        tokens = Aligner(source.tokenizer()).lengths(list(job.texts.values()))
+        return Plan(provenance, job.storage, budget, *job.divide(tokens))
+
+    def write_parts(self, job: Job, source: ModelSource, plan: Plan, parts: list[Part]) -> None:
+        """Compute parts and stage them."""
+        setup = _Setup(source, self._device, plan.provenance.precision, plan.budget, tuple(job.layers))
+        self._progress.start(f"Running {job.name}", sum(part.tokens for part in parts))
+        if self._client:
+            calls = [(setup, part, *job.inputs(part.text_ids), plan.storage) for part in parts]
+            distributed.run_all(
+                self._client, _write_on_worker, calls, lambda n: self._progress.advance(parts[n].tokens)
+            )
+            return
+        with _ONE_AT_A_TIME, ThreadPoolExecutor(1) as writer:  # each part is written while the next is computed
+            encoder = setup.load()
+            writing: Future[None] = writer.submit(lambda: None)
+            for part in parts:
+                texts, spans = job.inputs(part.text_ids)
+                vectors = encoder.embed(texts, spans.tolist(), storage=plan.storage, progress=self._progress)
+                writing.result()
+                writing = writer.submit(part.write, vectors)
+            writing.result()
 
 
 def local_environments(device: str) -> list[dict[str, str]]:
@@ -87,50 +96,34 @@ def local_environments(device: str) -> list[dict[str, str]]:
     return [{"OMP_NUM_THREADS": threads, "MKL_NUM_THREADS": threads}] * (1 if ":" in device else _CPU_WORKERS)
 
 
-def _make_plan(task: Task, precision: str, storage: str) -> Plan:
-    source, workload, device = task.source, _workload(task), devices.choose_device(task.device)
+def _provenance_and_budget(source: ModelSource, device: str, precision: str) -> tuple[Provenance, int]:
+    chosen = devices.choose_device(device)
     libraries = {name: version(name) for name in ("torch", "transformers", "tokenizers")}
     provenance = Provenance(
         fingerprint=source.fingerprint,
         hub_name=source.hub_name,
         revision=source.revision,
-        precision=devices.choose_precision(precision, device),
-        device=device.type,
+        precision=devices.choose_precision(precision, chosen),
+        device=chosen.type,
         libraries=libraries | {"emostore": emostore.__version__},
     )
-    tokens = Aligner(load_tokenizer(source.location, source.revision)).lengths(workload.texts)
-    return Plan(provenance, storage, devices.token_budget(device), *workload.divide(tokens, source.dim))
+    return provenance, devices.token_budget(chosen)
 
 
-def _write_parts(task: Task, made: tuple[str, ...], parts: Sequence[int], progress: Progress = SILENT) -> None:
-    """Each part is written while the next is computed."""
-    writing: Future[None] | None = None
-    with _ONE_AT_A_TIME, ThreadPoolExecutor(1) as writer:
-        plan, workload, encoder = _loaded(task, made)
-        for part in parts:
-            vectors = encoder.embed(*workload.inputs(plan.parts[part]), storage=plan.storage, progress=progress)
-            if writing:
-                writing.result()
-            writing = writer.submit(task.staging.write, plan, part, vectors)
-        if writing:
-            writing.result()
+def _write_on_worker(setup: _Setup, part: Part, texts: list[str], spans: np.ndarray, storage: str) -> None:
+    with _ONE_AT_A_TIME:
+        encoder = _workers_encoder(setup, Staging(part.path.parent))
+        part.write(encoder.embed(texts, spans.tolist(), storage=storage))
 
 
 @lru_cache(maxsize=1)
-def _loaded(task: Task, _made: tuple[str, ...]) -> tuple[Plan, Workload, Encoder]:
-    """Load what a job's parts need, once for each process. `_made` tells its plan from an earlier one at that path."""
-    _loaded.cache_clear()  # free the last model first, or both would have to fit
-    source, workload, plan = task.source, _workload(task), task.staging.read_plan()
-    if plan is None:
-        raise StoreError(f"The plan in {task.staging.folder} is damaged. Run the same command again.")
-    if source.hub_name is None and task.is_sent:  # on another machine, the same path may hold another model
-        require_same_model(resolve(f"{source.name}={source.location}"), plan.provenance.fingerprint)
-    return plan, workload, Encoder(source, task.device, plan.provenance.precision, plan.budget, workload.layers)
-
-
-def _workload(task: Task) -> Workload:
-    if workload := task.staging.read_workload():
-        return workload
-    raise StoreError(
-        f"A worker cannot see {task.staging.folder}. Put the store on a disk that all share, and run the command again."
-    )
+def _workers_encoder(setup: _Setup, staging: Staging) -> Encoder:
+    """Load a job's model once for each worker, after checking that the worker's machine has the same files."""
+    _workers_encoder.cache_clear()  # free the last model first, or both would have to fit
+    if not staging.plan_file.exists():
+        raise StoreError(
+            f"A worker cannot see {staging.folder}. Put the store on a disk that all share, and run the command again."
+        )
+    if (source := setup.source).hub_name is None:
+        require_same_model(resolve(f"{source.name}={source.location}"), source.fingerprint)
+    return setup.load()

@@ -26,7 +26,7 @@ _WEIGHTS = ("model.safetensors", "model.safetensors.index.json", "pytorch_model.
 
 
 @dataclass(frozen=True)
-class Source:
+class ModelSource:
     """A model that can be loaded. `name` goes into the store; `location` may be a local path, and does not.
 
     `layers` counts the embedding output too. `dtype` is the narrowest type that holds its files' matrices exactly.
@@ -42,25 +42,31 @@ class Source:
     parameters: int
     dtype: str
 
+    def tokenizer(self) -> Any:
+        """Load the model's tokenizer."""
+        return load_tokenizer(self.location, self.revision)
 
-def resolve_all(models: Iterable[str], earlier: Callable[[str], Provenance | None]) -> list[Source]:
-    """Resolve hub names, folders and `alias=path` pairs, downloading what is not cached.
 
-    `earlier(name)` gives the origin of a store's vectors of that name. Its revision holds, even if `main` has moved.
+def resolve_all(
+    models: str | Iterable[str], stored: list[ModelRecord], staged: Callable[[str], Provenance | None]
+) -> dict[str, ModelSource]:
+    """Resolve the models to add to a store, by their names in it, downloading what is not cached.
+
+    The revision that made a name's `stored` vectors, or else its `staged` ones, holds even if `main` has moved.
     """
-    sources = []
-    for model in dict.fromkeys(models):
+    provenances, found = {record.name: record.provenance for record in stored}, {}
+    for model in dict.fromkeys(_in_full(model, stored) for model in _expanded(models)):
         name, location, named_revision = _parsed(model)
-        made = earlier(name)
-        pinned = made and made.hub_name == location and (not named_revision or name.endswith(f"@{named_revision}"))
-        sources.append(resolve(model, made.revision if made and pinned else None))
-    names = [source.name for source in sources]
-    if repeated := next((name for name in names if names.count(name) > 1), None):
-        raise InputError(f"Two models would both be called {repeated!r}. Tell them apart with alias=path.")
-    return sources
+        if name in found:
+            raise InputError(f"Two models would both be called {name!r}. Tell them apart with alias=path.")
+        earlier, revision = provenances.get(name) or staged(name), None
+        if earlier and earlier.hub_name == location and (not named_revision or name.endswith(f"@{named_revision}")):
+            revision = earlier.revision
+        found[name] = resolve(model, revision)
+    return found
 
 
-def resolve(model: str, revision: str | None = None) -> Source:
+def resolve(model: str, revision: str | None = None) -> ModelSource:
     """Resolve one hub name, `name@revision`, folder or `alias=path`."""
     name, location, named_revision = _parsed(model)
     local, revision = Path(location).is_dir(), revision or named_revision
@@ -69,13 +75,15 @@ def resolve(model: str, revision: str | None = None) -> Source:
         files = _weight_files(location, revision)
         revision = None if local else files[0].parent.name  # the hub's cache names a snapshot after its commit
         fingerprint = _fingerprint(files, load_tokenizer(location, revision))
-        return Source(name, location, None if local else location, revision, fingerprint, layers, dim, *_size(files))
+        return ModelSource(
+            name, location, None if local else location, revision, fingerprint, layers, dim, *_size(files)
+        )
 
 
 def shapes(models: str | Iterable[str]) -> list[tuple[str, int, int]]:
     """Return each model's name, its layers with the embedding output, and its hidden size. No weights are fetched."""
     found = []
-    for model in expanded(models):
+    for model in _expanded(models):
         name, location, revision = _parsed(model)
         with _explained(model):
             found.append((name, *_shape(location, revision)))
@@ -91,7 +99,7 @@ def chosen_layers(name: str, count: int, layers: int | Iterable[int] | None) -> 
     return sorted({int(layer) % count for layer in wanted or range(count)})
 
 
-def resolve_stored(record: ModelRecord, path: str | None = None) -> Source:
+def resolve_stored(record: ModelRecord, path: str | None = None) -> ModelSource:
     """Resolve the very model that made a store's vectors. A model that came from a folder needs its `path`."""
     provenance = record.provenance
     location = path or provenance.hub_name
@@ -104,7 +112,7 @@ def resolve_stored(record: ModelRecord, path: str | None = None) -> Source:
     return source
 
 
-def require_same_model(source: Source, fingerprint: str) -> None:
+def require_same_model(source: ModelSource, fingerprint: str) -> None:
     """Refuse a model whose weights, configuration or tokenizer are not the ones that made the stored vectors."""
     if source.fingerprint != fingerprint:
         raise StoreError(
@@ -131,10 +139,19 @@ def first_line(error: BaseException) -> str:
     return (str(error).strip().splitlines() or [type(error).__name__])[0][:200]
 
 
-def expanded(models: str | Iterable[str]) -> list[str]:
+def _expanded(models: str | Iterable[str]) -> list[str]:
     """Return each of `models` once, with the members of any preset."""
     given = [models] if isinstance(models, str | os.PathLike) else models
     return list(dict.fromkeys(model for name in given for model in PRESETS.get(name, (str(name),))))
+
+
+def _in_full(model: str, stored: list[ModelRecord]) -> str:
+    """Spell out a stored model that is named as analyses name it, by its alias or without its owner."""
+    found = [record for record in stored if record.name == model]
+    found = found or [record for record in stored if record.name.rpartition("/")[2] == model]
+    if len(found) == 1 and found[0].provenance.hub_name and not Path(model).is_dir():
+        return f"{found[0].name}={found[0].provenance.hub_name}"
+    return model
 
 
 def _parsed(model: str) -> tuple[str, str, str | None]:

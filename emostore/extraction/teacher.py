@@ -9,7 +9,7 @@ from transformers import AutoModelForMaskedLM
 from emostore.errors import InputError
 from emostore.extraction import devices
 from emostore.extraction.network import load_weights
-from emostore.extraction.sources import Source, load_tokenizer
+from emostore.extraction.sources import ModelSource
 from emostore.progress import SILENT, Progress
 
 BLANK = "<mask>"
@@ -18,9 +18,9 @@ BLANK = "<mask>"
 class Teacher:
     """A loaded model. A word's logit at a blank is the blank's vector times the word's, plus a constant of the word."""
 
-    def __init__(self, source: Source, device: str = "auto") -> None:
+    def __init__(self, source: ModelSource, device: str = "auto") -> None:
         self._device = devices.choose_device(device)
-        self._tokenizer = load_tokenizer(source.location, source.revision)
+        self._tokenizer = source.tokenizer()
         if self._tokenizer.mask_token is None:
             raise InputError(f"{source.name} is not a masked language model, so it cannot teach named emotions.")
         self._network = load_weights(source, AutoModelForMaskedLM).eval().to(self._device)

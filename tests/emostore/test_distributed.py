@@ -22,9 +22,9 @@ from emostore.store.verify import verify
 
 
 def use_small_parts():
-    from emostore.extraction import plan
+    from emostore.extraction import jobs
 
-    plan.PART_TOKENS = 1_000
+    jobs.PART_TOKENS = 1_000
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +61,7 @@ def test_analyses(client, planted):
 def test_extraction(client, sample_study, tiny_model, tmp_path, monkeypatch):
     killer = Killer(client, "Running")
     client.run(use_small_parts)
-    monkeypatch.setattr("emostore.extraction.plan.PART_TOKENS", 1_000)
+    monkeypatch.setattr("emostore.extraction.jobs.PART_TOKENS", 1_000)
     options = {"scheduler": client.scheduler.address, "progress": killer}
     spread = extract(sample_study, tmp_path / "dask.zarr", tiny_model(), **options)
     alone = extract(sample_study, tmp_path / "alone.zarr", tiny_model())

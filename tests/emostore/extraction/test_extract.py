@@ -13,12 +13,12 @@ from safetensors.torch import load_file, save_file
 import emostore
 from benchmarks.random_models import random_model
 from emostore.errors import DamagedStoreError, InputError, NotFoundError, StoreError
-from emostore.extraction import plan
+from emostore.extraction import jobs
 from emostore.extraction.encoder import Encoder
 from emostore.extraction.extract import extract
 from emostore.extraction.runners import local_environments
 from emostore.extraction.sources import resolve
-from emostore.extraction.staging import Staging
+from emostore.extraction.staging import Part
 from emostore.selection.settings import Settings
 from emostore.selection.study import select
 from emostore.store.files import Folder
@@ -28,7 +28,7 @@ from emostore.store.verify import verify
 @pytest.fixture(scope="module", autouse=True)
 def small_parts():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(plan, "PART_TOKENS", 2_000)
+        patch.setattr(jobs, "PART_TOKENS", 2_000)
         yield
 
 
@@ -146,7 +146,7 @@ def test_a_folder_that_is_not_a_store_is_left_alone(sample_study, tiny_model, tm
 
 
 @pytest.mark.parametrize("error", [KeyboardInterrupt(), OSError(errno.ENOSPC, "No space left on device")])
-@pytest.mark.parametrize(("owner", "method"), [(Staging, "write"), (Folder, "put")])
+@pytest.mark.parametrize(("owner", "method"), [(Part, "write"), (Folder, "put")])
 def test_an_interrupted_run_resumes(error, owner, method, whole, sample_study, tiny_model, path, embedded, monkeypatch):
     earlier = extract(sample_study, path, tiny_model("gpt2"))
     calls, original = [], getattr(owner, method)

@@ -18,7 +18,7 @@ from safetensors.numpy import load_file, save_file
 
 import emostore
 from emostore.errors import InputError, StoreError
-from emostore.extraction import plan
+from emostore.extraction import jobs
 from emostore.extraction.alignment import Aligner
 from emostore.extraction.encoder import Encoder
 from emostore.extraction.extract import extract
@@ -35,7 +35,7 @@ FROZEN = Path(__file__).parents[2] / "frozen"
 @pytest.fixture(scope="module")
 def models(tiny_model):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(plan, "PART_TOKENS", 150)
+        patch.setattr(jobs, "PART_TOKENS", 150)
         yield [tiny_model(), tiny_model("gpt2")]
 
 
@@ -197,6 +197,19 @@ def test_a_store_of_the_first_release_takes_words_and_models(models, tmp_path):
     assert store.models == [*old.models, "gpt2"]
     assert set(store.words["word"]) == {*old.words["word"], "day"}
     np.testing.assert_array_equal(store.vectors(old.models[0], word=old.words["word"]), old.vectors(old.models[0]))
+
+
+def test_an_export_of_some_words_never_runs_its_emptied_sentences(models, tmp_path):
+    corpus = pd.DataFrame(
+        {"text": ["so mad", "so mad", "mad dog", "a day"], "label": ["neutral", "anger", "joy", "joy"]}
+    )
+    whole = extract(corpus, tmp_path / "whole", models[0], words=["mad"], min_count=1)
+    assert whole.occurrences["sentence"].tolist() == [1, 2]
+    emostore.export(whole, tmp_path / "some", words=["mad"]).close()
+    store = extract(tmp_path / "some", models=f"again={models[0]}")
+    np.testing.assert_array_equal(store.vectors("again"), whole.vectors("bert"))
+    with pytest.raises(StoreError, match="lacks the text"):
+        extract(tmp_path / "some", models=models[0], all_sentences=True)
 
 
 def test_a_model_that_was_refused_can_be_mended(models, tmp_path):

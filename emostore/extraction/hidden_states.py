@@ -8,14 +8,14 @@ from typing import Any
 import torch
 from torch import nn
 
-Inputs = dict[str, torch.Tensor]
+from emostore.extraction.network import Inputs
 
 
 class _Finished(Exception):
     """The remaining layers are not needed."""
 
 
-class Layers:
+class HiddenStates:
     """A model's `count` hidden states, numbered as transformers numbers them.
 
     State i is the input of block i, and the last is the model's output. One pass over `probe` checks that against
@@ -33,13 +33,13 @@ class Layers:
         if [state.shape for state in output.hidden_states] != [(*probe["input_ids"].shape, dim)] * count:
             raise ValueError("it does not give one vector of one size for each token in every layer")
         pairs = zip([*seen, output[0]], output.hidden_states, strict=False)
-        self.streamed = len(seen) == count - 1 and all(torch.equal(a.cpu(), b.cpu()) for a, b in pairs)
+        self._streamed = len(seen) == count - 1 and all(torch.equal(a.cpu(), b.cpu()) for a, b in pairs)
 
     def pooled(
         self, inputs: Inputs, layers: Sequence[int], pool: Callable[[torch.Tensor], torch.Tensor]
     ) -> list[torch.Tensor]:
         """Run a batch, and return `pool` of the (batch, tokens, dim) state of each of the ascending `layers`."""
-        if not self.streamed:
+        if not self._streamed:
             states = self._network(**inputs, output_hidden_states=True).hidden_states
             return [pool(states[layer]) for layer in layers]
         results = []
