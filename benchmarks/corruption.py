@@ -60,6 +60,6 @@ def judge(location: str, truth: dict[tuple, Reading]) -> str:
                 continue
             same = value.equals(truth[key]) if isinstance(value, pd.DataFrame) else np.array_equal(value, truth[key])
             assert same, f"wrong data in {key}"
-        faults = find_faults(store)
+        faults = find_faults(store.arrays)
     assert faults or not refused, "a read was refused, and verify found nothing"
     return "clear error" if refused else "right data, verify objects" if faults else "right data"

@@ -265,7 +265,7 @@ def _everything(
     warnings.simplefilter("ignore", EmostoreWarning)
     import_module("transformers").logging.disable_progress_bar()
     # Small parts, so that a kill finds some staged and some not.
-    with tempfile.TemporaryDirectory() as name, mock.patch("emostore.extraction.plan.PART_TOKENS", 1500):
+    with tempfile.TemporaryDirectory() as name, mock.patch("emostore.extraction.jobs.PART_TOKENS", 1500):
         root = Path(name)
         for command in commands(root) if killed or disks or writes else ():
             if command.name not in names:

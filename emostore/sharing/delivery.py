@@ -3,31 +3,30 @@
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
-import numpy as np
-
+from emostore.atomic import local_target
 from emostore.errors import DamagedStoreError, InputError, StoreError
 from emostore.progress import Progress
-from emostore.sharing.contents import Contents
+from emostore.sharing.draft import Draft
 from emostore.sharing.terms import say_terms
 from emostore.store import sizes
-from emostore.store.arrays import Tree
+from emostore.store.arrays import Arrays, Writer
 from emostore.store.building import locked
-from emostore.store.files import Folder
-from emostore.store.forms import open_tree
-from emostore.store.locations import Form, Location, form_of, hub_path, is_http, is_remote, local_path, public_name
-from emostore.store.manifest import ArraySpec, Manifest
+from emostore.store.files import ROOT, Folder
+from emostore.store.forms import open_arrays
+from emostore.store.locations import Form, Location, form_of, hub_path, is_http, is_remote, public_name
+from emostore.store.manifest import Manifest
 from emostore.store.reader import Store
 from emostore.store.verify import find_faults
-from emostore.store.zarr_form import ROOT, ZarrWriter
+from emostore.store.zarr_form import ZarrWriter, zip_writer
 
 
-def deliver(contents: Contents, destination: Location, progress: Progress, public: bool = False) -> Store:
-    """Write `contents` at a free `destination`, name their terms, and return the new store."""
+def deliver(draft: Draft, destination: Location, progress: Progress, public: bool = False) -> Store:
+    """Write a draft at a free `destination`, name their terms, and return the new store."""
     location, name = os.fspath(destination), public_name(destination)
     if not location.strip():
         raise InputError("The destination is empty. Name a new folder, .zip or .h5.")
@@ -43,13 +42,13 @@ def deliver(contents: Contents, destination: Location, progress: Progress, publi
         if place:
             from emostore.sharing.hub import publish
 
-            store = publish(contents, location, place, public, progress)
+            store = publish(draft, location, place, public, progress)
         elif is_remote(location):
             from emostore.sharing.upload import upload
 
-            store = upload(contents, location, progress)
+            store = upload(draft, location, progress)
         else:
-            store = _to_disk(contents, location, progress)
+            store = _to_disk(draft, location, progress)
     say_terms(store, progress)
     return store
 
@@ -81,14 +80,14 @@ def exclusive(path: Path, progress: Progress) -> Iterator[Path]:
                 lock.unlink()  # whoever waits for it notices, and locks a new one
 
 
-def _to_disk(contents: Contents, location: str, progress: Progress) -> Store:
-    path, form = local_path(location).resolve(), form_of(location)
+def _to_disk(draft: Draft, location: str, progress: Progress) -> Store:
+    path = local_target(location, "The destination")
 
     def taken() -> bool:
         return path.exists() and not (path.is_dir() and not any(path.iterdir()))
 
-    if taken() and not (path.name and os.access(path.parent, os.W_OK)):
-        return already_made(contents, location, progress)
+    if taken() and not (path.name and os.access(path.parent, os.W_OK)):  # no lock can be made beside it
+        return already_made(draft, location, progress)
     if not taken() and (path == Path.cwd() or os.path.ismount(path)):
         raise InputError(f"A store cannot take the place of {path}. Name a new folder inside it, such as store.zarr.")
     for folder in path.parents:
@@ -96,56 +95,47 @@ def _to_disk(contents: Contents, location: str, progress: Progress) -> Store:
             raise InputError(f"{location} lies inside the store {folder}. Name a place outside it.")
     with exclusive(path, progress) as scratch:
         if not taken():
-            with _resumable(contents, path, progress) as resumable:
-                build(resumable, scratch / path.name, form, location, progress)
+            _build_resumably(draft, scratch / path.name, path, location, progress)
             if not taken():  # other programs do not know our lock
                 if path.is_dir():
                     path.rmdir()
                 (scratch / path.name).rename(path)
                 return Store(location)
-    return already_made(contents, location, progress)
+    return already_made(draft, location, progress)
 
 
-@contextmanager
-def _resumable(contents: Contents, path: Path, progress: Progress) -> Iterator[Contents]:
+def _build_resumably(draft: Draft, scratch: Path, path: Path, location: str, progress: Progress) -> None:
     """Keep what comes from a server beside `path` until the copy is made, if the disk has room for it twice."""
-    folder, size = path.with_name(f".{path.name}.downloads"), contents.size()
+    downloads, size = path.with_name(f".{path.name}.downloads"), draft.size()
     sizes.require_space(path, size, f"Writing {path.name}")
-    kept = sum(each.stat().st_size for each in folder.glob("*"))
-    if contents.is_remote() and shutil.disk_usage(path.parent).free > 2.2 * size - kept:
-        contents = replace(contents, downloads=folder)
+    kept = sum(each.stat().st_size for each in downloads.glob("*"))
+    if draft.is_remote() and shutil.disk_usage(path.parent).free > 2.2 * size - kept:
+        draft.cache = downloads
         if kept:
             progress.status(f"Resuming, with {sizes.readable(kept)} already downloaded.")
-    yield contents
-    shutil.rmtree(folder, ignore_errors=True)
+    build(draft, scratch, form_of(location), location, progress)
+    draft.cache = None
+    shutil.rmtree(downloads, ignore_errors=True)
 
 
-def build(contents: Contents, path: Path, form: Form, name: str, progress: Progress) -> None:
-    """Write a verified store at `path`, which is a scratch name for the destination `name`."""
+def build(draft: Draft, path: Path, form: Form, name: str, progress: Progress) -> Manifest:
+    """Write a verified store at `path`, which is a scratch name for the destination `name`, and return its manifest."""
     if form == "folder":
-        writer = ZarrWriter(Folder(path).put)
-        manifest = contents.write(writer, f"Writing {name}", progress)
-        writer.commit(manifest)
+        manifest = draft.write(ZarrWriter(Folder(path).put), f"Writing {name}", progress)
     else:
         with path.open("w+b") as file:
-            manifest = pack(contents, file, form, name, progress)
+            manifest = pack(draft, file, form, name, progress)
             os.fsync(file.fileno())
-    check(open_tree(str(path)), manifest, name, progress)
+    check(open_arrays(str(path)), manifest, name, progress)
+    return manifest
 
 
-def pack(contents: Contents, file: IO[bytes], form: Form, name: str, progress: Progress) -> Manifest:
+def pack(draft: Draft, file: IO[bytes], form: Form, name: str, progress: Progress) -> Manifest:
     """Write a zip or HDF5 store into an empty file, and return its manifest."""
-    if form == "zip":
-        from emostore.store.zip_form import zip_writer
-
-        opened = zip_writer(file)
-    else:
+    if form == "hdf5":
         from emostore.store.hdf5_form import hdf5_writer
-
-        opened = hdf5_writer(file)
-    with opened as writer:
-        manifest = contents.write(writer, f"Writing {name}", progress)
-        writer.commit(manifest)
+    with hdf5_writer(file) if form == "hdf5" else zip_writer(file) as writer:
+        manifest = draft.write(writer, f"Writing {name}", progress)
     file.flush()
     return manifest
 
@@ -154,12 +144,10 @@ class ReadBackError(StoreError):
     """A new store is not what was written."""
 
 
-def check(tree: Tree, manifest: Manifest, name: str, progress: Progress) -> None:
+def check(arrays: Arrays, manifest: Manifest, name: str, progress: Progress) -> None:
     """Read a new store back in full and close it. Refuse it unless it is what was written."""
-    try:
-        faults = find_faults(tree, progress=progress) if tree.manifest == manifest else ["its manifest changed"]
-    finally:
-        tree.close()
+    with closing(arrays):
+        faults = find_faults(arrays, progress) if arrays.manifest == manifest else ["its manifest changed"]
     if faults:
         raise ReadBackError(
             f"{name} was not made, since it did not read back as a sound store: {faults[0]}.\n"
@@ -167,28 +155,7 @@ def check(tree: Tree, manifest: Manifest, name: str, progress: Progress) -> None
         )
 
 
-class _Different(Exception):
-    """The first array that differs ends the comparison."""
-
-
-class _Comparison:
-    """A `TreeWriter` that writes nothing. Vectors are compared through the array of their checksums."""
-
-    def __init__(self, manifest: Manifest) -> None:
-        self._arrays = manifest.arrays
-
-    def write_array(self, path: str, spec: ArraySpec, values: np.ndarray) -> None:
-        if self._arrays.get(path) != spec:
-            raise _Different
-
-    def write_shard(self, path: str, spec: ArraySpec, layer: int, start: int, values: np.ndarray) -> None:
-        self.write_array(path, spec, values)
-
-    def commit(self, manifest: Manifest) -> None:
-        """There is nothing to publish."""
-
-
-def already_made(contents: Contents, location: str, progress: Progress) -> Store:
+def already_made(draft: Draft, location: str, progress: Progress) -> Store:
     """Return the store at `location` if it is sound and has exactly these contents. Refuse anything else."""
     name, refusal = public_name(location), "so it is left alone.\nChoose another name, or remove it first."
     try:
@@ -197,18 +164,15 @@ def already_made(contents: Contents, location: str, progress: Progress) -> Store
         raise StoreError(f"{name} exists and cannot be read ({error.fault}), {refusal}") from None
     except StoreError:
         raise StoreError(f"{name} exists and is not a store that can be read, {refusal}") from None
-    try:
-        found, records = store.manifest, [model.record for model in contents.models]
-        if replace(found, arrays={}) != replace(contents.base, models=records):
-            raise _Different
-        if contents.write(_Comparison(found), f"Comparing with {name}", progress) != found:
-            raise _Different
-        if faults := find_faults(store, progress=progress):
+    with ExitStack() as on_failure:
+        on_failure.callback(store.close)
+        found, planned = store.manifest, draft.encoded()[0]
+        # The tables first, since the checksums of the vectors are known only once all of them have been read.
+        tables = replace(found, arrays={path: spec for path, spec in found.arrays.items() if path in planned.arrays})
+        if tables != planned or draft.write(Writer(), f"Comparing with {name}", progress) != found:
+            raise StoreError(f"{name} exists with other contents, {refusal}")
+        if faults := find_faults(store.arrays, progress):
             raise StoreError(f"{name} exists but is damaged ({faults[0]}), {refusal}")
-    except BaseException as error:
-        store.close()
-        if isinstance(error, _Different):
-            raise StoreError(f"{name} exists with other contents, {refusal}") from None
-        raise
+        on_failure.pop_all()
     progress.status(f"{name} already holds exactly this, so nothing was written.")
     return store

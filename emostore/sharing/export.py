@@ -1,26 +1,29 @@
 """Copy a store, or a part of it, into any form."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from emostore.commands import command
 from emostore.errors import InputError
 from emostore.progress import SILENT, Progress
-from emostore.sharing.contents import (
-    Contents,
-    ModelCopy,
-    is_among,
-    require_rules,
-    whole_model,
-    with_tables_of,
-    with_weights,
-)
+from emostore.running_text import running_text, word_count
 from emostore.sharing.delivery import deliver
-from emostore.sharing.no_text import without_text
+from emostore.sharing.draft import Draft, emptied
 from emostore.store.locations import Location
-from emostore.store.reader import Numbers, Store, opened
+from emostore.store.reader import Store, opened, several
+
+# Without text, only these tables and these of their strings stay. Any other may hold a user's own text.
+_NOT_TEXT = {
+    "sentences": {"labels", "split"},
+    "occurrences": {"word", "emotion", "form", "span_labels"},
+    "words": {"word", "role"},
+}
+# These say which rows belong together, which intervals and weights need. Their values become numbers.
+_NUMBERED = {("sentences", "document"), ("occurrences", "stratum")}
+_MOST_PLACED = 3  # with more words than this in their places, a sentence begins to be readable
 
 
 @command
@@ -55,52 +58,99 @@ def export(
         public: Make a new repository on the Hub public. Text that may not be redistributed is then refused.
     """
     store = opened(store)
-    wanted = list(layers) if isinstance(layers, Iterable) else layers  # read once for each model
-    names = store.models if models is None else store.model_names(models)
+    names, layers = store.models if models is None else store.model_names(models), several(layers)
     chosen = None if words is None else store.word_names(words)
-    contents = with_tables_of(store, [_some_layers(store, name, wanted) for name in names])
-    require_rules(store, names)
-    if chosen is not None or not (text and lexicon):
-        contents = with_weights(contents, store)
-    if chosen is not None:
-        contents = _some_words(contents, chosen)
-    if not lexicon and "lexicon" in contents.base.tables:
-        contents = contents.without("lexicon", "mentions")  # the mentions list the entries that the corpus uses
+    if chosen == []:
+        raise InputError("--words names no word. Name one or more, or leave it out to keep them all.")
+    draft = Draft(store, names)
+    for model in draft.models:
+        model.record = replace(model.record, layers=sorted(set(store.layers(model.record.name, layers))))
+    if chosen or not text or not lexicon:
+        draft.record_weights()
+    if chosen:
+        _keep_words(draft, chosen)
+    if not lexicon and "lexicon" in draft.tables:
+        draft.drop("lexicon", "mentions")  # the mentions list the entries that the corpus uses
     if not text:
-        contents = without_text(contents, progress)
-    return deliver(contents, dest, progress, public)
+        _rename_running_text(draft, progress)
+        _drop_text(draft)
+    return deliver(draft, dest, progress, public)
 
 
-def _some_layers(store: Store, name: str, layers: Numbers) -> ModelCopy:
-    model = whole_model(store, name)
-    return replace(model, record=replace(model.record, layers=sorted(set(store.layers(name, layers)))))
-
-
-def _some_words(contents: Contents, words: list[str]) -> Contents:
+def _keep_words(draft: Draft, words: list[str]) -> None:
     """Keep these words' rows of each table. Sentences keep their ids, but those that hold none of them are emptied.
 
     With `--by`, the sentences that show each group's tone stay too.
     """
-    if not words:
-        raise InputError("--words names no word. Name one or more, or leave it out to keep them all.")
-    rows = np.flatnonzero(is_among(contents.table("occurrences")["word"], words))
-    contents = contents.without("mentions")  # they give the place of every candidate word in the corpus
-    if "counts" not in contents.base.tables:
-        contents = contents.without("background")
-    for name in {"occurrences", "words", "counts"} & set(contents.base.tables):
-        table = contents.table(name)
-        kept = is_among(table["word"], words)
-        contents = contents.with_table(name, {column: values[kept] for column, values in table.items()})
+    draft.drop("mentions")  # they give the place of every candidate word in the corpus
+    if "counts" not in draft.tables:
+        draft.drop("background")
+    tables = draft.tables
+    for name in tables.keys() & {"occurrences", "words", "counts"}:
+        tables[name] = tables[name][tables[name]["word"].isin(words)]
+    draft.keep_occurrences(tables["occurrences"])
 
-    needed = np.unique(contents.table("occurrences")["sentence"])
-    if "background" in contents.base.tables:
-        needed = np.union1d(needed, contents.table("background")["sentence"])
-    sentences, settings = contents.table("sentences"), contents.base.selection
-    for name in sentences.keys() - {"text_id"}:
-        emptied = np.full(len(sentences[name]), "[]" if name == "labels" else "", object)
-        emptied[needed] = sentences[name][needed]
-        sentences[name] = emptied
-    contents = contents.with_table("sentences", sentences)
-    settings = replace(settings, words=tuple(word for word in settings.words if word.lower() in words))
-    models = [model.with_rows(rows).with_sentences(needed) for model in contents.models]
-    return replace(contents, base=replace(contents.base, selection=settings), models=models)
+    needed = np.unique(pd.concat(tables[name]["sentence"] for name in tables.keys() & {"occurrences", "background"}))
+    sentences = tables["sentences"]
+    for name in sentences.columns.drop("text_id"):
+        sentences[name] = sentences[name].where(sentences.index.isin(needed), emptied(name))
+    for model in draft.models:
+        model.keep_sentences(needed)
+    settings = draft.manifest.selection
+    named = tuple(word for word in settings.words if word.lower() in words)
+    draft.manifest = replace(draft.manifest, selection=replace(settings, words=named))
+
+
+def _rename_running_text(draft: Draft, progress: Progress) -> None:
+    """Name each span that is a sentence or a clause by its place, and hide the places that would spell a sentence."""
+    uses, words, settings = draft.tables["occurrences"], draft.tables["words"], draft.manifest.selection
+    texts = draft.tables["sentences"].get("text")
+    is_running = uses["word"].isin(running_text(uses, texts, settings.words))
+    first = uses[is_running].sort_values(["sentence", "start", "end"]).drop_duplicates("word")
+    names = {use.word: f"span_{use.sentence}_{use.start}_{use.end}" for use in first.itertuples()}
+    if names:
+        progress.note(
+            f"{len(names):,} of the stored words are running text, such as a marked sentence or clause. In the copy "
+            f"they are named by their first place, like {min(names.values())}: sentence, start and end."
+        )
+    stored = set(words["word"])
+    named = [
+        names.get(word.lower(), word) for word in settings.words if word.lower() in stored or word_count(word) == 1
+    ]
+    draft.manifest = replace(draft.manifest, selection=replace(settings, words=tuple(named)))
+    for table in (uses, words):
+        table["word"] = [names.get(word, word) for word in table["word"]]
+    uses["form"] = uses["form"].mask(is_running, uses["word"])
+
+    readable, rank = _is_readable(uses, texts), uses.groupby(["word", "sentence"]).cumcount()
+    uses["start"], uses["end"] = uses["start"].mask(readable, rank), uses["end"].mask(readable, rank + 1)
+    draft.keep_occurrences(uses.sort_values(["word", "emotion", "sentence", "start"], kind="stable"))
+    draft.tables["words"] = words.sort_values("word")
+
+
+def _is_readable(uses: pd.DataFrame, texts: pd.Series | None) -> np.ndarray:
+    """Tell which uses lie in a sentence that could be read from its stored words.
+
+    It has more than three of them, as where every token is marked, or consists of two or three and nothing else.
+    """
+    counts = {form: 0 if form.startswith("span_") else word_count(form) for form in set(uses["form"])}
+    by_sentence = uses["form"].map(counts).groupby(uses["sentence"])
+    placed = by_sentence.sum()[by_sentence.size() > 1]
+    readable = [
+        sentence
+        for sentence, count in placed.items()
+        if count > _MOST_PLACED or (count > 1 and texts is not None and word_count(texts[sentence]) <= count)
+    ]
+    return uses["sentence"].isin(readable).to_numpy()
+
+
+def _drop_text(draft: Draft) -> None:
+    """Leave out the sentences, the kept columns, the lexicon and the groups."""
+    draft.drop(*(draft.tables.keys() - _NOT_TEXT.keys()))
+    for name, table in draft.tables.items():
+        for column, values in list(table.items()):
+            if (name, column) in _NUMBERED:
+                table[column] = np.where(values == "", "", (pd.factorize(values)[0] + 1).astype(str)).astype(object)
+            elif values.dtype.kind == "O" and column not in _NOT_TEXT[name]:
+                del table[column]
+    draft.manifest = replace(draft.manifest, selection=replace(draft.manifest.selection, by=""))

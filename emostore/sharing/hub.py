@@ -14,9 +14,9 @@ from emostore.errors import EmostoreError, InputError, StoreError
 from emostore.masking import masked
 from emostore.progress import Progress
 from emostore.sharing import terms
-from emostore.sharing.contents import Contents
 from emostore.sharing.delivery import already_made, build
-from emostore.store import rules, sizes
+from emostore.sharing.draft import Draft
+from emostore.store import sizes
 from emostore.store.locations import HubPath, form_of, hub_endpoint
 from emostore.store.manifest import Manifest
 from emostore.store.reader import Store
@@ -25,12 +25,13 @@ _CARD = "README.md"
 _LOGIN = "Set HF_TOKEN to a token that may write there, or run `hf auth login`."
 
 
-def publish(contents: Contents, url: str, place: HubPath, public: bool, progress: Progress) -> Store:
-    """Write `contents` at `place`, making its repository if need be, and return the store there."""
+def publish(draft: Draft, url: str, place: HubPath, public: bool, progress: Progress) -> Store:
+    """Write a draft at `place`, making its repository if need be, and return the store there."""
     if place.kind != "dataset":
         raise InputError(f"A store is published as a dataset. Name hf://datasets/{place.repository}/store.zip.")
+    planned = draft.encoded()[0]
     if public:
-        _require_publishable(contents.base, url, asked=True)
+        _require_publishable(planned, url, asked=True)
     if not (token := get_token()):
         raise StoreError(f"Writing to {url} needs a login. {_LOGIN}")
     api = HfApi(endpoint=hub_endpoint(), token=token)
@@ -40,7 +41,7 @@ def publish(contents: Contents, url: str, place: HubPath, public: bool, progress
         except RepositoryNotFoundError:
             found = None
     if found and not found.private:
-        _require_publishable(contents.base, url, asked=public)
+        _require_publishable(planned, url, asked=public)
     elif found and public:
         progress.note(f"{place.repository} is private, and stays so. Its settings page can make all of it public.")
     elif not found and place.revision != "main":
@@ -49,21 +50,20 @@ def publish(contents: Contents, url: str, place: HubPath, public: bool, progress
     names = {each.rfilename for each in (found and found.siblings) or []}
     inside = [name for name in names - {_CARD, ".gitattributes"} if f"{name}/".startswith(f"{place.path}/".lstrip("/"))]
     if inside or place.path in names:
-        return already_made(contents, url, progress)
+        return already_made(draft, url, progress)
 
     with tempfile.TemporaryDirectory(prefix="emostore-") as scratch:
         path = Path(scratch) / "store"
-        sizes.require_space(path, contents.size(), "Preparing the upload, in TMPDIR,")
-        build(contents, path, form_of(url), url, progress)
+        sizes.require_space(path, draft.size(), "Preparing the upload, in TMPDIR,")
+        manifest = build(draft, path, form_of(url), url, progress)
         files: dict[str, Path | bytes] = {
             Path(place.path, each.relative_to(path)).as_posix(): each
             for each in sorted([path, *path.rglob("*")])
             if each.is_file()
         }
-        with Store(path) as built:
-            manifest, card = built.manifest, _CARD if _CARD not in names else f"{place.path or 'store'}.md"
-            if card not in names:
-                files[card] = data_card(built, url).encode()
+        card = _CARD if _CARD not in names else f"{place.path or 'store'}.md"
+        if card not in names:
+            files[card] = _data_card(manifest, url).encode()
         progress.start(f"Uploading {url}")
         with _explained(url):
             if not found:  # it fails if someone has made the repository meanwhile, perhaps as a public one
@@ -113,10 +113,9 @@ def _explained(url: str) -> Iterator[None]:
         ) from None
 
 
-def data_card(store: Store, url: str) -> str:
+def _data_card(manifest: Manifest, url: str) -> str:
     """Return the Markdown page that says what a store holds, on what terms, and how to open it."""
-    manifest = store.manifest
-    counts = [rules.length(manifest, table) for table in ("occurrences", "words", "sentences")]
+    counts = [manifest.length(table) for table in ("occurrences", "words", "sentences")]
     models = [
         f"| {_plain(record.name)} | {', '.join(map(str, record.layers))} | {record.dim} |" for record in manifest.models
     ]
@@ -134,7 +133,7 @@ def data_card(store: Store, url: str) -> str:
             'vectors = store.select(word=store.words["word"][0]).vectors(store.models[0], layer=-1)\n```\n',
             f"For a copy of your own: `emostore export {shlex.quote(url)} store.zarr`\n",
             "## Terms of use\n",
-            *(f"- {_plain(line)}" for line in terms.terms(store)),
+            *(f"- {_plain(line)}" for line in terms.terms(manifest)),
             "\nVectors reveal much of the text that they were computed from, even where that text is left out.\n",
         ]
     )

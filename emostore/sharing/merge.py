@@ -12,17 +12,8 @@ import pandas as pd
 from emostore.commands import command
 from emostore.errors import InputError, StoreError
 from emostore.progress import SILENT, Progress
-from emostore.sharing.contents import (
-    Contents,
-    ModelCopy,
-    Table,
-    is_among,
-    require_rules,
-    whole_model,
-    with_tables_of,
-    with_weights,
-)
 from emostore.sharing.delivery import deliver
+from emostore.sharing.draft import Draft, ModelCopy, emptied
 from emostore.store.locations import Location
 from emostore.store.manifest import MAX_OCCURRENCES
 from emostore.store.reader import Store, opened
@@ -50,42 +41,43 @@ def merge(
     given = [opened(each) for each in listed]
     if len(given) < 2:
         raise InputError("merge joins two stores or more: `emostore merge DEST STORE STORE`. To copy one, export it.")
-    for store in given:
-        require_rules(store, store.models)
-    parts = [with_tables_of(store, []) for store in given]
-    if not all("mentions" in store.manifest.tables for store in given):
-        parts = list(map(with_weights, parts, given))
-    contents = parts[0]
-    for store, part in zip(given[1:], parts[1:], strict=True):
-        if found := _differences(contents, part):
+    drafts = [Draft(store, store.models) for store in given]
+    if not all("mentions" in each.tables for each in drafts):
+        for each in drafts:
+            each.record_weights()
+    draft, copies = drafts[0], [model for each in drafts for model in each.models]
+    for store, other in zip(given[1:], drafts[1:], strict=True):
+        if found := _differences(draft, other):
             raise StoreError(f"{given[0].name} and {store.name} cannot be merged: {found}")
-        contents = _joined_tables(contents, part)
+        _add_tables(draft, other)
 
-    words, models = contents.table("occurrences")["word"], []
+    words, draft.models = draft.tables["occurrences"]["word"], []
     if len(words) > MAX_OCCURRENCES:
         raise InputError(f"That is {len(words):,} occurrences, and a store holds at most {MAX_OCCURRENCES:,}.")
-    for name in dict.fromkeys(name for store in given for name in store.models):
-        holders = [store for store in given if name in store.models]
-        models.append(_joined_model(name, holders, words))
-        _require_whole(models[-1], given, words)
-        if len(holders) > 1:
-            progress.status(f"{name} is in {len(holders)} of the stores, with the same weights, and is kept once.")
-    return deliver(replace(contents, models=models), dest, progress, public)
+    for name in dict.fromkeys(model.record.name for model in copies):
+        model = _joined_model([each for each in copies if each.record.name == name], words)
+        _require_whole(model, given, words.to_numpy())
+        draft.models.append(model)
+        if len(model.sources) > 1:
+            progress.status(
+                f"{name} is in {len(model.sources)} of the stores, with the same weights, and is kept once."
+            )
+    return deliver(draft, dest, progress, public)
 
 
-def _differences(ours: Contents, theirs: Contents) -> str:
+def _differences(ours: Draft, theirs: Draft) -> str:
     """Say what keeps two stores from being parts of one, and what to do."""
-    first, other = ours.base, theirs.base
-    mine, yours = ours.table("sentences"), theirs.table("sentences")
+    first, other = ours.manifest, theirs.manifest
+    mine, yours = ours.tables["sentences"], theirs.tables["sentences"]
     if ("text" in mine) != ("text" in yours):
         return f"the {'second' if 'text' in mine else 'first'} has no text.\nExport the other with --no-text too."
     found = []
     if (asked := replace(other.selection, words=first.selection.words)) != first.selection:
         found.append(f"{asked.flags(first.selection)}, not {first.selection.flags(asked)}")
 
-    if np.array_equal(mine["text_id"], yours["text_id"]):
+    if mine["text_id"].equals(yours["text_id"]):
         both = _is_there(mine) & _is_there(yours)
-        changed = [name for name in mine if name in yours and (mine[name][both] != yours[name][both]).any()]
+        changed = [name for name in mine if name in yours and (mine[name] != yours[name])[both].any()]
     else:
         changed = ["text"]
     if changed and first.scanned and other.scanned:
@@ -95,15 +87,17 @@ def _differences(ours: Contents, theirs: Contents) -> str:
     elif "text" not in mine and first.corpus.checksums != other.corpus.checksums:  # only the files can show it
         found.append(f"another corpus file ({other.corpus.name})")
 
-    if "lexicon" in first.tables and "lexicon" in other.tables:
-        if not _equal(ours.table("lexicon"), theirs.table("lexicon")):
+    if "lexicon" in ours.tables and "lexicon" in theirs.tables:
+        if not ours.tables["lexicon"].equals(theirs.tables["lexicon"]):
             found.append("another lexicon")
     elif first.lexicon and other.lexicon and first.lexicon.checksums != other.lexicon.checksums:
         found.append("another lexicon file")
 
-    mine, yours = ours.table("occurrences"), theirs.table("occurrences")
-    shared, key = set(mine["word"]) & set(yours["word"]), ["word", "emotion", "sentence", "start", "end"]
-    spans = [pd.DataFrame({name: each[name] for name in key})[is_among(each["word"], shared)] for each in (mine, yours)]
+    mine, yours = (
+        each.tables["occurrences"][["word", "emotion", "sentence", "start", "end"]] for each in (ours, theirs)
+    )
+    shared = set(mine["word"]) & set(yours["word"])
+    spans = [each[each["word"].isin(shared)] for each in (mine, yours)]
     if not found and not np.array_equal(*spans):
         odd = pd.concat(spans).drop_duplicates(keep=False)["word"].unique() if len(shared) > 1 else list(shared)
         found.append(f"other occurrences of {', '.join(odd[:5]) or 'a word'} (other spans, or another lemmatiser)")
@@ -111,86 +105,78 @@ def _differences(ours: Contents, theirs: Contents) -> str:
     return f"the second was made with {'; '.join(found)}.\n{remedy}" if found else ""
 
 
-def _is_there(sentences: Table) -> np.ndarray:
+def _is_there(sentences: pd.DataFrame) -> pd.Series:
     """Tell which sentences were not emptied by `export --words`."""
-    return (
-        sentences["text"] != "" if "text" in sentences else (sentences["labels"] != "[]") | (sentences["split"] != "")
-    )
+    if "text" in sentences:
+        return sentences["text"] != ""
+    return (sentences["labels"] != emptied("labels")) | (sentences["split"] != "")
 
 
-def _equal(one: Table, other: Table) -> bool:
-    return one.keys() == other.keys() and all(np.array_equal(one[name], other[name]) for name in one)
-
-
-def _joined_tables(ours: Contents, theirs: Contents) -> Contents:
+def _add_tables(ours: Draft, theirs: Draft) -> None:
     """Add the words, sentences, kept columns and lexicon that only `theirs` has."""
-    first, other = ours.base, theirs.base
-    sentences = ours.table("sentences")
-    for name, values in theirs.table("sentences").items():
-        if name != "text_id":
-            known = sentences.get(name, values)
-            sentences[name] = np.where(known == ("[]" if name == "labels" else ""), values, known)
-    joined = ours.with_table("sentences", sentences)
-    if "lexicon" in other.tables and "lexicon" not in first.tables:
-        joined = joined.with_table("lexicon", theirs.table("lexicon"))
+    sentences, settings = ours.tables["sentences"], ours.manifest.selection
+    for name, values in theirs.tables["sentences"].drop(columns="text_id").items():
+        known = sentences.get(name, values)
+        sentences[name] = known.mask(known == emptied(name), values)
 
-    new = set(theirs.table("words")["word"]) - set(ours.table("words")["word"])
-    for name in ("occurrences", "words", "mentions", "counts", "background") if new else ():
-        if name not in first.tables or name not in other.tables:
-            joined = joined.without(name)
-            continue
-        mine, yours = ours.table(name), theirs.table(name)
-        if name == "background":
-            keep, take = np.ones(len(mine["sentence"]), bool), ~np.isin(yours["sentence"], mine["sentence"])
-        else:
-            keep, take = ~is_among(mine["word"], new), is_among(yours["word"], new)
-        table = {c: np.concatenate([_column(mine, c)[keep], _column(yours, c)[take]]) for c in mine | yours}
-        if name != "mentions":
-            order = np.argsort(table["sentence" if name == "background" else "word"], kind="stable")
-            table = {column: values[order] for column, values in table.items()}
-        joined = joined.with_table(name, table)
-    settings = replace(first.selection, words=(*first.selection.words, *(other.selection.words if new else ())))
-    lexicon = other.lexicon if "lexicon" in other.tables and "lexicon" not in first.tables else None
-    return replace(
-        joined, base=replace(joined.base, selection=settings, lexicon=lexicon or first.lexicon or other.lexicon)
-    )
+    lexicon = ours.manifest.lexicon or theirs.manifest.lexicon
+    if "lexicon" in theirs.tables and "lexicon" not in ours.tables:
+        ours.tables["lexicon"], lexicon = theirs.tables["lexicon"], theirs.manifest.lexicon or lexicon
+
+    if new := set(theirs.tables["words"]["word"]) - set(ours.tables["words"]["word"]):
+        settings = replace(settings, words=(*settings.words, *theirs.manifest.selection.words))
+        for name in ("occurrences", "words", "mentions", "counts", "background"):
+            if name in ours.tables and name in theirs.tables:
+                ours.tables[name] = _joined_rows(name, ours.tables[name], theirs.tables[name], new)
+            else:
+                ours.drop(name)
+    ours.manifest = replace(ours.manifest, selection=settings, lexicon=lexicon)
 
 
-def _column(table: Table, name: str) -> np.ndarray:
-    """Return a column, or what its absence means in a store whose release or options did not record it."""
-    if name in table:
-        return table[name]
-    if name == "span_labels":
-        return np.array([json.dumps([each] if each else [], ensure_ascii=False) for each in table["emotion"]], object)
-    rows = len(next(iter(table.values())))
-    return np.full(rows, np.nan) if name == "weight" else np.full(rows, "", object)
+def _joined_rows(name: str, mine: pd.DataFrame, yours: pd.DataFrame, new: set[str]) -> pd.DataFrame:
+    """Return a table with the rows that the `new` words bring."""
+    if name == "background":
+        table = pd.concat([mine, yours]).drop_duplicates("sentence").sort_values("sentence")
+    else:
+        table = pd.concat([mine[~mine["word"].isin(new)], yours[yours["word"].isin(new)]])
+        table = table if name == "mentions" else table.sort_values("word", kind="stable")
+    # One store's release or options may not have recorded a column. A weight then stays NaN.
+    table = table.reset_index(drop=True)
+    if "span_labels" in table:
+        of_emotion = table["emotion"].map(lambda each: json.dumps([each] if each else [], ensure_ascii=False))
+        table["span_labels"] = table["span_labels"].fillna(of_emotion)
+    return table.fillna({column: "" for column in table if table[column].dtype.kind == "O"})
 
 
-def _joined_model(name: str, holders: list[Store], words: np.ndarray) -> ModelCopy:
-    """Return the copy of all that the stores hold of a model. `words` has the word of each new occurrence."""
-    first, made = holders[0], holders[0].model(name).provenance
-    choose = f"Leave it out of one with `emostore export --models`, or extract it again with --models ALIAS={name}."
-    sources = []
-    for store in holders:
-        theirs = store.model(name).provenance
+def _joined_model(copies: list[ModelCopy], words: pd.Series) -> ModelCopy:
+    """Join each store's copy of one model. `words` has the word of each new occurrence."""
+    stores, ours = [each.sources[0][0] for each in copies], copies[0].record
+    name, sources = ours.name, []
+    for store in stores:
+        theirs = store.model(name)
         for what, a, b in [
-            ("weights", made.fingerprint, theirs.fingerprint),
-            ("precision", made.precision, theirs.precision),
-            ("dim", str(first.model(name).dim), str(store.model(name).dim)),
+            ("weights", ours.provenance.fingerprint, theirs.provenance.fingerprint),
+            ("precision", ours.provenance.precision, theirs.provenance.precision),
+            ("dim", str(ours.dim), str(theirs.dim)),
         ]:
             if a != b:
                 raise StoreError(
-                    f"{name} differs in its {what}: {a[:12]} in {first.name}, and {b[:12]} in {store.name}.\n{choose}"
+                    f"{name} differs in its {what}: {a[:12]} in {stores[0].name}, and {b[:12]} in {store.name}.\n"
+                    "Leave it out of one with `emostore export --models`, or extract it again with "
+                    f"--models ALIAS={name}."
                 )
         # A word has the same rows, in the same order, in every store that holds it.
-        own = is_among(words, store.words["word"])
+        own = words.isin(store.words["word"]).to_numpy()
         sources.append((store, np.where(own, np.cumsum(own) - 1, -1)))
 
-    ids = np.unique(np.concatenate([store.sentence_ids(name) for store in holders]))
-    widest = max(holders, key=lambda store: len(store.sentence_ids(name)))
-    model, layers = whole_model(widest, name), sorted({layer for store in holders for layer in store.layers(name)})
-    model = model if len(widest.sentence_ids(name)) == len(ids) else model.with_sentences(ids)
-    return replace(model, record=replace(model.record, layers=layers, provenance=made), sources=sources)
+    # The copy with the most sentences keeps its groups, if it has them all.
+    widest = max(copies, key=lambda each: sum(map(len, each.sentences.values())))
+    layers = sorted({layer for each in copies for layer in each.record.layers})
+    model = ModelCopy(replace(widest.record, layers=layers, provenance=ours.provenance), sources, widest.sentences)
+    ids = np.unique(np.concatenate([store.sentence_ids(name) for store in stores]))
+    if len(ids) > sum(map(len, widest.sentences.values())):
+        model.keep_sentences(ids)
+    return model
 
 
 def _require_whole(model: ModelCopy, stores: list[Store], words: np.ndarray) -> None:

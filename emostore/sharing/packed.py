@@ -11,16 +11,16 @@ from filelock import FileLock, Timeout
 
 from emostore.errors import DamagedStoreError, EmostoreError, StoreError
 from emostore.progress import SILENT, Progress
-from emostore.sharing.contents import whole_model, with_tables_of
 from emostore.sharing.delivery import build, exclusive, writing
+from emostore.sharing.draft import Draft
 from emostore.store import sizes
 from emostore.store.building import WORK
-from emostore.store.files import Folder
+from emostore.store.files import ROOT, Folder
 from emostore.store.locations import Form, form_of
-from emostore.store.manifest import CHUNK_ROWS, SHARD_ROWS, Manifest
+from emostore.store.manifest import Manifest
 from emostore.store.reader import Store
 from emostore.store.verify import faults_in, find_faults
-from emostore.store.zarr_form import ROOT, ZarrWriter
+from emostore.store.zarr_form import ZarrWriter
 
 # Both are in the folder's WORK. The first lists the versions of the file that the folder holds all of, one a line.
 _VERSIONS = "unpacked"
@@ -69,16 +69,14 @@ def _unpack(path: Path, folder: Path, progress: Progress) -> None:
         sizes.require_space(folder, path.stat().st_size, f"Unpacking {path}")
         progress.start(f"Unpacking {path.name}", len(manifest.arrays))
         for name, spec in manifest.arrays.items():
-            if spec.checksum is not None:
+            if spec.is_vectors:
+                for position, start, stop in spec.shards():
+                    with suppress(DamagedStoreError):
+                        chunks = store.arrays.chunks(name.removesuffix("/vectors"), position, start, stop)
+                        writer.write_shard(name, spec, position, start, np.concatenate(list(chunks)))
+            else:
                 with suppress(DamagedStoreError):
                     writer.write_array(name, spec, store.arrays.whole(name))
-            else:
-                layers, rows, _ = spec.shape
-                for position, start in ((p, start) for p in range(layers) for start in range(0, rows, SHARD_ROWS)):
-                    span = start // CHUNK_ROWS, (min(start + SHARD_ROWS, rows) - 1) // CHUNK_ROWS + 1
-                    with suppress(DamagedStoreError):
-                        chunks = list(store.arrays.chunks(name.removesuffix("/vectors"), position, *span))
-                        writer.write_shard(name, spec, position, start, np.concatenate(chunks))
             progress.advance()
         writer.commit(manifest)
     _remember(folder, manifest)
@@ -92,12 +90,12 @@ def _repack(path: Path, form: Form, folder: Path, scratch: Path, progress: Progr
     store = Store(folder)
     if store.manifest == _manifest(path):
         with Store(path) as before:
-            if not find_faults(before, progress=progress):
+            if not find_faults(before.arrays, progress):
                 return True
     try:
-        contents = with_tables_of(store, [whole_model(store, name) for name in store.models])
-        sizes.require_space(path, contents.size(), f"Packing {folder}")
-        build(contents, scratch / path.name, form, str(path), progress)
+        draft = Draft(store, store.models)
+        sizes.require_space(path, draft.size(), f"Packing {folder}")
+        build(draft, scratch / path.name, form, str(path), progress)
     except DamagedStoreError:
         if _is_busy(folder):  # the repair is under way, and whoever ends it will pack
             return False

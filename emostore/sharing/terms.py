@@ -11,10 +11,9 @@ from emostore.store.reader import Store
 _FORBIDDEN = re.compile(r"\b(?:no|not(?: to)?(?: be)?) redistribut", re.IGNORECASE)
 
 
-def terms(store: Store) -> list[str]:
+def terms(manifest: Manifest) -> list[str]:
     """Return a line for the corpus, the lexicon and the models: what the store holds of each, and on what terms."""
-    manifest = store.manifest
-    held = "sentences and labels" if store.has_text else "labels and target words, but no sentences"
+    held = "sentences and labels" if manifest.has_text else "labels and target words, but no sentences"
     lines = [_line("Corpus", manifest.corpus, held)]
     if manifest.lexicon:
         held = "all entries" if "lexicon" in manifest.tables else "no entries, though it may have chosen the words"
@@ -27,7 +26,7 @@ def terms(store: Store) -> list[str]:
 
 def say_terms(store: Store, progress: Progress) -> None:
     """Name the terms of a new copy, and warn if it holds text that may not be passed on."""
-    for line in terms(store):
+    for line in terms(store.manifest):
         progress.status(line)
     if found := restricted(store.manifest):
         progress.note(f"{store.name} holds {found}, which may not be redistributed. {remedy(store.manifest)}")
@@ -53,9 +52,7 @@ def remedy(manifest: Manifest) -> str:
 
 
 def _texts(manifest: Manifest) -> dict[str, Origin]:
-    held = (
-        {f"the sentences of {manifest.corpus.name}": manifest.corpus} if "text" in manifest.tables["sentences"] else {}
-    )
+    held = {f"the sentences of {manifest.corpus.name}": manifest.corpus} if manifest.has_text else {}
     if manifest.lexicon and "lexicon" in manifest.tables:
         held[f"the entries of {manifest.lexicon.name}"] = manifest.lexicon
     return held

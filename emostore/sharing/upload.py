@@ -5,22 +5,23 @@ from pathlib import Path
 
 from emostore.errors import StoreError
 from emostore.progress import Progress
-from emostore.sharing.contents import Contents
 from emostore.sharing.delivery import ReadBackError, already_made, check, pack
+from emostore.sharing.draft import Draft
 from emostore.store import sizes
 from emostore.store.building import WORK
+from emostore.store.files import ROOT
 from emostore.store.forms import open_packed
 from emostore.store.locations import form_of
 from emostore.store.reader import Store
 from emostore.store.remote import Bucket
-from emostore.store.zarr_form import ROOT, ZarrTree, ZarrWriter
+from emostore.store.zarr_form import ZarrArrays, ZarrWriter
 
 _CLAIM = f"{WORK}/upload"
 
 
-def upload(contents: Contents, url: str, progress: Progress) -> Store:
-    """Write `contents` at `url`, or finish a killed attempt at the same, and return the store."""
-    return (_as_folder if form_of(url) == "folder" else _as_file)(contents, url, progress)
+def upload(draft: Draft, url: str, progress: Progress) -> Store:
+    """Write a draft at `url`, or finish a killed attempt at the same, and return the store."""
+    return (_as_folder if form_of(url) == "folder" else _as_file)(draft, url, progress)
 
 
 class _Unpublished:
@@ -45,11 +46,11 @@ class _Unpublished:
         """The bucket is still needed."""
 
 
-def _as_folder(contents: Contents, url: str, progress: Progress) -> Store:
-    bucket, job = Bucket(url), contents.identity().encode()
+def _as_folder(draft: Draft, url: str, progress: Progress) -> Store:
+    bucket, job = Bucket(url), draft.identity().encode()
     present = bucket.sizes()
     if ROOT in present:
-        store = already_made(contents, url, progress)
+        store = already_made(draft, url, progress)
         bucket.remove(_CLAIM)
         return store
     if not present:
@@ -66,10 +67,8 @@ def _as_folder(contents: Contents, url: str, progress: Progress) -> Store:
 
     def send(sent: dict[str, int]) -> bytes:
         files = _Unpublished(bucket, sent)
-        writer = ZarrWriter(files.put)
-        manifest = contents.write(writer, f"Uploading {bucket.name}", progress)
-        writer.commit(manifest)
-        check(ZarrTree(files), manifest, bucket.name, progress)
+        manifest = draft.write(ZarrWriter(files.put), f"Uploading {bucket.name}", progress)
+        check(ZarrArrays(files), manifest, bucket.name, progress)
         return files.root
 
     require_claim()
@@ -85,15 +84,15 @@ def _as_folder(contents: Contents, url: str, progress: Progress) -> Store:
     return Store(url)
 
 
-def _as_file(contents: Contents, url: str, progress: Progress) -> Store:
+def _as_file(draft: Draft, url: str, progress: Progress) -> Store:
     path, mark, query = url.partition("?")
     parent, _, last = path.rstrip("/").rpartition("/")
-    scratch_url = f"{parent}/.{last}.partial-{contents.identity()[:8]}{mark}{query}"
+    scratch_url = f"{parent}/.{last}.partial-{draft.identity()[:8]}{mark}{query}"
     bucket, scratch, form = Bucket(url), Bucket(scratch_url), form_of(url)
     if not bucket.sizes():
-        sizes.require_space(Path(tempfile.gettempdir()), contents.size(), "Packing the file, in TMPDIR,")
+        sizes.require_space(Path(tempfile.gettempdir()), draft.size(), "Packing the file, in TMPDIR,")
         with tempfile.TemporaryFile() as file:  # it has no name, so a kill leaves nothing
-            manifest = pack(contents, file, form, bucket.name, progress)
+            manifest = pack(draft, file, form, bucket.name, progress)
             progress.start(f"Uploading {bucket.name}")
             scratch.upload(file)
         try:
@@ -104,4 +103,4 @@ def _as_file(contents: Contents, url: str, progress: Progress) -> Store:
         finally:
             scratch.remove()
     scratch.remove()
-    return already_made(contents, url, progress)
+    return already_made(draft, url, progress)

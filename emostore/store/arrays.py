@@ -1,16 +1,20 @@
-"""What every form of a store offers, and the checked reads above that: nothing leaves a store that fails a checksum."""
+"""What every form of a store offers: reads of which nothing is returned that fails a checksum, and a writer."""
 
+import math
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Protocol
+from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 
 from emostore.errors import DamagedStoreError, StoreError
 from emostore.store import rules
+from emostore.store.files import Blob, Damage, Files
+from emostore.store.locations import is_remote
 from emostore.store.manifest import CHUNK_ROWS, SHARD_ROWS, ArraySpec, Manifest, checksum, describe
 
-SHARD_CHUNKS = SHARD_ROWS // CHUNK_ROWS
-_CHUNKS_IN_CACHE = 8  # so many stay in the processor's cache until they are checked and converted
+_ROWS_IN_CACHE = 8 * CHUNK_ROWS  # so many stay in the processor's cache until they are checked and converted
 _WORTH_A_REQUEST = 1 << 22  # from a server, fewer unwanted bytes than this between two ranges are fetched with them
 
 
@@ -18,67 +22,38 @@ class NoStoreError(StoreError):
     """What is at a location is no store of the form that was tried."""
 
 
-class Damage(Exception):
-    """A form found bytes missing or wrong. The reader adds which store and array they belong to."""
-
-
-class Tree(Protocol):
-    """A store's arrays, for reading from any thread. `name` is safe to print: it holds no credentials."""
-
-    name: str
-    manifest: Manifest
-
-    def read_array(self, path: str) -> np.ndarray:
-        """Return a whole array that is not vectors; strings have dtype object."""
-
-    def read_chunks(self, path: str, layer: int, first: int, stop: int) -> list[np.ndarray]:
-        """Return chunks `first` to `stop`, all in one shard, at position `layer`: each (rows, dim), unpadded."""
-
-    def latest_manifest(self) -> Manifest:
-        """Return the manifest as it is now. A folder's changes when the store grows."""
-
-    def metadata_faults(self) -> list[str]:
-        """Describe any damage to the metadata that other tools read, and we do not need."""
-
-    def close(self) -> None:
-        """Release files and connections."""
-
-
-class TreeWriter(Protocol):
-    """A place to put a store's arrays. Readers see none of them before `commit`."""
+class Writer:
+    """Takes a new store's arrays, of which readers see none before `commit`. Each form has one; this keeps nothing."""
 
     def write_array(self, path: str, spec: ArraySpec, values: np.ndarray) -> None:
         """Write a whole array that is not vectors."""
 
-    def write_shard(self, path: str, spec: ArraySpec, layer: int, start: int, values: np.ndarray) -> None:
-        """Write the vectors of one shard: up to `SHARD_ROWS` rows from row `start`, at position `layer`."""
+    def write_shard(self, path: str, spec: ArraySpec, position: int, start: int, values: np.ndarray) -> None:
+        """Write one of `spec.shards()`."""
 
     def commit(self, manifest: Manifest) -> None:
         """Publish the manifest."""
 
 
-def numpy_dtype(spec: ArraySpec) -> np.dtype:
-    """Return the type of an array's values as they are stored."""
-    return np.dtype(object) if spec.dtype == "string" else np.dtype(spec.dtype).newbyteorder("<")
+class Arrays(ABC):
+    """A store's arrays, for reading from any thread. A form finds their bytes, and this class checks them."""
 
+    manifest: Manifest
 
-class Arrays:
-    """A store's arrays, whatever its form."""
-
-    def __init__(self, tree: Tree, remote: bool = False) -> None:
-        self.tree, self.remote = tree, remote
+    def __init__(self, source: Files | Blob) -> None:
+        self.name, self.remote, self.close = source.name, is_remote(source.name), source.close
         self._kept: dict[str, np.ndarray] = {}
 
     def whole(self, path: str) -> np.ndarray:
-        """Read an array that is not vectors."""
-        spec = self.tree.manifest.arrays[path]
+        """Read an array that is not vectors. Strings have dtype object."""
+        spec = self.manifest.arrays[path]
         try:
-            values = self.tree.read_array(path)
+            values = np.empty(spec.shape, spec.numpy_dtype) if 0 in spec.shape else self._read_array(path)
             if describe(values, spec.dimensions) != spec:
                 raise Damage(f"{path} fails its checksum")
         except Damage as damage:
             raise self._error(path, damage) from None
-        rules.enforce(rules.column_faults(self.tree.manifest, path, values), self.tree.name)
+        rules.enforce(rules.column_faults(self.manifest, path, values), self.name)
         return values
 
     def kept(self, path: str) -> np.ndarray:
@@ -87,48 +62,90 @@ class Arrays:
             self._kept[path] = self.whole(path)
         return self._kept[path]
 
-    def chunks(self, group: str, position: int, first: int, stop: int) -> Iterator[np.ndarray]:
-        """Yield a run of chunks of a group's vectors, as stored, from the layer at `position`."""
-        while first < stop:
-            end = min(stop, (first // SHARD_CHUNKS + 1) * SHARD_CHUNKS)
-            yield from self.within_shard(group, position, first, end)
-            first = end
-
-    def within_shard(self, group: str, position: int, first: int, stop: int) -> Iterator[np.ndarray]:
-        """Like `chunks`, for a run that lies in one shard."""
-        expected = self.kept(f"{group}/checksums")[position]
+    def chunks(self, group: str, position: int, start: int, stop: int) -> Iterator[np.ndarray]:
+        """Yield the chunks, as stored, that hold rows `start` to `stop` of one shard of a group's vectors."""
+        path, expected = f"{group}/vectors", self.kept(f"{group}/checksums")[position]
+        spec, numbers = self.manifest.arrays[path], _chunk_numbers(start, stop)
+        _, rows, dim = spec.shape
+        whole = start % SHARD_ROWS == 0 and stop >= min(start + SHARD_ROWS, rows)
         try:
-            for number, chunk in enumerate(self.tree.read_chunks(f"{group}/vectors", position, first, stop), first):
+            for number, data in zip(numbers, self._read_chunks(path, position, numbers, whole), strict=True):
+                chunk = data.view(spec.numpy_dtype).reshape(CHUNK_ROWS, dim)[: rows - number * CHUNK_ROWS]
                 if checksum(chunk) != expected[number]:
-                    raise Damage(f"{group}/vectors[{position}] fails its checksum in chunk {number}")
+                    raise Damage(f"{path}[{position}] fails its checksum in chunk {number}")
                 yield chunk
         except Damage as damage:
             raise self._error(f"{group}/checksums", damage) from None
 
-    def gather(self, group: str, position: int, rows: np.ndarray, out: np.ndarray) -> None:
-        """Fill `out` (len(rows), dim) with `rows`, given in any order. Each chunk that holds some is read once."""
-        order = np.argsort(rows, kind="stable")
-        numbers, starts = np.unique(rows[order] // CHUNK_ROWS, return_index=True)
-        places = dict(zip(numbers.tolist(), np.split(order, starts[1:]), strict=False))
-        for first, stop in self._runs(numbers.tolist(), out.shape[1]):
-            for number, chunk in enumerate(self.within_shard(group, position, first, stop), first):
-                if number in places:
-                    _copy_rows(chunk, rows[places[number]] % CHUNK_ROWS, out, places[number])
+    def gather(self, group: str, position: int, rows: np.ndarray, out: np.ndarray, cache: Path | None = None) -> None:
+        """Fill `out` (len(rows), dim) with `rows`, given in any order. Each chunk that holds some is read once.
 
-    def _runs(self, numbers: list[int], dim: int) -> list[tuple[int, int]]:
-        """Join ascending chunk numbers into ranges to read at once: long ones from a server, short ones from a disk."""
-        longest = SHARD_CHUNKS if self.remote else _CHUNKS_IN_CACHE
-        gap = _WORTH_A_REQUEST // (2 * CHUNK_ROWS * dim) if self.remote else 0
-        runs: list[tuple[int, int]] = []
-        for number in numbers:
-            joins = runs and number - runs[-1][1] <= gap and number // longest == runs[-1][0] // longest
-            runs.append((runs.pop()[0] if joins else number, number + 1))
-        return runs
+        What comes from a server is also kept in the folder `cache`, if given, and is not fetched again.
+        """
+        order = np.argsort(rows, kind="stable")
+        starts, splits = np.unique(rows[order] // CHUNK_ROWS * CHUNK_ROWS, return_index=True)
+        places = dict(zip(starts.tolist(), np.split(order, splits[1:]), strict=False))  # by the first row of the chunk
+        for start, stop in self._runs(starts.tolist(), out.shape[1]):
+            run = group, position, start, stop
+            chunks = self._cached_chunks(cache, *run) if cache and self.remote else self.chunks(*run)
+            for first, chunk in zip(range(start, stop, CHUNK_ROWS), chunks, strict=True):
+                if first in places:
+                    _copy_rows(chunk, rows[places[first]] - first, out, places[first])
+
+    @abstractmethod
+    def metadata_faults(self) -> list[str]:
+        """Describe any damage to the metadata that other tools read, and we do not need."""
+
+    @abstractmethod
+    def _read_array(self, path: str) -> np.ndarray:
+        """Return a whole array that is neither vectors nor empty."""
+
+    @abstractmethod
+    def _read_chunks(self, path: str, position: int, numbers: range, whole: bool) -> list[np.ndarray]:
+        """Return the bytes of some chunks of one shard, with their padding. `whole` says that they are all of it."""
+
+    def _latest_manifest(self) -> Manifest:
+        """Return the manifest as it is at this moment. Only a folder's can change under a reader."""
+        return self.manifest
 
     def _error(self, path: str, damage: Damage) -> StoreError:
-        if self.tree.latest_manifest().arrays.get(path) != self.tree.manifest.arrays[path]:
-            return StoreError(f"{self.tree.name} has changed since it was opened. Open it again.")
-        return DamagedStoreError(self.tree.name, str(damage))
+        if self._latest_manifest().arrays.get(path) != self.manifest.arrays[path]:
+            return StoreError(f"{self.name} has changed since it was opened. Open it again.")
+        return DamagedStoreError(self.name, str(damage))
+
+    def _runs(self, starts: list[int], dim: int) -> list[tuple[int, int]]:
+        """Join the chunks at ascending `starts` into ranges of rows: long ones for a server, short ones for a disk."""
+        block, gap = (SHARD_ROWS, _WORTH_A_REQUEST // (2 * dim)) if self.remote else (_ROWS_IN_CACHE, 0)
+        runs: list[tuple[int, int]] = []
+        for start in starts:
+            joins = runs and start - runs[-1][1] <= gap and start // block == runs[-1][0] // block
+            runs.append((runs.pop()[0] if joins else start, start + CHUNK_ROWS))
+        return runs
+
+    def _cached_chunks(self, cache: Path, group: str, position: int, start: int, stop: int) -> list[np.ndarray]:
+        spec = self.manifest.arrays[f"{group}/vectors"]
+        expected = self.kept(f"{group}/checksums")[position, _chunk_numbers(start, stop)]
+        path = cache / f"{checksum(expected):016x}"
+        with suppress(FileNotFoundError, ValueError):  # a kill may have cut it short
+            rows = np.fromfile(path, spec.numpy_dtype).reshape(-1, spec.shape[2])
+            chunks = np.split(rows, range(CHUNK_ROWS, len(rows), CHUNK_ROWS))
+            if list(map(checksum, chunks)) == expected.tolist():
+                return chunks
+        chunks = list(self.chunks(group, position, start, stop))
+        cache.mkdir(exist_ok=True)
+        with path.open("wb") as file:
+            file.writelines(chunk.tobytes() for chunk in chunks)
+        return chunks
+
+
+def positions(ascending: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Return where each wanted value is among ascending ones, or -1 if it is not."""
+    found = np.minimum(np.searchsorted(ascending, wanted), len(ascending) - 1)
+    return np.where(ascending[found] == wanted, found, -1)
+
+
+def _chunk_numbers(start: int, stop: int) -> range:
+    return range(start // CHUNK_ROWS, math.ceil(stop / CHUNK_ROWS))
 
 
 def _copy_rows(chunk: np.ndarray, rows: np.ndarray, out: np.ndarray, places: np.ndarray) -> None:

@@ -13,20 +13,19 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-import numpy as np
 from filelock import BaseFileLock, FileLock, SoftFileLock, Timeout
 
 from emostore.atomic import replacing
 from emostore.errors import StoreError
 from emostore.progress import SILENT, Progress
 from emostore.selection.study import Study
-from emostore.store.files import Folder
+from emostore.store.files import ROOT, Folder
 from emostore.store.manifest import ArraySpec, Manifest, ModelRecord
 from emostore.store.reader import Store
 from emostore.store.tables import DIMENSIONS
 from emostore.store.verify import faults_in
-from emostore.store.writing import encode_study
-from emostore.store.zarr_form import ROOT, ZarrWriter
+from emostore.store.writing import Values, encode_study
+from emostore.store.zarr_form import ZarrWriter
 
 WORK = ".work"
 _NEXT = "next/"
@@ -138,21 +137,13 @@ class Change:
         """Return where to write the array or group that belongs at `path`."""
         return _NEXT + path if path in _nodes(self._before) else path
 
-    def set_tables(self, given: Manifest, values: dict[str, np.ndarray]) -> None:
+    def set_tables(self, given: Manifest, values: Values) -> None:
         """Take a study's tables and settings, as `encode_study` returns them, and write the columns that differ."""
-        places = {}
-        for path, spec in given.arrays.items():
-            if self._before.arrays.get(path) != spec:
-                places[path] = self.place(path)
-                self.writer.write_array(places[path], spec, values[path])
-        self._after = replace(
-            given,
-            tables={
-                table: {name: places.get(at, at) for name, at in each.items()} for table, each in given.tables.items()
-            },
-            arrays=self._after.arrays | {places.get(path, path): spec for path, spec in given.arrays.items()},
-            models=self._after.models,
-        )
+        changed = {path: spec for path, spec in given.arrays.items() if self._before.arrays.get(path) != spec}
+        for path, spec in changed.items():
+            self.writer.write_array(self.place(path), spec, values[path])
+        placed = given.with_paths(lambda path: self.place(path) if path in changed else path)
+        self._after = replace(placed, arrays=self._after.arrays | placed.arrays, models=self._after.models)
 
     def set_model(self, record: ModelRecord, arrays: dict[str, ArraySpec]) -> None:
         """Add or replace a model, whose new `arrays` have been written."""
@@ -179,18 +170,17 @@ def tidied(root: Path) -> Store:
             home = root / path.removeprefix(_NEXT)
             shutil.rmtree(home, ignore_errors=True)
             _link(root / path, home)
-    if (moved := at_usual_paths(manifest)) != manifest or store.arrays.tree.metadata_faults():
+    if (moved := at_usual_paths(manifest)) != manifest or store.arrays.metadata_faults():
         ZarrWriter(Folder(root).put).commit(moved)
         store = Store(root)
     listed = _nodes(moved)
-    for top in ("next", "models", *DIMENSIONS):
-        for folder in [root / top, *root.glob(f"{top}/*"), *root.glob(f"{top}/*/*" if top == "models" else top)]:
+    for pattern in ("next", "models", "models/*", "models/*/*", *DIMENSIONS, *(f"{table}/*" for table in DIMENSIONS)):
+        for folder in list(root.glob(pattern)):
             if folder.is_dir() and folder.relative_to(root).as_posix() not in listed:
                 shutil.rmtree(folder, ignore_errors=True)
-        for leftover in root.glob(f"{top}/**/.partial-*"):
+    for place in (".", "models/**", *(f"{table}/**" for table in DIMENSIONS)):
+        for leftover in root.glob(f"{place}/.partial-*"):
             leftover.unlink()
-    for leftover in root.glob(".partial-*"):
-        leftover.unlink()
     return store
 
 
@@ -209,16 +199,7 @@ def _link(source: Path, target: Path) -> None:
 
 def at_usual_paths(manifest: Manifest) -> Manifest:
     """Return the manifest as it is once a change has ended."""
-
-    def usual(path: str) -> str:
-        return path.removeprefix(_NEXT)
-
-    return replace(
-        manifest,
-        tables={table: {name: usual(at) for name, at in each.items()} for table, each in manifest.tables.items()},
-        arrays={usual(path): spec for path, spec in manifest.arrays.items()},
-        models=[replace(m, word=usual(m.word), sentence=list(map(usual, m.sentence))) for m in manifest.models],
-    )
+    return manifest.with_paths(lambda path: path.removeprefix(_NEXT))
 
 
 def _nodes(manifest: Manifest) -> set[str]:

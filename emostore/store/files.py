@@ -1,15 +1,42 @@
-"""Where a store's bytes lie: in many named files, or in one large file that is read by ranges. Both on a disk."""
+"""Where a store's bytes lie: in named files, of a folder or a zip archive, or in one file that is read by ranges."""
 
 import io
 import os
+import struct
 import threading
 import weakref
+import zipfile
+from bisect import bisect
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any, Protocol
 
 from emostore.atomic import replacing
+from emostore.errors import EmostoreError
 
 Bytes = bytes | memoryview
+
+ROOT = "zarr.json"
+_HEADER = struct.Struct("<4s2xH6xI8xHH")  # a zip member's signature, flags, CRC, and lengths of name and extra field
+_LONGEST_HEADER = _HEADER.size + 2 * 65_535
+_CRC_FOLLOWS_DATA = 8
+
+
+class Damage(Exception):
+    """Bytes are missing or wrong. Whoever catches it says which store they belong to."""
+
+
+@contextmanager
+def as_damage(part: str) -> Iterator[None]:
+    """Blame `part` for a library's errors. zipfile and h5py meet damage with most of Python's."""
+    try:
+        yield
+    except (EmostoreError, Damage):  # the network failed, or the fault has a name already
+        raise
+    except Exception:
+        raise Damage(f"{part} cannot be read") from None
 
 
 class Files(Protocol):
@@ -109,3 +136,57 @@ class BlobFile(io.RawIOBase):
         view[: len(data)] = data
         self._position += len(data)
         return len(data)
+
+
+class ZipFiles:
+    """The `Files` of an archive. Ours are uncompressed, so that a range of a shard is a range of the archive.
+
+    One that a person made of a store folder, compressed or not, will do too.
+    """
+
+    def __init__(self, blob: Blob) -> None:
+        self.name, self._blob = blob.name, blob
+        with as_damage("its zip directory"):
+            self._archive = zipfile.ZipFile(BlobFile(blob))
+        names = set(self._archive.namelist())
+        self._prefix = ""
+        if ROOT not in names:
+            roots = [name.removesuffix(ROOT) for name in names if name.endswith(f"/{ROOT}")]
+            roots = [root for root in roots if f"{root}occurrences/{ROOT}" in names]
+            self._prefix = roots[0] if len(roots) == 1 else ""
+        self._starts = sorted([member.header_offset for member in self._archive.infolist()])
+        self._inflated = lru_cache(maxsize=2)(self._inflate)
+
+    def read(self, key: str, start: int = 0, stop: int | None = None) -> Bytes:
+        try:
+            member = self._archive.getinfo(self._prefix + key)
+        except KeyError:
+            raise FileNotFoundError(key) from None
+        if member.compress_type != zipfile.ZIP_STORED:
+            return self._inflated(member)[start:stop]
+        at, size = member.header_offset, member.file_size
+        if stop is not None:
+            at += _header_size(member, self._blob.read(at, at + _HEADER.size))
+            return self._blob.read(at + start, at + min(stop, size))
+        following = bisect(self._starts, at)  # the header's length is unknown, so read up to the next member
+        end = self._starts[following] if following < len(self._starts) else self._blob.size
+        data = memoryview(self._blob.read(at, min(end, at + size + _LONGEST_HEADER), whole=True))
+        return data[_header_size(member, data) :][start:size]
+
+    def close(self) -> None:
+        self._archive.close()
+        self._blob.close()
+
+    def _inflate(self, member: zipfile.ZipInfo) -> bytes:
+        if member.file_size > max(1 << 28, 100 * member.compress_size):
+            raise Damage(f"{member.filename} would inflate to {member.file_size:,} bytes")
+        with as_damage(member.filename):
+            return self._archive.read(member)
+
+
+def _header_size(member: zipfile.ZipInfo, data: Bytes) -> int:
+    if len(data) >= _HEADER.size:
+        signature, flags, crc, name, extra = _HEADER.unpack_from(data)
+        if signature == b"PK\x03\x04" and (flags & _CRC_FOLLOWS_DATA or crc == member.CRC):
+            return _HEADER.size + name + extra
+    raise Damage(f"{member.filename} has a broken zip header")

@@ -1,15 +1,15 @@
-"""Recognise a store's form, and open it. Each form's libraries load only when it is met."""
+"""Recognise a store's form, and open it. The libraries for HDF5 and for servers load only when needed."""
 
 from emostore.errors import DamagedStoreError, StoreError
-from emostore.store.arrays import Damage, NoStoreError, Tree
-from emostore.store.files import Blob, Folder, LocalBlob
-from emostore.store.locations import Form, form_of, is_remote, local_path, public_name
-from emostore.store.zarr_form import ZarrTree
+from emostore.store.arrays import Arrays, NoStoreError
+from emostore.store.files import Blob, Damage, Folder, LocalBlob, ZipFiles
+from emostore.store.locations import Form, form_of, hub_path, is_http, is_remote, local_path, public_name
+from emostore.store.zarr_form import ZarrArrays
 
 _SIGNATURES: dict[bytes, Form] = {b"PK\x03\x04": "zip", b"\x89HDF": "hdf5"}
 
 
-def open_tree(location: str) -> Tree:
+def open_arrays(location: str) -> Arrays:
     """Open the arrays at a path or URL, creating nothing."""
     name = public_name(location)
     try:
@@ -17,7 +17,7 @@ def open_tree(location: str) -> Tree:
             return _open_remote(location)
         path = local_path(location)
         if path.is_dir():
-            return ZarrTree(Folder(path))
+            return ZarrArrays(Folder(path))
         if path.is_file():
             return open_packed(LocalBlob(path.open("rb"), str(path)), form_of(location))
     except FileNotFoundError:
@@ -27,7 +27,7 @@ def open_tree(location: str) -> Tree:
     raise NoStoreError(f"There is no store at {name}. Check the path, or make one with `emostore extract`.")
 
 
-def open_packed(blob: Blob, named: Form) -> Tree:
+def open_packed(blob: Blob, named: Form) -> Arrays:
     """Open a store in one file. Its first bytes decide the form, or failing that the form that it is `named` as."""
     try:
         head = bytes(blob.read(0, 64))
@@ -35,13 +35,11 @@ def open_packed(blob: Blob, named: Form) -> Tree:
             raise NoStoreError(f"{blob.name} is a web page, not a store. Use the address of the file's download link.")
         form = _SIGNATURES.get(head[:4], named)
         if form == "zip":
-            from emostore.store.zip_form import ZipFiles
-
-            return ZarrTree(ZipFiles(blob))
+            return ZarrArrays(ZipFiles(blob))
         if form == "hdf5":
-            from emostore.store.hdf5_form import Hdf5Tree
+            from emostore.store.hdf5_form import Hdf5Arrays
 
-            return Hdf5Tree(blob)
+            return Hdf5Arrays(blob)
         raise NoStoreError(f"{blob.name} is not a store, which is a Zarr folder, a .zip or an .h5 file.")
     except BaseException as error:
         blob.close()
@@ -50,20 +48,20 @@ def open_packed(blob: Blob, named: Form) -> Tree:
         raise
 
 
-def _open_remote(url: str) -> Tree:
+def _open_remote(url: str) -> Arrays:
     """Open a store behind a URL. Archives such as Zenodo and figshare give a file an address without its ending."""
-    from emostore.store.remote import RefusedError, remote_files
+    from emostore.store.remote import Bucket, HttpFiles, RefusedError
 
-    files, form = remote_files(url), form_of(url)
+    files, form = HttpFiles(url) if is_http(url) or hub_path(url) else Bucket(url), form_of(url)
     if form == "folder" and files.name.rstrip("/").lower().endswith(".zarr"):
-        return ZarrTree(files)
+        return ZarrArrays(files)
     try:
         return open_packed(files.blob(), form)
     except (FileNotFoundError, NoStoreError, RefusedError) as as_file:
         if form != "folder":
             raise
         try:
-            return ZarrTree(files)
+            return ZarrArrays(files)
         except StoreError as as_folder:
             # A server may give one page for every address, and what is no JSON passes for a damaged folder.
             is_no_folder = isinstance(as_folder, NoStoreError | RefusedError) or "zarr.json" in as_folder.message

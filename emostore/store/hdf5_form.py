@@ -17,10 +17,9 @@ from typing import IO, Any
 import h5py
 import numpy as np
 
-from emostore.errors import EmostoreError
-from emostore.store.arrays import Damage, numpy_dtype
-from emostore.store.files import Blob, BlobFile, Bytes
-from emostore.store.manifest import CHUNK_ROWS, SHARD_ROWS, ArraySpec, Manifest
+from emostore.store.arrays import Arrays, Writer
+from emostore.store.files import Blob, BlobFile, Damage, as_damage
+from emostore.store.manifest import CHUNK_ROWS, ArraySpec, Manifest
 from emostore.store.rules import checked_manifest
 
 # From the 1.10 layout on, headers and chunk indexes have checksums, so the library refuses damaged ones.
@@ -30,15 +29,16 @@ _REFERENCE = np.dtype([("length", "<u4"), ("collection", "<u8"), ("index", "<u4"
 _COLLECTION = struct.Struct("<5s3xQ")  # signature with version, and size
 _OBJECT = struct.Struct("<H6xQ")  # index and size
 _READ_AHEAD = 1 << 22
+_USUAL_COLLECTION = 1 << 16
 _LARGEST_COLLECTION = 1 << 26  # far above the longest text, and stops a wrong size from loading the whole file
 
 
-class Hdf5Tree:
-    """The `Tree` of an HDF5 store."""
+class Hdf5Arrays(Arrays):
+    """The arrays of an HDF5 store."""
 
     def __init__(self, blob: Blob) -> None:
-        self.name, self._blob = blob.name, blob
-        self._addresses = cache(self._find_chunks)
+        super().__init__(blob)
+        self._blob, self._addresses = blob, cache(self._find_chunks)
         attributes: dict[str, object] = {}
         with self._opened("its HDF5 header") as file:
             if "emostore_format" in file.attrs:
@@ -48,45 +48,6 @@ class Hdf5Tree:
                 is_stored = "manifest" in file and file["manifest"].nbytes <= blob.size
                 attributes["manifest"] = json.loads(file["manifest"][()]) if is_stored else None
         self.manifest = checked_manifest(attributes, self.name)
-
-    def read_array(self, path: str) -> np.ndarray:
-        spec = self.manifest.arrays[path]
-        text = spec.dtype == "string"
-        with self._opened(path) as file:
-            dataset = self._dataset(file, path)
-            offset = dataset.id.get_offset() if dataset.chunks is None else None
-        if 0 in spec.shape:
-            return np.empty(spec.shape, numpy_dtype(spec))
-        if offset is None:
-            raise Damage(f"{path} was rewritten by another tool")
-        dtype = _REFERENCE if text else numpy_dtype(spec)
-        values = np.frombuffer(self._read(path, offset, offset + math.prod(spec.shape) * dtype.itemsize, True), dtype)
-        if text and values["length"].sum(dtype=np.uint64) > self._blob.size:
-            raise Damage(f"the strings of {path} are longer than the file")
-        try:
-            return _read_strings(values, self._blob.read) if text else values.reshape(spec.shape).copy()
-        except ValueError:
-            raise Damage(f"the strings of {path} cannot be read") from None
-
-    def read_chunks(self, path: str, layer: int, first: int, stop: int) -> list[np.ndarray]:
-        spec = self.manifest.arrays[path]
-        _, rows, dim = spec.shape
-        dtype = numpy_dtype(spec)
-        size = CHUNK_ROWS * dim * dtype.itemsize
-        addresses = self._addresses(path)[layer, first:stop]
-        if (addresses < 0).any():
-            raise Damage(f"{path}[{layer}] lacks a chunk")
-        whole = first * CHUNK_ROWS % SHARD_ROWS == 0 and (
-            stop * CHUNK_ROWS >= rows or len(addresses) * CHUNK_ROWS == SHARD_ROWS
-        )
-        steps, chunks = np.diff(addresses), []
-        for run in np.split(addresses, np.flatnonzero((steps < size) | (steps > size + _GAP)) + 1):
-            data = self._read(path, int(run[0]), int(run[-1]) + size, whole)
-            chunks += [np.frombuffer(data, dtype, CHUNK_ROWS * dim, int(offset)) for offset in run - run[0]]
-        return [chunk.reshape(-1, dim)[: rows - number * CHUNK_ROWS] for number, chunk in enumerate(chunks, first)]
-
-    def latest_manifest(self) -> Manifest:
-        return self.manifest
 
     def metadata_faults(self) -> list[str]:
         try:
@@ -100,23 +61,43 @@ class Hdf5Tree:
         except Damage as damage:
             return [str(damage)]
 
-    def close(self) -> None:
-        self._blob.close()
+    def _read_array(self, path: str) -> np.ndarray:
+        spec = self.manifest.arrays[path]
+        with self._opened(path) as file:
+            dataset = self._dataset(file, path)
+            offset = dataset.id.get_offset() if dataset.chunks is None else None
+        if offset is None:
+            raise Damage(f"{path} was rewritten by another tool")
+        dtype = _REFERENCE if spec.dtype == "string" else spec.numpy_dtype
+        values = self._read(path, offset, offset + math.prod(spec.shape) * dtype.itemsize, whole=True).view(dtype)
+        if spec.dtype != "string":
+            return values.reshape(spec.shape).copy()
+        if values["length"].sum(dtype=np.uint64) > self._blob.size:
+            raise Damage(f"the strings of {path} are longer than the file")
+        with as_damage(f"the text of {path}"):
+            return _strings(values, self._blob)
+
+    def _read_chunks(self, path: str, position: int, numbers: range, whole: bool) -> list[np.ndarray]:
+        spec = self.manifest.arrays[path]
+        size = CHUNK_ROWS * spec.shape[2] * spec.numpy_dtype.itemsize
+        addresses = self._addresses(path)[position, numbers]
+        if (addresses < 0).any():
+            raise Damage(f"{path}[{position}] lacks a chunk")
+        steps, chunks = np.diff(addresses), []
+        for run in np.split(addresses, np.flatnonzero((steps < size) | (steps > size + _GAP)) + 1):
+            data = self._read(path, int(run[0]), int(run[-1]) + size, whole)
+            chunks += [data[offset : offset + size] for offset in run - run[0]]
+        return chunks
 
     @contextmanager
     def _opened(self, part: str) -> Iterator[h5py.File]:
         """Open the file for one question. Left open on a Python file object, it could crash the interpreter's exit."""
-        try:
-            with h5py.File(BlobFile(self._blob), "r") as file:
-                yield file
-        except (EmostoreError, Damage):
-            raise
-        except Exception:  # h5py maps the library's complaints onto most of Python's errors
-            raise Damage(f"{part} cannot be read") from None
+        with as_damage(part), h5py.File(BlobFile(self._blob), "r") as file:
+            yield file
 
     def _dataset(self, file: h5py.File, path: str) -> h5py.Dataset:
         spec, dataset = self.manifest.arrays[path], file[path]
-        if list(dataset.shape) != spec.shape or dataset.dtype != numpy_dtype(spec):
+        if list(dataset.shape) != spec.shape or dataset.dtype != spec.numpy_dtype:
             raise Damage(f"{path} disagrees with the manifest")
         return dataset
 
@@ -134,42 +115,44 @@ class Hdf5Tree:
             dataset.id.chunk_iter(note)
         return addresses
 
-    def _read(self, path: str, start: int, stop: int, whole: bool) -> Bytes:
+    def _read(self, path: str, start: int, stop: int, whole: bool) -> np.ndarray:
         if stop > self._blob.size or len(data := self._blob.read(start, stop, whole)) < stop - start:
             raise Damage(f"{path} is cut short")
-        return data
+        return np.frombuffer(data, np.uint8)
 
 
-def _read_strings(references: np.ndarray, read: Callable[[int, int], Bytes]) -> np.ndarray:
-    """Return the strings that `references` point at. Raise ValueError if they or the heap are malformed.
+def _strings(references: np.ndarray, blob: Blob) -> np.ndarray:
+    """Return the strings that `references` point at. Any error means that they or the heap are malformed.
 
     Strings lie in the file's global heap, which has no checksum, and one wrong size there keeps the HDF5 library in an
     endless loop. So the library never sees it: this walk always ends, and accepts only a well-formed heap.
     """
     strings = np.empty(len(references), object)
     order = np.argsort(references["collection"], kind="stable")
-    distinct, starts = np.unique(references["collection"][order], return_index=True)
-    addresses: list[int] = distinct.tolist()
+    addresses, starts = np.unique(references["collection"][order], return_index=True)
+    for collection, rows in zip(_collections(addresses.tolist(), blob), np.split(order, starts[1:]), strict=True):
+        objects = _objects(collection)
+        found = [objects[index] for index in references["index"][rows].tolist()]
+        if list(map(len, found)) != references["length"][rows].tolist():
+            raise ValueError("a reference disagrees with its string")
+        strings[rows] = [each.decode() for each in found]
+    return strings
+
+
+def _collections(addresses: list[int], blob: Blob) -> Iterator[bytes]:
+    """Yield the heap's collections of strings at ascending addresses. Near ones come in one request."""
     window, base = b"", 0
-    for address, rows in zip(addresses, np.split(order, starts[1:]), strict=True):
-        if address + _COLLECTION.size > base + len(window):  # fetch the neighbours too, which saves many requests
-            last = addresses[bisect(addresses, address + _READ_AHEAD) - 1]
-            window, base = bytes(read(address, last + 65_536)), address
+    for address in addresses:
         if address + _COLLECTION.size > base + len(window):
-            raise ValueError("a reference points past the end")
+            last = addresses[bisect(addresses, address + _READ_AHEAD) - 1]
+            window, base = bytes(blob.read(address, last + _USUAL_COLLECTION)), address
         signature, size = _COLLECTION.unpack_from(window, address - base)
         if signature != b"GCOL\x01" or size > _LARGEST_COLLECTION:
             raise ValueError("a reference points at no collection")
-        inside = address + size <= base + len(window)
-        collection = window[address - base : address - base + size] if inside else read(address, address + size)
-        if len(collection) != size:
+        collection = window[address - base : address - base + size]
+        if len(collection) < size and len(collection := bytes(blob.read(address, address + size))) < size:
             raise ValueError("a collection is cut short")
-        objects = _objects(bytes(collection))
-        found = [objects.get(index) for index in references["index"][rows].tolist()]
-        if [-1 if each is None else len(each) for each in found] != references["length"][rows].tolist():
-            raise ValueError("a reference disagrees with its string")
-        strings[rows] = [each.decode() for each in found if each is not None]
-    return strings
+        yield collection
 
 
 def _objects(collection: bytes) -> dict[int, bytes]:
@@ -189,8 +172,8 @@ def _objects(collection: bytes) -> dict[int, bytes]:
     return objects
 
 
-class Hdf5Writer:
-    """The `TreeWriter` of an HDF5 file."""
+class _Hdf5Writer(Writer):
+    """Writes an HDF5 store, and after each step lets `check` raise what the disk refused."""
 
     def __init__(self, file: h5py.File, check: Callable[[], None]) -> None:
         self._file, self._check = file, check
@@ -201,7 +184,7 @@ class Hdf5Writer:
             dataset[...] = values
         self._check()
 
-    def write_shard(self, path: str, spec: ArraySpec, layer: int, start: int, values: np.ndarray) -> None:
+    def write_shard(self, path: str, spec: ArraySpec, position: int, start: int, values: np.ndarray) -> None:
         dim = spec.shape[2]
         # HDF5 allows no chunk beyond an axis's bound, so a store of few rows needs a bound of one chunk.
         bounds = {"maxshape": (spec.shape[0], max(spec.shape[1], CHUNK_ROWS), dim), "fillvalue": np.nan}
@@ -210,7 +193,7 @@ class Hdf5Writer:
             chunk = np.ascontiguousarray(values[row : row + CHUNK_ROWS], dataset.dtype)
             if len(chunk) < CHUNK_ROWS:
                 chunk = np.pad(chunk, [(0, CHUNK_ROWS - len(chunk)), (0, 0)], constant_values=np.nan)
-            dataset.id.write_direct_chunk((layer, start + row, 0), chunk.tobytes())
+            dataset.id.write_direct_chunk((position, start + row, 0), chunk.tobytes())
         self._check()
 
     def commit(self, manifest: Manifest) -> None:
@@ -221,7 +204,7 @@ class Hdf5Writer:
         self._file.attrs["emostore_format"] = attributes["emostore_format"]
 
     def _create(self, path: str, spec: ArraySpec, **options: Any) -> h5py.Dataset:
-        dtype = h5py.string_dtype() if spec.dtype == "string" else numpy_dtype(spec)
+        dtype = h5py.string_dtype() if spec.dtype == "string" else spec.numpy_dtype
         dataset = self._file.create_dataset(path, tuple(spec.shape), dtype, track_times=False, **options)
         dataset.attrs["dimension_names"] = np.array(spec.dimensions, "S")
         return dataset
@@ -272,11 +255,11 @@ class _Unfailing(io.RawIOBase):
 
 
 @contextmanager
-def hdf5_writer(file: IO[bytes]) -> Iterator[Hdf5Writer]:
+def hdf5_writer(file: IO[bytes]) -> Iterator[Writer]:
     """Yield a writer of a new HDF5 file. `file` is empty, and open for both writing and reading."""
     guarded = _Unfailing(file)
     try:
         with h5py.File(guarded, "w", libver=_LAYOUT) as opened:
-            yield Hdf5Writer(opened, guarded.check)
+            yield _Hdf5Writer(opened, guarded.check)
     finally:
         guarded.check()

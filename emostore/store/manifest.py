@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -26,6 +27,23 @@ class ArraySpec:
     dtype: str
     dimensions: list[str]
     checksum: str | None
+
+    @property
+    def is_vectors(self) -> bool:
+        """Whether these are a model's vectors, (layers, rows, dim). All other arrays are read and written whole."""
+        return self.checksum is None
+
+    @property
+    def numpy_dtype(self) -> np.dtype:
+        """The type of the values as they are stored."""
+        return np.dtype(object) if self.dtype == "string" else np.dtype(self.dtype).newbyteorder("<")
+
+    def shards(self) -> Iterator[tuple[int, int, int]]:
+        """Yield each shard of vectors: the position of its layer, and the rows where it starts and stops."""
+        layers, rows, _ = self.shape
+        for position in range(layers):
+            for start in range(0, rows, SHARD_ROWS):
+                yield position, start, min(start + SHARD_ROWS, rows)
 
 
 @dataclass(frozen=True)
@@ -80,9 +98,18 @@ class Manifest:
         return 2 if self.selection.by or self.scanned else 1
 
     @property
+    def has_text(self) -> bool:
+        """Whether the sentences' text is there."""
+        return "text" in self.tables["sentences"]
+
+    @property
     def marks_spans(self) -> bool:
         """Whether the corpus marked its own words, which then have labels of their own."""
         return "span_labels" in self.tables["occurrences"] or "label" in self.tables.get("mentions", ())
+
+    def length(self, table: str) -> int:
+        """Return the number of a table's rows."""
+        return self.arrays[next(iter(self.tables[table].values()))].shape[0]
 
     def model(self, name: str) -> ModelRecord | None:
         """Return the model of that name, if it is there."""
@@ -92,6 +119,15 @@ class Manifest:
         """Return a manifest in which `record` and its `arrays` are added or replaced."""
         models = {each.name: each for each in self.models} | {record.name: record}
         return replace(self, models=list(models.values()), arrays=self.arrays | arrays)
+
+    def with_paths(self, new: Callable[[str], str]) -> "Manifest":
+        """Return a manifest in which each array and group lies at `new(path)`."""
+        return replace(
+            self,
+            tables={table: {name: new(path) for name, path in each.items()} for table, each in self.tables.items()},
+            arrays={new(path): spec for path, spec in self.arrays.items()},
+            models=[replace(each, word=new(each.word), sentence=list(map(new, each.sentence))) for each in self.models],
+        )
 
     def to_attributes(self) -> dict[str, Any]:
         """Return the root group's attributes."""

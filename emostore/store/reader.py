@@ -14,10 +14,10 @@ import xxhash
 from emostore.errors import InputError, NotFoundError, StoreError, unknown
 from emostore.inputs.records import Lexicon
 from emostore.selection.settings import Settings
-from emostore.store import rules, tables
-from emostore.store.arrays import Arrays
-from emostore.store.forms import open_tree
-from emostore.store.locations import Location, is_remote
+from emostore.store import tables
+from emostore.store.arrays import positions
+from emostore.store.forms import open_arrays
+from emostore.store.locations import Location
 from emostore.store.manifest import ModelRecord
 
 if TYPE_CHECKING:
@@ -33,12 +33,12 @@ Numbers = int | Iterable[int] | None
 class Store:
     """A read-only view of a store as it was when opened. It is safe to share between threads."""
 
-    def __init__(self, location: str | os.PathLike[str]) -> None:
+    def __init__(self, location: Location) -> None:
         self.location = os.fspath(location)
         self._absolute = self.location if "://" in self.location else os.path.abspath(os.path.expanduser(location))
-        self.arrays = Arrays(open_tree(self.location), is_remote(self.location))
-        self.manifest = self.arrays.tree.manifest
-        self.name = self.arrays.tree.name
+        self.arrays = open_arrays(self.location)
+        self.manifest, self.name = self.arrays.manifest, self.arrays.name
+        self._size = self.manifest.length("occurrences")
         self._frames: dict[str, pd.DataFrame] = {}
 
     def __repr__(self) -> str:
@@ -55,7 +55,7 @@ class Store:
 
     def close(self) -> None:
         """Release files and connections."""
-        self.arrays.tree.close()
+        self.arrays.close()
 
     @property
     def models(self) -> list[str]:
@@ -96,7 +96,7 @@ class Store:
     @property
     def has_text(self) -> bool:
         """Whether the sentences' text is here; `export --no-text` leaves it out."""
-        return "text" in self.manifest.tables["sentences"]
+        return self.manifest.has_text
 
     def require_text(self, job: str) -> pd.Series:
         """Return the sentences' text, or explain why `job` cannot run."""
@@ -179,7 +179,7 @@ class Store:
             rows = rows[np.isin(self._column("emotion")[rows], emotions)]
         if sentence is not None:
             ids = np.array(several(sentence))
-            total = rules.length(self.manifest, "sentences")
+            total = self.manifest.length("sentences")
             if ids.size and (ids.dtype.kind not in "iu" or ids.min() < 0 or ids.max() >= total):
                 raise NotFoundError(f"Unknown sentence: ids are the whole numbers from 0 to {total - 1}.")
             rows = rows[np.isin(self._column("sentence")[rows], ids)]
@@ -226,9 +226,8 @@ class Store:
         out = np.empty((len(ids), record.dim), np.float32)
         found = np.zeros(len(ids), bool)
         for group in record.sentence:
-            stored = self.arrays.kept(f"{group}/sentence")
-            rows = np.minimum(np.searchsorted(stored, ids), len(stored) - 1)
-            here = stored[rows] == ids
+            rows = positions(self.arrays.kept(f"{group}/sentence"), ids)
+            here = rows >= 0
             if here.all():
                 return self._gather(model, group, layer, rows)
             out[here] = self._gather(model, group, layer, rows[here])
@@ -269,10 +268,6 @@ class Store:
     @cached_property
     def _contents(self) -> frozenset[int]:
         return frozenset(xxhash.xxh3_64_intdigest(repr(each).encode()) for each in self.manifest.arrays.items())
-
-    @cached_property
-    def _size(self) -> int:
-        return rules.length(self.manifest, "occurrences")
 
     @cached_property
     def _word_rows(self) -> dict[str, tuple[int, int]]:

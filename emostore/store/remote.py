@@ -23,7 +23,7 @@ from emostore.errors import StoreError, missing_extra
 from emostore.masking import masked
 from emostore.progress import SILENT
 from emostore.store.files import Blob, Files, LocalBlob
-from emostore.store.locations import hub_endpoint, hub_path, is_http, public_name
+from emostore.store.locations import hub_endpoint, hub_path, public_name
 
 BACKOFF = 0.25  # seconds; the pauses between six tries double, and come to about eight
 _RETRIES = 5
@@ -38,11 +38,6 @@ _UNCACHED = {"skip_instance_cache": True, "use_listings_cache": False}
 
 class RefusedError(StoreError):
     """A server was reached, and would not give what was asked for."""
-
-
-def remote_files(url: str) -> "HttpFiles | Bucket":
-    """Return the files under a URL."""
-    return HttpFiles(url) if is_http(url) or hub_path(url) else Bucket(url)
 
 
 class RemoteBlob:

@@ -19,21 +19,9 @@ import pandas as pd
 
 from emostore.errors import DamagedStoreError, InputError
 from emostore.store.manifest import CHUNK_ROWS, MAX_OCCURRENCES, Manifest, ModelRecord, describe, parse_manifest
+from emostore.store.tables import COLUMNS, LABEL_LISTS
 
 BROKEN = "it breaks a rule of the format, since "
-# The type of each column that the format defines. Any other column of `sentences` holds strings.
-_COLUMNS = {
-    "sentences": {"text": "string", "labels": "string", "split": "string", "text_id": "int64"},
-    "occurrences": dict.fromkeys(["word", "emotion", "form"], "string")
-    | dict.fromkeys(["sentence", "start", "end"], "int64")
-    | {"sampled": "uint8", "weight": "float64", "stratum": "string", "span_labels": "string"},
-    "words": {"word": "string", "role": "string"},
-    "mentions": {"word": "string", "sentence": "int64", "start": "int64", "label": "string"},
-    "lexicon": {"word": "string", "emotion": "string", "score": "float64"},
-    "counts": {"word": "string", "group": "string"} | dict.fromkeys(["count", "with_copies", "passages"], "int64"),
-    "background": {"sentence": "int64", "group": "string"},
-    "reading": {"keyword": "string", "value": "string"},
-}
 _NEEDED_TABLES = ("sentences", "occurrences", "words")
 _OPTIONAL_COLUMNS = {("sentences", "text"), ("mentions", "label"), ("background", "group")}
 _OPTIONAL_COLUMNS |= {("occurrences", name) for name in ("weight", "stratum", "span_labels")}
@@ -72,7 +60,7 @@ def _manifest_faults(manifest: Manifest) -> Iterator[str]:
             yield f"{path} has the unknown type {spec.dtype!r}, of shape {spec.shape}"
         if not spec.shape or min(spec.shape) < 0 or len(spec.shape) != len(spec.dimensions):
             yield f"{path} has the shape {spec.shape} for the axes {spec.dimensions}"
-        if (spec.checksum is None) != (path in vectors):
+        if spec.is_vectors != (path in vectors):
             yield f"{path} {'has a' if spec.checksum else 'lacks its'} checksum, which all but a model's vectors have"
         if spec.checksum and math.prod(max(size, 1) for size in spec.shape) > _MOST_VALUES:
             yield f"{path} has the shape {spec.shape}, and the limit is {_MOST_VALUES:,} values"
@@ -117,7 +105,7 @@ def _type_faults(value: Any, kind: Any, where: str) -> Iterator[str]:
 
 
 def _table_faults(manifest: Manifest, table: str) -> Iterator[str]:
-    columns, known = manifest.tables[table], _COLUMNS.get(table, {})
+    columns, known = manifest.tables[table], COLUMNS.get(table, {})
     for name in known:
         if name not in columns and (table, name) not in _OPTIONAL_COLUMNS:
             yield f"the table {table} lacks its column {name}"
@@ -144,10 +132,10 @@ def _model_faults(manifest: Manifest, record: ModelRecord) -> Iterator[str]:
     if not record.sentence:
         yield f"{record.name} has no sentence vectors"
     for group in record.groups:
-        rows, wanted = length(manifest, "occurrences"), {}
+        rows, wanted = manifest.length("occurrences"), {}
         if group != record.word:
             ids = manifest.arrays.get(f"{group}/sentence")
-            rows = min(max(ids.shape[0], 1), length(manifest, "sentences")) if ids else 0
+            rows = min(max(ids.shape[0], 1), manifest.length("sentences")) if ids else 0
             wanted["sentence"] = [rows], ["int64"]
         wanted["vectors"] = [len(layers), rows, record.dim], ["float16", "float32"]
         wanted["checksums"] = [len(layers), math.ceil(rows / CHUNK_ROWS)], ["uint64"]
@@ -162,11 +150,6 @@ def _model_faults(manifest: Manifest, record: ModelRecord) -> Iterator[str]:
             yield f"{group}/layer does not hold the layers of {record.name}"
 
 
-def length(manifest: Manifest, table: str) -> int:
-    """Return the number of a table's rows."""
-    return manifest.arrays[next(iter(manifest.tables[table].values()))].shape[0]
-
-
 def column_faults(manifest: Manifest, path: str, values: np.ndarray) -> Iterator[str]:
     """Yield the rules that one array's values break."""
     if not values.size:
@@ -175,7 +158,7 @@ def column_faults(manifest: Manifest, path: str, values: np.ndarray) -> Iterator
         yield f"a string of {path} holds a NUL"
     places = [(table, name) for table, columns in manifest.tables.items() for name in columns if columns[name] == path]
     places += [("group", "sentence") for each in manifest.models for g in each.sentence if path == f"{g}/sentence"]
-    total = length(manifest, "sentences")
+    total, labels = manifest.length("sentences"), set(manifest.labels)
     allowed: dict[tuple[str, str], set[Any]] = {
         ("sentences", "split"): {"train", "dev", "test", ""},
         ("occurrences", "emotion"): {*manifest.selection.emotions, ""},
@@ -203,10 +186,9 @@ def column_faults(manifest: Manifest, path: str, values: np.ndarray) -> Iterator
             yield f"{path} holds a weight that is no number above zero"
         if table == "counts" and values.dtype.kind == "i" and values.min() < 0:
             yield f"{path} holds a negative count"
-        if place in (("sentences", "labels"), ("occurrences", "span_labels")):
-            known = set(manifest.labels)
-            odd_lists = [text for text in pd.unique(values) if not _is_list_of(known, text)]
-            yield from (f"{path} holds {text!r:.60}, which is no list of the manifest's labels" for text in odd_lists)
+        for text in pd.unique(values) if place in LABEL_LISTS else ():
+            if not _is_list_of(labels, text):
+                yield f"{path} holds {text!r:.60}, which is no list of the manifest's labels"
 
 
 def _is_list_of(known: set[str], text: str) -> bool:

@@ -1,6 +1,5 @@
 """Say what a store holds, or would hold."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,7 +9,8 @@ from emostore.commands import command
 from emostore.results import Finding, Result, table
 from emostore.selection.settings import Settings
 from emostore.selection.study import Study
-from emostore.store.reader import Store
+from emostore.store.locations import Location
+from emostore.store.reader import Store, opened
 from emostore.store.sizes import readable, vector_bytes
 from emostore.store.tables import OCCURRENCE_COLUMNS, SENTENCE_COLUMNS
 
@@ -30,7 +30,7 @@ class StoreInfo(Result):
 
 
 @command
-def info(store: str | os.PathLike[str] | Store) -> StoreInfo:
+def info(store: Store | Location) -> StoreInfo:
     """Describe a store: its corpus, settings, terms and models.
 
     Example: emostore info go.zarr
@@ -38,8 +38,8 @@ def info(store: str | os.PathLike[str] | Store) -> StoreInfo:
     Args:
         store: A Zarr folder, a .zip or .h5 file, or its URL.
     """
-    opened = store if isinstance(store, Store) else Store(store)
-    return StoreInfo(model_table(opened), description(opened))
+    store = opened(store)
+    return StoreInfo(_model_table(store), _description(store))
 
 
 def forecast(study: Study, shapes: Sequence[tuple[str, int, int]]) -> str:
@@ -63,12 +63,12 @@ def headline(store: Store) -> str:
     )
 
 
-def description(store: Store) -> str:
+def _description(store: Store) -> str:
     """Describe a store's inputs, settings and terms of use."""
     manifest = store.manifest
     columns = [*manifest.tables["sentences"], *manifest.tables["occurrences"]]
     kept = dict.fromkeys(name for name in columns if name not in (*SENTENCE_COLUMNS, *OCCURRENCE_COLUMNS))
-    sentences = manifest.arrays[manifest.tables["sentences"]["labels"]].shape[0]
+    sentences = manifest.length("sentences")
     source = f"a sample of {manifest.scanned:,} rows" if manifest.scanned else f"a corpus of {sentences:,}"
     lines = [
         f"{store.name} (format {manifest.format}, written by {manifest.written_by})",
@@ -88,7 +88,7 @@ def description(store: Store) -> str:
     return "\n".join(line.strip() for line in lines)
 
 
-def model_table(store: Store) -> pd.DataFrame:
+def _model_table(store: Store) -> pd.DataFrame:
     """Return a row for each model: its shape, size and provenance."""
     rows = []
     for record in store.manifest.models:

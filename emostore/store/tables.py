@@ -1,6 +1,7 @@
-"""A store's tables, between DataFrames and one array for each column."""
+"""A store's tables: their columns, and the way between a DataFrame and one array for each column."""
 
 import json
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
@@ -16,26 +17,27 @@ DIMENSIONS = {
     "background": "passage",
     "reading": "keyword",
 }
-SENTENCE_COLUMNS = ("text", "labels", "split", "text_id")
-OCCURRENCE_COLUMNS = (
-    "word",
-    "emotion",
-    "sentence",
-    "start",
-    "end",
-    "form",
-    "sampled",
-    "weight",
-    "stratum",
-    "span_labels",
-)
-_STANDARD = {"sentences": SENTENCE_COLUMNS, "occurrences": OCCURRENCE_COLUMNS}
+# The type of each column that the format defines. Any other is a user's own.
+COLUMNS = {
+    "sentences": {"text": "string", "labels": "string", "split": "string", "text_id": "int64"},
+    "occurrences": {"word": "string", "emotion": "string", "sentence": "int64", "start": "int64", "end": "int64"}
+    | {"form": "string", "sampled": "uint8", "weight": "float64", "stratum": "string", "span_labels": "string"},
+    "words": {"word": "string", "role": "string"},
+    "mentions": {"word": "string", "sentence": "int64", "start": "int64", "label": "string"},
+    "lexicon": {"word": "string", "emotion": "string", "score": "float64"},
+    "counts": {"word": "string", "group": "string", "count": "int64", "with_copies": "int64", "passages": "int64"},
+    "background": {"sentence": "int64", "group": "string"},
+    "reading": {"keyword": "string", "value": "string"},
+}
+SENTENCE_COLUMNS = tuple(COLUMNS["sentences"])
+OCCURRENCE_COLUMNS = tuple(COLUMNS["occurrences"])
+LABEL_LISTS = (("sentences", "labels"), ("occurrences", "span_labels"))
 
 
-def column_paths(table: str, frame: pd.DataFrame) -> dict[str, str]:
+def column_paths(table: str, names: Collection[str]) -> dict[str, str]:
     """Map columns to array paths. A user's own column may have any name, so its array is numbered."""
-    own = [name for name in frame.columns if name not in _STANDARD.get(table, frame.columns)]
-    return {name: f"{table}/column_{own.index(name)}" if name in own else f"{table}/{name}" for name in frame.columns}
+    own = [name for name in names if name not in COLUMNS[table]]
+    return {name: f"{table}/column_{own.index(name)}" if name in own else f"{table}/{name}" for name in names}
 
 
 def encode(column: pd.Series) -> np.ndarray:
@@ -49,7 +51,7 @@ def encode(column: pd.Series) -> np.ndarray:
 
 def decode(table: str, name: str, values: np.ndarray) -> pd.Series:
     """Undo `encode`."""
-    if (table, name) in (("sentences", "labels"), ("occurrences", "span_labels")):
+    if (table, name) in LABEL_LISTS:
         labels = {text: tuple(json.loads(text)) for text in set(values)}
         return pd.Series([labels[text] for text in values], dtype=object)
     column = pd.Series(values.astype(bool) if values.dtype == np.uint8 else values)

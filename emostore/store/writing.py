@@ -1,8 +1,10 @@
-"""Put tables and vectors into any form of store, and return what the manifest must say about them."""
+"""Turn tables and vectors into a store's arrays, and return what the manifest must say about them."""
 
 import json
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -14,60 +16,59 @@ from emostore.progress import SILENT, Progress
 from emostore.selection.rule import text_ids
 from emostore.selection.study import Study
 from emostore.store import tables
-from emostore.store.arrays import TreeWriter
-from emostore.store.manifest import CHUNK_ROWS, MAX_OCCURRENCES, SHARD_ROWS, ArraySpec, Manifest, checksum, describe
+from emostore.store.arrays import Writer
+from emostore.store.manifest import CHUNK_ROWS, MAX_OCCURRENCES, ArraySpec, Manifest, checksum, describe
 from emostore.store.reader import Store
 
-
-def encode_tables(
-    frames: dict[str, pd.DataFrame],
-) -> tuple[dict[str, dict[str, str]], dict[str, ArraySpec], dict[str, np.ndarray]]:
-    """Return the manifest's `tables` and `arrays` for these tables, and the values to write at each path."""
-    paths = {table: tables.column_paths(table, frame) for table, frame in frames.items()}
-    specs, values = {}, {}
-    for table, columns in paths.items():
-        for name, path in columns.items():
-            values[path] = tables.encode(frames[table][name])
-            specs[path] = describe(values[path], [tables.DIMENSIONS[table]])
-    return paths, specs, values
+Values = dict[str, np.ndarray]
+"""Arrays as they are stored, by their column's name or by their path."""
 
 
-def encode_study(study: Study) -> tuple[Manifest, dict[str, np.ndarray]]:
+def with_tables(manifest: Manifest, given: dict[str, Values]) -> tuple[Manifest, Values]:
+    """Return the manifest with these tables and no other array, and the values to write at each path.
+
+    A table that the manifest has, with the same columns, keeps their paths and axis.
+    """
+    paths, specs, values = {}, {}, {}
+    for table, columns in given.items():
+        is_known = list(manifest.tables.get(table, ())) == list(columns)
+        paths[table] = manifest.tables[table] if is_known else tables.column_paths(table, columns)
+        for name, path in paths[table].items():
+            axes = manifest.arrays[path].dimensions if is_known else [tables.DIMENSIONS[table]]
+            specs[path], values[path] = describe(columns[name], axes), columns[name]
+    return replace(manifest, tables=paths, arrays=specs), values
+
+
+def encode_study(study: Study) -> tuple[Manifest, Values]:
     """Return the manifest of a store with no models yet, and the values of its arrays."""
     if len(study.occurrences) > MAX_OCCURRENCES:
         raise InputError(
             f"That is {len(study.occurrences):,} occurrences, and a store holds at most {MAX_OCCURRENCES:,}. "
             "Lower --max-count, or divide the words among several stores with --words."
         )
-    sentences = study.corpus.sentences
+    keywords = sorted((name, json.dumps(value)) for name, value in study.reading.items())
     frames = {
-        "sentences": sentences.assign(text_id=text_ids(sentences)),
+        "sentences": study.corpus.sentences.assign(text_id=text_ids(study.corpus.sentences)),
         "occurrences": study.occurrences,
         "words": study.words,
+        "mentions": study.mentions if len(study.mentions) else None,
+        "lexicon": study.lexicon.entries if study.lexicon else None,
+        "counts": study.counts,
+        "background": study.background,
+        "reading": pd.DataFrame(keywords, columns=["keyword", "value"]) if keywords else None,
     }
-    if len(study.mentions):
-        frames["mentions"] = study.mentions
-    if study.lexicon:
-        frames["lexicon"] = study.lexicon.entries
-    if study.counts is not None:
-        frames["counts"] = study.counts
-    if study.background is not None:
-        frames["background"] = study.background
-    if study.reading:
-        keywords = sorted((name, json.dumps(value)) for name, value in study.reading.items())
-        frames["reading"] = pd.DataFrame(keywords, columns=["keyword", "value"])
-    paths, specs, values = encode_tables(frames)
     manifest = Manifest(
         written_by=f"emostore {emostore.__version__}",
         selection=study.settings,
         labels=list(study.corpus.labels),
         corpus=study.corpus.origin,
         lexicon=study.lexicon.origin if study.lexicon else None,
-        tables=paths,
-        arrays=specs,
+        tables={},
+        arrays={},
         scanned=study.scanned,
     )
-    return manifest, values
+    held = {table: frame for table, frame in frames.items() if frame is not None}
+    return with_tables(manifest, {table: {c: tables.encode(frame[c]) for c in frame} for table, frame in held.items()})
 
 
 def study_of(store: Store) -> Study:
@@ -93,7 +94,7 @@ def study_of(store: Store) -> Study:
 
 
 def write_vectors(
-    writer: TreeWriter,
+    writer: Writer,
     group: str,
     read: Callable[[int, int, int], np.ndarray],
     *,
@@ -112,13 +113,12 @@ def write_vectors(
     axis = "occurrence" if sentences is None else "sentence"
     spec = ArraySpec([len(layers), rows, dim], dtype, ["layer", axis, "dim"], None)
     checksums = np.zeros((len(layers), math.ceil(rows / CHUNK_ROWS)), np.uint64)
-    for position, layer in enumerate(layers):
-        for start in range(0, rows, SHARD_ROWS):
-            shard = read(layer, start, min(start + SHARD_ROWS, rows)).astype(dtype, copy=False)
-            for row in range(0, len(shard), CHUNK_ROWS):
-                checksums[position, (start + row) // CHUNK_ROWS] = checksum(shard[row : row + CHUNK_ROWS])
-            writer.write_shard(f"{group}/vectors", spec, position, start, shard)
-            progress.advance(len(shard))
+    for position, start, stop in spec.shards():
+        shard = read(layers[position], start, stop).astype(dtype, copy=False)
+        for row in range(0, len(shard), CHUNK_ROWS):
+            checksums[position, (start + row) // CHUNK_ROWS] = checksum(shard[row : row + CHUNK_ROWS])
+        writer.write_shard(f"{group}/vectors", spec, position, start, shard)
+        progress.advance(len(shard))
 
     beside = {"checksums": (checksums, ["layer", "chunk"]), "layer": (np.array(layers, np.int64), ["layer"])}
     if sentences is not None:
@@ -128,3 +128,47 @@ def write_vectors(
         specs[f"{group}/{name}"] = describe(values, dimensions)
         writer.write_array(f"{group}/{name}", specs[f"{group}/{name}"], values)
     return specs
+
+
+@dataclass(frozen=True)
+class Supply:
+    """Vectors that exist, for some `layers`. `read(layer, rows)` returns any of them, as `dtype`."""
+
+    layers: list[int]
+    dtype: str
+    read: Callable[[int, np.ndarray], np.ndarray]
+
+
+def stored_supply(store: Store, model: str, group: str, cache: Path | None = None) -> Supply:
+    """Return a stored group's vectors in their own type, so that they keep their bits. `cache` keeps downloads."""
+    record, dtype = store.model(model), store.manifest.arrays[f"{group}/vectors"].dtype
+
+    def read(layer: int, rows: np.ndarray) -> np.ndarray:
+        out = np.empty((len(rows), record.dim), dtype)
+        store.arrays.gather(group, record.layers.index(layer), rows, out, cache)
+        return out
+
+    return Supply(record.layers, dtype, read)
+
+
+def assembled(sources: list[tuple[Supply, np.ndarray]], dim: int) -> tuple[Callable[[int, int, int], np.ndarray], str]:
+    """Return the `read` and `dtype` with which `write_vectors` makes a group out of vectors that exist.
+
+    Each supply comes with its own row for each of the group's, or -1. A vector comes from the first that has it.
+    """
+    sources = [(supply, rows) for supply, rows in sources if (rows >= 0).any()]
+    dtype = np.result_type(*(supply.dtype for supply, _ in sources)).name
+
+    def read(layer: int, start: int, stop: int) -> np.ndarray:
+        out, lacking = np.empty((stop - start, dim), dtype), np.ones(stop - start, bool)
+        for supply, rows in sources:
+            here = lacking & (rows[start:stop] >= 0)
+            if layer in supply.layers and here.any():
+                if here.all():
+                    return supply.read(layer, rows[start:stop])
+                out[here] = supply.read(layer, rows[start:stop][here])
+                lacking &= ~here
+        assert not lacking.any(), "the caller checks that its sources cover the group"
+        return out
+
+    return read, dtype

@@ -1,4 +1,4 @@
-"""The Zarr form: its metadata, which follows from the manifest alone, its writer and its reader.
+"""The Zarr form, in a folder or a zip: its metadata, which follows from the manifest alone, its writer and its reader.
 
 zarr-python encodes the files. As a reader it answers a missing shard with fill values and costs a millisecond a call.
 The format fixes the codecs, so reading the ranges ourselves is short, twice as fast, and makes every absence an error.
@@ -7,16 +7,18 @@ The format fixes the codecs, so reading the ranges ourselves is short, twice as 
 import json
 import math
 import sys
-from collections.abc import Callable
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import PurePosixPath
-from typing import Any
+from typing import IO, Any
 
 import google_crc32c
 import numpy as np
 
 from emostore.errors import DamagedStoreError, StoreError
-from emostore.store.arrays import Damage, NoStoreError, numpy_dtype
-from emostore.store.files import Files
+from emostore.store.arrays import Arrays, NoStoreError, Writer
+from emostore.store.files import ROOT, Damage, Files
 from emostore.store.manifest import CHUNK_ROWS, SHARD_ROWS, ArraySpec, Manifest
 from emostore.store.rules import checked_manifest
 
@@ -25,25 +27,24 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-ROOT = "zarr.json"
 _TABLE_CHUNK_ROWS = 131_072
 _BYTES = {"name": "bytes", "configuration": {"endian": "little"}}
 _CRC = {"name": "crc32c"}
 _CRC_BYTES = 4
 
 
-def file_shape(spec: ArraySpec) -> list[int]:
+def _file_shape(spec: ArraySpec) -> list[int]:
     """Return the shape of what one file holds: a shard of vectors, or a chunk of any other array."""
-    if spec.checksum is None:
+    if spec.is_vectors:
         _, rows, dim = spec.shape
         return [1, min(SHARD_ROWS, math.ceil(max(rows, 1) / CHUNK_ROWS) * CHUNK_ROWS), dim]
     return [max(1, min(spec.shape[0], _TABLE_CHUNK_ROWS)), *(max(1, size) for size in spec.shape[1:])]
 
 
-def array_metadata(spec: ArraySpec) -> dict[str, Any]:
+def _array_metadata(spec: ArraySpec) -> dict[str, Any]:
     """Return an array's `zarr.json`."""
     codecs: list[dict[str, Any]]
-    if spec.checksum is None:
+    if spec.is_vectors:
         # The index leads the shard, so that a reader finds it without knowing the file's size.
         sharding = {"chunk_shape": [1, CHUNK_ROWS, spec.shape[2]], "index_location": "start"}
         inner = {"codecs": [_BYTES, _CRC], "index_codecs": [_BYTES, _CRC]}
@@ -57,7 +58,7 @@ def array_metadata(spec: ArraySpec) -> dict[str, Any]:
         "shape": spec.shape,
         "data_type": spec.dtype,
         "dimension_names": spec.dimensions,
-        "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": file_shape(spec)}},
+        "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": _file_shape(spec)}},
         "chunk_key_encoding": {"name": "default", "configuration": {"separator": "/"}},
         # NaN, so that a lost shard cannot pass for zeros in tools that do not check.
         "fill_value": "" if spec.dtype == "string" else "NaN" if spec.dtype.startswith("float") else 0,
@@ -66,12 +67,12 @@ def array_metadata(spec: ArraySpec) -> dict[str, Any]:
     }
 
 
-def documents(manifest: Manifest) -> dict[str, bytes]:
+def _documents(manifest: Manifest) -> dict[str, bytes]:
     """Return every `zarr.json` by its key, the root's last. The root repeats the others, so nobody lists folders."""
     group = {"zarr_format": 3, "node_type": "group", "attributes": {}}
     parents = {str(parent) for path in manifest.arrays for parent in PurePosixPath(path).parents[:-1]}
     nodes = dict.fromkeys(sorted(parents), group)
-    nodes |= {path: array_metadata(spec) for path, spec in sorted(manifest.arrays.items())}
+    nodes |= {path: _array_metadata(spec) for path, spec in sorted(manifest.arrays.items())}
     root = group | {
         "attributes": manifest.to_attributes(),
         "consolidated_metadata": {"kind": "inline", "must_understand": False, "metadata": nodes},
@@ -80,8 +81,8 @@ def documents(manifest: Manifest) -> dict[str, bytes]:
     return {key: json.dumps(node, separators=(",", ":")).encode() for key, node in by_key.items()}
 
 
-class ZarrWriter:
-    """The `TreeWriter` of a Zarr store. `put(key, data)` must make each file appear whole."""
+class ZarrWriter(Writer):
+    """Writes a Zarr store. `put(key, data)` must make each file appear whole."""
 
     def __init__(self, put: Callable[[str, bytes], object]) -> None:
         self._put = put
@@ -90,11 +91,11 @@ class ZarrWriter:
         if values.size:
             self._encode(path, spec, slice(None), values)
 
-    def write_shard(self, path: str, spec: ArraySpec, layer: int, start: int, values: np.ndarray) -> None:
-        self._encode(path, spec, (slice(layer, layer + 1), slice(start, start + len(values))), values[None])
+    def write_shard(self, path: str, spec: ArraySpec, position: int, start: int, values: np.ndarray) -> None:
+        self._encode(path, spec, (slice(position, position + 1), slice(start, start + len(values))), values[None])
 
     def commit(self, manifest: Manifest) -> None:
-        for key, document in documents(manifest).items():
+        for key, document in _documents(manifest).items():
             self._put(key, document)
 
     def _encode(self, path: str, spec: ArraySpec, where: Any, values: np.ndarray) -> None:
@@ -102,19 +103,32 @@ class ZarrWriter:
         from zarr.storage import MemoryStore, StorePath
 
         files: dict[str, Any] = {}
-        metadata: Any = array_metadata(spec)
+        metadata: Any = _array_metadata(spec)
         array = zarr.Array(zarr.AsyncArray(metadata, StorePath(MemoryStore(files), path), {"write_empty_chunks": True}))
         array[where] = values
         for key in sorted(files):
             self._put(key, files.pop(key).to_bytes())
 
 
-class ZarrTree:
-    """The `Tree` of a Zarr store."""
+@contextmanager
+def zip_writer(file: IO[bytes]) -> Iterator[Writer]:
+    """Yield a writer of a new archive. Its members carry no date, so equal stores give equal files."""
+    with zipfile.ZipFile(file, "w") as archive:
+
+        def put(key: str, data: bytes) -> None:
+            member = zipfile.ZipInfo(key)
+            member.external_attr = 0o100644 << 16
+            archive.writestr(member, data)
+
+        yield ZarrWriter(put)
+
+
+class ZarrArrays(Arrays):
+    """The arrays of a Zarr store."""
 
     def __init__(self, files: Files) -> None:
+        super().__init__(files)
         self._files = files
-        self.name = files.name
         try:
             attributes = dict(json.loads(bytes(files.read(ROOT)))["attributes"])
         except FileNotFoundError:
@@ -123,59 +137,9 @@ class ZarrTree:
             raise DamagedStoreError(self.name, f"{ROOT} cannot be read", repairable=False) from None
         self.manifest = checked_manifest(attributes, self.name)
 
-    def read_array(self, path: str) -> np.ndarray:
-        spec = self.manifest.arrays[path]
-        if 0 in spec.shape:
-            return np.empty(spec.shape, numpy_dtype(spec))
-        shape, parts = file_shape(spec), []
-        for number, start in enumerate(range(0, spec.shape[0], shape[0])):
-            key = f"{path}/c/{number}" + "/0" * (len(shape) - 1)
-            try:
-                parts.append(_decoded(_without_crc(self._read(key), key), spec, shape)[: spec.shape[0] - start])
-            except (ValueError, zstd.ZstdError):
-                raise Damage(
-                    f"{key} does not hold the {math.prod(shape):,} values that the manifest gives it"
-                ) from None
-        return np.concatenate(parts)
-
-    def read_chunks(self, path: str, layer: int, first: int, stop: int) -> list[np.ndarray]:
-        spec = self.manifest.arrays[path]
-        _, shard_rows, dim = file_shape(spec)
-        per_shard, dtype = shard_rows // CHUNK_ROWS, numpy_dtype(spec)
-        shard, within = divmod(first, per_shard)
-        key = f"{path}/c/{layer}/{shard}/0"
-        size = CHUNK_ROWS * dim * dtype.itemsize + _CRC_BYTES
-        is_whole = not within and stop * CHUNK_ROWS >= min((shard + 1) * shard_rows, spec.shape[1])
-        whole = self._read(key) if is_whole else None  # one request for the index and the chunks
-
-        def read(start: int, stop: int) -> np.ndarray:
-            data = self._read(key, start, stop) if whole is None else whole[start:stop]
-            if len(data) < stop - start:
-                raise Damage(f"{key} is cut short")
-            return data
-
-        index = _without_crc(read(0, 16 * per_shard + _CRC_BYTES), key).view("<u8").reshape(-1, 2)
-        offsets, sizes = index[within : within + stop - first].T.tolist()
-        if set(sizes) != {size}:
-            raise Damage(f"{key} lacks a chunk of {CHUNK_ROWS} x {dim} {spec.dtype} values")
-        low = min(offsets)
-        data = read(low, max(offsets) + size)
-        chunks = (_without_crc(data[offset - low : offset - low + size], key) for offset in offsets)
-        return [
-            chunk.view(dtype).reshape(CHUNK_ROWS, dim)[: spec.shape[1] - number * CHUNK_ROWS]
-            for number, chunk in enumerate(chunks, first)
-        ]
-
-    def latest_manifest(self) -> Manifest:
-        try:
-            return ZarrTree(self._files).manifest
-        except StoreError:
-            return self.manifest
-
     def metadata_faults(self) -> list[str]:
-        expected = documents(self.manifest)
         faults = []
-        for key, document in expected.items():
+        for key, document in _documents(self.manifest).items():
             try:
                 if json.loads(self._read(key).tobytes()) != json.loads(document):
                     faults.append(f"{key} disagrees with the manifest")
@@ -184,12 +148,50 @@ class ZarrTree:
             except (ValueError, RecursionError):
                 faults.append(f"{key} is not JSON")
         # An extraction may have published since we opened the store; its metadata is then newer, not damaged.
-        if faults and (current := ZarrTree(self._files)).manifest != self.manifest:
+        if faults and (current := ZarrArrays(self._files)).manifest != self.manifest:
             return current.metadata_faults()
         return faults
 
-    def close(self) -> None:
-        self._files.close()
+    def _read_array(self, path: str) -> np.ndarray:
+        spec = self.manifest.arrays[path]
+        shape, parts = _file_shape(spec), []
+        for number in range(math.ceil(spec.shape[0] / shape[0])):
+            key = f"{path}/c/{number}" + "/0" * (len(shape) - 1)
+            try:
+                parts.append(_decoded(_without_crc(self._read(key), key), spec).reshape(shape))
+            except (ValueError, zstd.ZstdError):
+                count = math.prod(shape)
+                raise Damage(f"{key} does not hold the {count:,} values that the manifest gives it") from None
+        return np.concatenate(parts)[: spec.shape[0]]
+
+    def _read_chunks(self, path: str, position: int, numbers: range, whole: bool) -> list[np.ndarray]:
+        spec = self.manifest.arrays[path]
+        _, shard_rows, dim = _file_shape(spec)
+        per_shard = shard_rows // CHUNK_ROWS
+        shard, first = divmod(numbers[0], per_shard)
+        key = f"{path}/c/{position}/{shard}/0"
+        size = CHUNK_ROWS * dim * spec.numpy_dtype.itemsize + _CRC_BYTES
+        file = self._read(key) if whole else None  # one request for the index and the chunks
+
+        def read(start: int, stop: int) -> np.ndarray:
+            data = self._read(key, start, stop) if file is None else file[start:stop]
+            if len(data) < stop - start:
+                raise Damage(f"{key} is cut short")
+            return data
+
+        index = _without_crc(read(0, 16 * per_shard + _CRC_BYTES), key).view("<u8").reshape(-1, 2)
+        offsets, sizes = index[first : first + len(numbers)].T.tolist()
+        if set(sizes) != {size}:
+            raise Damage(f"{key} lacks a chunk of {CHUNK_ROWS} x {dim} {spec.dtype} values")
+        low = min(offsets)
+        data = read(low, max(offsets) + size)
+        return [_without_crc(data[offset - low :][:size], key) for offset in offsets]
+
+    def _latest_manifest(self) -> Manifest:
+        try:
+            return ZarrArrays(self._files).manifest
+        except StoreError:
+            return self.manifest
 
     def _read(self, key: str, start: int = 0, stop: int | None = None) -> np.ndarray:
         try:
@@ -208,18 +210,18 @@ def _without_crc(data: np.ndarray, key: str) -> np.ndarray:
     return content
 
 
-def _decoded(frame: np.ndarray, spec: ArraySpec, shape: list[int]) -> np.ndarray:
+def _decoded(frame: np.ndarray, spec: ArraySpec) -> np.ndarray:
     """Decode one file of a table. A frame that inflates too far, or a wrong count, is refused early."""
-    text, count = spec.dtype == "string", math.prod(shape)
-    limit = max(1 << 28, 1000 * len(frame)) if text else count * numpy_dtype(spec).itemsize
+    text, count = spec.dtype == "string", math.prod(_file_shape(spec))
+    limit = max(1 << 28, 1000 * len(frame)) if text else count * spec.numpy_dtype.itemsize
     decompressor = zstd.ZstdDecompressor()
     raw = decompressor.decompress(frame.data, max_length=limit + 1)
     if not decompressor.eof:
         raise ValueError("the frame is cut short or too large")
     if not text:
-        return np.frombuffer(raw, numpy_dtype(spec)).reshape(shape)
+        return np.frombuffer(raw, spec.numpy_dtype)
     if int.from_bytes(raw[:4], "little") != count:
         raise ValueError("the count is wrong")
     from numcodecs import VLenUTF8
 
-    return VLenUTF8().decode(raw).reshape(shape)
+    return VLenUTF8().decode(raw)

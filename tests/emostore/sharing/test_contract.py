@@ -120,7 +120,7 @@ def test_threads_and_pickles_read_the_same(store, truth):
 
 
 def test_a_sound_store_verifies_and_exports_back(store, source, tmp_path):
-    assert find_faults(store) == []
+    assert find_faults(store.arrays) == []
     assert export(store, tmp_path / "back.h5").manifest == source.manifest
 
 

@@ -78,9 +78,9 @@ def test_no_text_leaves_no_trace_of_sentences_columns_or_entries(private, tmp_pa
     for need in (copy.require_text, copy.require_lexicon):
         with pytest.raises(StoreError, match="text=False"):
             need("This")
-    assert notes.lines == terms(copy)
+    assert notes.lines == terms(copy.manifest)
     assert "Diaries (labels and target words, but no sentences). Terms: Not for others. Cite: Doe (2020)." in notes
-    assert "Lexicon: Ratings (all entries). Terms: Research only." in terms(private)
+    assert "Lexicon: Ratings (all entries). Terms: Research only." in terms(private.manifest)
 
 
 def test_a_partial_copy_keeps_the_weights_that_release_0_1_0_did_not_record(study, tmp_path):
