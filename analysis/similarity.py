@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from analysis import shaver
+from analysis.figures import emotion_colours, new_figure
 from emostore.commands import command
 from emostore.errors import InputError, TooLittleDataError
 from emostore.inputs.similarity import read_word_pairs, table_encoding_flag
@@ -88,7 +89,8 @@ def similarity(
     if figure:
         check_figure_output(figure, [vectors, pairs])
     if not isinstance(pairs, Mapping):
-        files = short_names([os.fspath(pairs)] if isinstance(pairs, str | os.PathLike) else list(map(os.fspath, pairs)))
+        paths = [pairs] if isinstance(pairs, str | os.PathLike) else pairs
+        files = short_names([os.fspath(path) for path in paths])
         with table_encoding_flag():
             pairs = {name: read_word_pairs(path, encoding=table_encoding) for name, path in files.items()}
     spaces = {name: space for each in vectors if isinstance(each, Mapping) for name, space in each.items()}
@@ -136,8 +138,6 @@ def tested_part(vectors: WordVectors, pairs: Mapping[str, pd.DataFrame] | None =
 
 def similarity_figure(spaces: Mapping[str, WordVectors]) -> "Figure":
     """Draw each space in a column: Shaver's words on their first two principal components, and the mean cosines."""
-    from analysis.figures import emotion_colours, new_figure
-
     figure = new_figure(max(3.6 * len(spaces), 6), 7.6)
     axes = figure.subplots(2, len(spaces), squeeze=False)
     colours = emotion_colours(list(shaver.CATEGORIES))

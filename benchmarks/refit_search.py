@@ -20,7 +20,7 @@ import numpy as np
 import pandas as pd
 
 from analysis import shaver
-from analysis.refit import PAPER, Settings, refit
+from analysis.refit import PAPER, FitSettings, refit
 from analysis.similarity import category_similarity, separation
 from emostore.inputs.lexicon import read_lexicon
 from emostore.inputs.records import Lexicon
@@ -54,15 +54,15 @@ def search(vectors: WordVectors, lexicon: Lexicon, draws: int = 150, seed: int =
     held = rng.random(len(strongest)) < 0.2
     scorers = {"held": _scorer(vectors, strongest[held]), "fitted": _scorer(vectors, strongest[~held])}
 
-    def trial(name: str, settings: Settings) -> dict[str, object]:
+    def trial(name: str, settings: FitSettings) -> dict[str, object]:
         fitted = refit(vectors, lexicon, settings, hold_out=list(strongest["word"][held])).vectors
         scores = {f"{part}_{key}": value for part, score in scorers.items() for key, value in score(fitted).items()}
         return {"name": name, **asdict(settings), **scores}
 
-    trials = [trial("before", Settings(epochs=0)), trial("paper", PAPER)]
+    trials = [trial("before", FitSettings(epochs=0)), trial("paper", PAPER)]
     for draw in range(draws):
         drawn = {name: values[rng.integers(len(values))] for name, values in CHOICES.items()}
-        trials.append(trial(f"draw {draw}", Settings(**drawn)))
+        trials.append(trial(f"draw {draw}", FitSettings(**drawn)))
     table = pd.DataFrame(trials)
     paper = table.iloc[1]
     table["eligible"] = (

@@ -2,10 +2,10 @@
 
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ from analysis.readers import MEASURES, LayerMap, Reader
 from emostore.extraction import devices
 from emostore.extraction.extract import extract
 from emostore.extraction.network import load_network, load_weights
-from emostore.extraction.sources import load_tokenizer, resolve
+from emostore.extraction.sources import resolve
 from emostore.progress import Progress
 
 _LEAST_COSINE = {"float32": 0.9999, "bfloat16": 0.995}
@@ -27,7 +27,13 @@ _LEAST_GRADIENT_COSINE = {"float32": 0.999, "bfloat16": 0.9}  # autocast rounds 
 _REPEATED = 32  # the sentences that the CPU runs too, and a batch of fine-tuning
 _STEPS = 8
 _WORD = "damn"
-Row = dict[str, Any]
+
+
+class _Outcome(NamedTuple):
+    passed: bool
+    cosine: float
+    per_second: float
+    unit: str
 
 
 class _Stopwatch(Progress):
@@ -57,7 +63,6 @@ class Trials:
         self, folder: Path, device: torch.device, depth: int, dim: int, sentences: int, progress: Progress
     ) -> None:
         self._folder, self._device, self._progress = folder, device, progress
-        self._precision = devices.choose_precision("auto", device)
         progress.start("Making a model")
         sample = pd.read_csv(str(files("emostore") / "sample/corpus.csv"))["text"].tolist()
         self._texts = [f"{sample[number % len(sample)]} {_WORD} {number}" for number in range(sentences)]
@@ -66,22 +71,26 @@ class Trials:
         self._source = resolve(self._model)
         self._expected = self._extracted("expected", self._texts[:_REPEATED], "cpu", "float32", Progress())
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[dict[str, Any]]:
         """Run every trial, and yield a row for each."""
-        precisions = dict.fromkeys(["float32", self._precision])
-        trials = [(trial, each) for each in precisions for trial in (self._forward_passes, self._extraction)]
-        for trial, precision in [*trials, (self._annotation, self._precision), (self._fine_tuning, self._precision)]:
-            name = trial.__name__.replace("_", " ").strip()
-            self._progress.start(f"Checking {name} in {precision}")
-            is_cuda = self._device.type == "cuda"
-            if is_cuda:
-                torch.cuda.empty_cache()
-                torch.cuda.reset_peak_memory_stats(self._device)
-            row = {"trial": name, "precision": precision} | trial(precision)
-            yield row | {"gpu_megabytes": torch.cuda.max_memory_allocated(self._device) // 10**6 if is_cuda else np.nan}
+        fastest = devices.choose_precision("auto", self._device)
+        for precision in dict.fromkeys(["float32", fastest]):
+            yield self._row("forward passes", self._forward_passes, precision)
+            yield self._row("extraction", self._extraction, precision)
+        yield self._row("annotation", self._annotation, fastest)
+        yield self._row("fine tuning", self._fine_tuning, fastest)
+
+    def _row(self, name: str, trial: Callable[[str], _Outcome], precision: str) -> dict[str, Any]:
+        self._progress.start(f"Checking {name} in {precision}")
+        is_cuda = self._device.type == "cuda"
+        if is_cuda:
+            torch.cuda.empty_cache()
+            torch.cuda.reset_peak_memory_stats(self._device)
+        row = {"trial": name, "precision": precision} | trial(precision)._asdict()
+        return row | {"gpu_megabytes": torch.cuda.max_memory_allocated(self._device) // 10**6 if is_cuda else np.nan}
 
     @torch.inference_mode()
-    def _forward_passes(self, precision: str) -> Row:
+    def _forward_passes(self, precision: str) -> _Outcome:
         """Time full batches with no tokenising, pooling or writing."""
         network, watch = load_network(self._source, self._device, precision), _Stopwatch("")
         ids = torch.randint(5, 500, (devices.token_budget(self._device) // 24, 24), device=self._device)
@@ -89,9 +98,9 @@ class Trials:
         for _ in range(4):
             finite = bool(network(input_ids=ids)[0].isfinite().all())  # reading a value waits for the device
             watch.advance(ids.numel())
-        return _row(finite, np.nan, watch.rate(), "tokens")
+        return _Outcome(finite, np.nan, watch.rate(), "tokens")
 
-    def _extraction(self, precision: str) -> Row:
+    def _extraction(self, precision: str) -> _Outcome:
         watch = _Stopwatch("Running")
         store = self._extracted(precision, self._texts, str(self._device), precision, watch)
         ids, name = self._expected.sentences.index, self._source.name
@@ -100,13 +109,13 @@ class Trials:
             for view in ("word", "sentence")
         )
         shutil.rmtree(store.location)
-        return _row(cosine >= _LEAST_COSINE[precision], cosine, watch.rate(), "tokens")
+        return _Outcome(cosine >= _LEAST_COSINE[precision], cosine, watch.rate(), "tokens")
 
     def _extracted(self, name: str, texts: list[str], device: str, precision: str, progress: Progress) -> Any:
         choices: dict[str, Any] = {"words": [_WORD], "match": "exact", "all_occurrences": True, "precision": precision}
         return extract(texts, self._folder / f"{name}.zarr", self._model, device=device, progress=progress, **choices)
 
-    def _annotation(self, precision: str) -> Row:
+    def _annotation(self, precision: str) -> _Outcome:
         record, emotions = self._expected.model(self._source.name), ("anger", "fear", "joy", "sadness")
         scores = len(emotions) + len(MEASURES)
         weights = np.random.default_rng(0).normal(0, record.dim**-0.5, (1, record.dim, scores))
@@ -119,23 +128,20 @@ class Trials:
 
         expected, started = answers(self._texts[:_REPEATED], "cpu"), time.perf_counter()
         found = answers(self._texts, str(self._device))
-        rate, cosine = (
-            len(self._texts) / (time.perf_counter() - started),
-            _lowest_cosine(found[: len(expected)], expected),
-        )
+        rate = len(self._texts) / (time.perf_counter() - started)
+        cosine = _lowest_cosine(found[: len(expected)], expected)
         # `annotate` takes the fastest precision on the CPU too.
-        return _row(cosine >= _LEAST_COSINE["bfloat16"], cosine, rate, "texts")
+        return _Outcome(cosine >= _LEAST_COSINE["bfloat16"], cosine, rate, "texts")
 
-    def _fine_tuning(self, precision: str) -> Row:
+    def _fine_tuning(self, precision: str) -> _Outcome:
         """Compare a gradient, since dropout differs between devices; then a few steps must lower the loss."""
         texts, source = self._texts[:_REPEATED], self._source
-        tokenizer = load_tokenizer(source.location, None)
-        network = Network(load_weights(source), tokenizer, new_head(source.dim, 0, 2, 0)).eval()
-        examples = network.examples(texts, np.zeros((len(texts), 0), np.float32))
+        network = Network(load_weights(source), source.tokenizer(), new_head(source.dim, 0, 2, 0)).eval()
+        windows = network.windows(texts, np.zeros((len(texts), 0), np.float32))
 
         def loss_and_gradient(device: torch.device, precision: str) -> tuple[float, np.ndarray]:
             with torch.autocast(device.type, torch.bfloat16, enabled=precision == "bfloat16"):
-                loss = -network.to(device)(examples, np.arange(len(texts))).log_softmax(1)[:, 0].mean()
+                loss = -network.to(device)(windows, np.arange(len(texts))).log_softmax(1)[:, 0].mean()
             [gradient] = torch.autograd.grad(loss, network.encoder.embeddings.LayerNorm.weight)
             return loss.item(), gradient.cpu().numpy()
 
@@ -144,9 +150,9 @@ class Trials:
         watch, gold = _Stopwatch("Training"), np.tile([True, False], (len(texts), 1))
         recipe, checkpoint = Recipe(_STEPS, len(texts), 2e-5, 0), self._folder / "checkpoint"
         options: dict[str, Any] = {"multi": False, "precision": precision, "progress": watch, "title": "Training"}
-        train(network, examples, gold, recipe, checkpoint=checkpoint, **options)
+        train(network, windows, gold, recipe, checkpoint=checkpoint, **options)
         after, cosine = loss_and_gradient(self._device, precision)[0], _lowest_cosine(found, expected)
-        return _row(cosine >= _LEAST_GRADIENT_COSINE[precision] and after < before, cosine, watch.rate(), "steps")
+        return _Outcome(cosine >= _LEAST_GRADIENT_COSINE[precision] and after < before, cosine, watch.rate(), "steps")
 
 
 def _save_random_model(folder: str, texts: list[str], depth: int, dim: int) -> None:
@@ -162,7 +168,3 @@ def _save_random_model(folder: str, texts: list[str], depth: int, dim: int) -> N
 
 def _lowest_cosine(found: np.ndarray, expected: np.ndarray) -> float:
     return float(torch.cosine_similarity(torch.tensor(found).double(), torch.tensor(expected).double(), dim=-1).min())
-
-
-def _row(passed: bool, cosine: float, rate: float, unit: str) -> Row:
-    return {"passed": passed, "cosine": cosine, "per_second": rate, "unit": unit}

@@ -4,7 +4,6 @@ import shutil
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,13 +14,13 @@ from scipy.special import expit, softmax
 from torch import nn
 
 from analysis.classifiers.f1 import decide, label_names
-from analysis.finetune import folder
+from analysis.finetune import files
 from analysis.finetune.features import Features, read_features, values_of
 from analysis.finetune.network import Network, passes
 from emostore.errors import InputError
 from emostore.extraction import devices
 from emostore.extraction.network import load_network
-from emostore.extraction.sources import load_tokenizer, resolve
+from emostore.extraction.sources import resolve
 from emostore.inputs.texts import read_texts
 from emostore.progress import SILENT, Progress
 
@@ -54,57 +53,58 @@ class Classifier:
         out = np.zeros((len(texts), len(self.labels)))
         if not texts:
             return out
-        examples = self.network.examples(texts, values_of(self.features, texts))
-        lengths, budget = examples.lengths, devices.token_budget(self.network.head.weight.device)
+        windows = self.network.windows(texts, values_of(self.features, texts))
+        lengths, budget = windows.lengths, devices.token_budget(self.network.device)
         progress.start("Labelling", int(lengths.sum()))
         for batch in passes(np.argsort(lengths, kind="stable"), lengths, budget):
-            logits = self.network(examples, batch).cpu().numpy()
-            np.add.at(out, examples.owners[batch], logits * examples.shares[batch, None])
+            logits = self.network(windows, batch).cpu().numpy()
+            np.add.at(out, windows.owners[batch], logits * windows.shares[batch, None])
             progress.advance(int(lengths[batch].sum()))
         if not np.isfinite(out).all():
             raise InputError("The classifier gave values that are not finite numbers. Its weights may be damaged.")
         return out
 
 
-def load_classifier(own: Path, device: str, precision: str) -> Classifier:
+def load_classifier(folder: Path, device: str, precision: str) -> Classifier:
     """Load a finished classifier's folder, and check that its files belong together."""
-    record = folder.read_record(own)
-    features = None if record.features == "none" else read_features(own / folder.LEXICON)
-    found = folder.checksums(own) if record.checksums else {}
-    for name in (name for name, checksum in record.checksums.items() if found.get(name) != checksum):
-        raise folder.damaged(own / name)
-    network = load_weights(own, device, precision)
+    record = files.read_record(folder)
+    features = None if record.features == "none" else read_features(folder / files.LEXICON)
+    found = files.checksums(folder) if record.checksums else {}
+    for name, checksum in record.checksums.items():
+        if found.get(name) != checksum:
+            raise files.damaged(folder / name)
+    network = read_network(folder, device, precision)
     labels, extras = network.head.out_features, network.head.in_features - network.dim
     if (labels, extras) != (len(record.labels), len(features.emotions) if features else 0):
         raise InputError(
-            f"{own / folder.CLASSIFIER} does not describe its weights, which are for {labels} labels and {extras} "
+            f"{folder / files.CLASSIFIER} does not describe its weights, which are for {labels} labels and {extras} "
             "lexicon features. Undo any edit, or copy the folder again."
         )
     return Classifier(record.labels, record.thresholds, network, features)
 
 
-def save_weights(network: Network, tokenizer: Any, own: Path) -> None:
+def write_network(network: Network, folder: Path) -> None:
     """Save the encoder and tokenizer as transformers does, and the last layer beside them."""
-    network.encoder.save_pretrained(own)
-    tokenizer.save_pretrained(own)
-    save_file(network.head.state_dict(), own / folder.HEAD)
-    for path in own.glob("*.safetensors"):  # safetensors ignores the umask, and would lock colleagues out
-        shutil.copymode(own / folder.SETTINGS, path)
+    network.encoder.save_pretrained(folder)
+    network.tokenizer.save_pretrained(folder)
+    save_file(network.head.state_dict(), folder / files.HEAD)
+    for path in folder.glob("*.safetensors"):  # safetensors ignores the umask, and would lock colleagues out
+        shutil.copymode(folder / files.SETTINGS, path)
 
 
-def load_weights(own: Path, device: str, precision: str) -> Network:
-    """Load what `save_weights` saved, for inference."""
+def read_network(folder: Path, device: str, precision: str) -> Network:
+    """Load what `write_network` saved, for inference."""
     chosen = devices.choose_device(device)
     precision = devices.choose_precision(precision, chosen)
-    if not (own / "model.safetensors").is_file() and not (own / "model.safetensors.index.json").is_file():
-        raise folder.damaged(own / "model.safetensors")  # or transformers would look for a pickle in its place
+    if not (folder / "model.safetensors").is_file() and not (folder / "model.safetensors.index.json").is_file():
+        raise files.damaged(folder / "model.safetensors")  # or transformers would look for a pickle in its place
     try:
-        weights = load_file(own / folder.HEAD)
+        weights = load_file(folder / files.HEAD)
         labels, inputs = weights["weight"].shape
         head = nn.Linear(inputs, labels, device="meta")
         head.load_state_dict(weights, assign=True)
     except (OSError, SafetensorError, KeyError, ValueError, RuntimeError):
-        raise folder.damaged(own / folder.HEAD) from None
-    source = resolve(str(own))
-    encoder, tokenizer = load_network(source, chosen, precision), load_tokenizer(source.location, None)
-    return Network(encoder, tokenizer, head.to(chosen, torch.float32), precision).eval()
+        raise files.damaged(folder / files.HEAD) from None
+    source = resolve(str(folder))
+    encoder = load_network(source, chosen, precision)
+    return Network(encoder, source.tokenizer(), head.to(chosen, torch.float32), precision).eval()

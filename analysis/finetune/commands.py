@@ -13,10 +13,10 @@ from analysis.classifiers.scoring import Classification, System, score
 from analysis.classifiers.tasks import ScoreOn, Sentences, TaskName, load_task
 from analysis.clustering.ratings import DEFAULT_RATING, Rating
 from analysis.clustering.words import load_words, require_targets
-from analysis.finetune import folder
-from analysis.finetune.folder import FeatureSet
+from analysis.finetune import files
+from analysis.finetune.files import FeatureSet
 from emostore.commands import command
-from emostore.errors import InputError, NotFoundError, unknown
+from emostore.errors import InputError, NotFoundError
 from emostore.extraction import require_torch
 from emostore.inputs.texts import read_texts
 from emostore.outputs import check_output
@@ -82,16 +82,16 @@ def finetune(
     """
     uses = uses_of(store)
     root, wanted = check_output(out, [uses], folder=True), _feature_sets(uses, features)
-    folder.require_own(root)
+    files.require_own(root)
     if jobs is not None and jobs < 1 and jobs != -1:
         raise InputError(f"--jobs must be at least 1, not {jobs}.")
     uses.require_text("Fine-tuning")
     words = load_words(uses, seed=seed, min_count=min_count, min_share=min_share, max_count=max_count)
-    loaded = load_task(uses, words, task, score_on=score_on, among=sentences, seed=seed, progress=progress)
-    stored, rater = _in_store(uses, model), None
+    problem = load_task(uses, words, task, score_on=score_on, among=sentences, seed=seed, progress=progress)
+    stored, clustered = _in_store(uses, model), None
     if "modified" in wanted:
         require_targets(uses, words, "--features modified")
-        rater = _one_model(uses, models or stored, "makes the modified lexicon")
+        clustered = _one_model(uses, models or stored, "makes the modified lexicon")
     if not model:
         model = stored = _one_model(uses, models, "to fine-tune")
     if model_path and not stored:
@@ -104,17 +104,17 @@ def finetune(
     from emostore.extraction import devices, sources
 
     recipe, chosen = Recipe(epochs, batch_size, learning_rate, seed), devices.choose_device(device, progress)
-    precision = devices.choose_precision(precision, chosen)  # type: ignore[assignment]
+    products = devices.choose_precision(precision, chosen)
     if stored:
         source = sources.resolve_stored(uses.model(stored), model_path or (model if Path(model).is_dir() else None))
     else:
         source = sources.resolve(model)
     experiment = Experiment(
-        uses, loaded, score_on, source, recipe, rater, rating, layers, chosen, precision, jobs, scheduler, progress
+        uses, problem, score_on, source, recipe, clustered, rating, layers, chosen, products, jobs, scheduler, progress
     )
-    answers = {System(source.name, name): [own] for name, own in experiment.run(root, wanted).items()}
+    answers = {System(source.name, name): [given] for name, given in experiment.run(root, wanted).items()}
     progress.status(f"To label new sentences: emostore predict {shlex.quote(str(root / wanted[-1]))} TEXT")
-    return score(loaded, answers, [(later, earlier) for earlier, later in combinations(answers, 2)], seed)
+    return score(problem, answers, [(later, earlier) for earlier, later in combinations(answers, 2)], seed)
 
 
 @command
@@ -148,19 +148,17 @@ def predict(
 
 def load(path: str | os.PathLike[str], *, device: str = "auto", precision: Precision = "auto") -> "Classifier":
     """Load a classifier that `finetune` saved, to `predict` with it often. It needs neither the store nor a network."""
-    own = folder.finished(path)
+    folder = files.finished(path)
     require_torch("Labelling sentences")
     from analysis.finetune.classifier import load_classifier
 
-    return load_classifier(own, device, precision)
+    return load_classifier(folder, device, precision)
 
 
 def _feature_sets(uses: Uses, features: FeatureSet | Sequence[FeatureSet] | None) -> list[FeatureSet]:
     known = get_args(FeatureSet)
-    given = [features] if isinstance(features, str) else list(features or (known if uses.lexicon else ["none"]))
+    given = [features] if isinstance(features, str) else features or (known if uses.lexicon else ["none"])
     for name in given:
-        if name not in known:
-            raise unknown("feature set", name, known)
         if name != "none":
             uses.require_lexicon(f"--features {name}")
     return [name for name in known if name in given]

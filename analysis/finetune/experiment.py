@@ -15,9 +15,10 @@ from safetensors import SafetensorError
 from analysis.classifiers.f1 import best_thresholds, decide
 from analysis.classifiers.tasks import ScoreOn, Task
 from analysis.clustering.ratings import Rating, modify, rate_words
-from analysis.finetune import classifier, folder
+from analysis.finetune import files
+from analysis.finetune.classifier import Classifier, read_network, write_network
 from analysis.finetune.features import Features, read_features, values_of
-from analysis.finetune.folder import FeatureSet
+from analysis.finetune.files import FeatureSet
 from analysis.finetune.network import Network, new_head
 from analysis.finetune.training import Recipe, train
 from analysis.workers import working
@@ -30,14 +31,14 @@ from emostore.uses import Numbers, Uses
 
 @dataclass(frozen=True)
 class Experiment:
-    """What the classifiers of one `finetune` share. `rater` is the store's model behind the modified lexicon."""
+    """What the classifiers of one `finetune` share. The clusters of `clustered_model` make the modified lexicon."""
 
     uses: Uses
     task: Task
     score_on: ScoreOn
     source: sources.ModelSource
     recipe: Recipe
-    rater: str | None
+    clustered_model: str | None
     rating: Rating
     layers: Numbers
     device: torch.device
@@ -49,19 +50,19 @@ class Experiment:
     def run(self, root: Path, wanted: Sequence[FeatureSet]) -> dict[FeatureSet, np.ndarray]:
         """Train each classifier that `root` lacks, and return the answers of all for the test sentences."""
         settings, answers = {name: self._settings(name) for name in wanted}, {}
-        for each in settings.values():
-            folder.require_same(root, each)
+        for each in settings.values():  # before hours of training
+            files.require_same(root, each)
         for name in wanted:
-            if not (root / name / folder.CLASSIFIER).exists():
-                with folder.claimed(root, name) as own, self._contained():
-                    folder.require_same(root, settings[name])  # another process may have worked here in the meantime
-                    if not (own / folder.CLASSIFIER).exists():
-                        folder.write_json(own / folder.SETTINGS, settings[name])
-                        self._make(name, own)
-            folder.require_same(root, settings[name])
-            with folder.reading(root / name / folder.TEST_LOGITS) as saved:
-                logits = folder.numbers(saved["logits"], self.task.gold[self.task.folds[0].test].shape)
-            answers[name] = decide(logits, folder.read_record(root / name).thresholds)
+            if not (root / name / files.CLASSIFIER).exists():
+                with files.claimed(root, name) as folder, self._contained():
+                    files.require_same(root, settings[name])  # another process may have worked here in the meantime
+                    if not (folder / files.CLASSIFIER).exists():
+                        files.write_json(folder / files.SETTINGS, settings[name])
+                        self._make(name, folder)
+            files.require_same(root, settings[name])
+            with files.reading(root / name / files.TEST_LOGITS) as saved:
+                logits = files.numbers(saved["logits"], self.task.gold[self.task.folds[0].test].shape)
+            answers[name] = decide(logits, files.read_record(root / name).thresholds)
         return answers
 
     def _texts(self, mask: np.ndarray | slice = slice(None)) -> list[str]:
@@ -78,8 +79,8 @@ class Experiment:
             settings["lexicon"] = _digest(entries, uses.emotions, uses.settings.match, uses.settings.language)
         if name == "modified":
             words = [(word.name, word.sentences, word.labels) for word in task.words]
-            settings["clusters"] = _digest(uses.model(self.rater).provenance.fingerprint, words)
-            settings |= {"rating": self.rating, "layers": sorted(set(uses.layers(self.rater, self.layers)))}
+            settings["clusters"] = _digest(uses.model(self.clustered_model).provenance.fingerprint, words)
+            settings |= {"rating": self.rating, "layers": sorted(set(uses.layers(self.clustered_model, self.layers)))}
         return settings
 
     @contextmanager
@@ -101,65 +102,64 @@ class Experiment:
         finally:
             torch.set_num_threads(threads)
 
-    def _make(self, name: FeatureSet, own: Path) -> None:
+    def _make(self, name: FeatureSet, folder: Path) -> None:
         """Train and save one classifier, then score it as a user would load it."""
         task, fold, features = self.task, self.task.folds[0], None
         if name != "none":
-            if not (own / folder.CHECKPOINT).exists():  # a resumed run keeps its lexicon: other hardware might differ
-                folder.write_json(own / folder.LEXICON, asdict(self._features(name)))
-            features = read_features(own / folder.LEXICON)
-        self._train(features, own, "Training" if name == "none" else f"Training with the {name} lexicon")
+            if not (folder / files.CHECKPOINT).exists():  # a resumed run keeps its lexicon: other hardware might differ
+                files.write_json(folder / files.LEXICON, asdict(self._features(name)))
+            features = read_features(folder / files.LEXICON)
+        self._train(features, folder, "Training" if name == "none" else f"Training with the {name} lexicon")
 
-        network = classifier.load_weights(own, str(self.device), self.precision)
-        made, thresholds = classifier.Classifier(task.labels, None, network, features), None
+        classifier = Classifier(task.labels, None, read_network(folder, str(self.device), self.precision), features)
+        record: dict[str, Any] = {"labels": task.labels, "thresholds": None, "features": name}
         if task.multi_label:
-            dev_logits = made.logits(self._texts(fold.dev), self.progress)
-            thresholds = best_thresholds(task.gold[fold.dev], dev_logits).tolist()
-        test_logits = made.logits(self._texts(fold.test), self.progress)
-        folder.write_json(own / folder.TEST_LOGITS, {"logits": test_logits.tolist()})
-        (own / "TERMS.txt").write_text(self._terms(features), encoding="utf-8")
-        record = {"labels": task.labels, "thresholds": thresholds, "features": name, "checksums": folder.checksums(own)}
-        record |= {"model": self.source.name, "revision": self.source.revision, "precision": self.precision}
-        folder.write_json(own / folder.CLASSIFIER, record)
-        (own / folder.CHECKPOINT).unlink(missing_ok=True)
+            dev_logits = classifier.logits(self._texts(fold.dev), self.progress)
+            record["thresholds"] = best_thresholds(task.gold[fold.dev], dev_logits).tolist()
+        test_logits = classifier.logits(self._texts(fold.test), self.progress)
+        files.write_json(folder / files.TEST_LOGITS, {"logits": test_logits.tolist()})
+        (folder / "TERMS.txt").write_text(self._terms(features), encoding="utf-8")
+        origin = {"model": self.source.name, "revision": self.source.revision, "precision": self.precision}
+        files.write_json(folder / files.CLASSIFIER, record | {"checksums": files.checksums(folder)} | origin)
+        (folder / files.CHECKPOINT).unlink(missing_ok=True)
 
     def _features(self, name: FeatureSet) -> Features:
         uses, fold = self.uses, self.task.folds[0]
         lexicon = uses.require_lexicon("Fine-tuning")
         entries, origin = lexicon.entries, lexicon.origin
-        if name == "modified" and self.rater:
+        if name == "modified" and (model := self.clustered_model):
             with working(self.jobs, self.scheduler, self.progress) as workers:
                 words = self.task.training_words(fold)
-                rated = rate_words(uses, self.rater, words, workers, layers=self.layers, seed=self.recipe.seed)
-            self.progress.status(f"The modified lexicon comes from layer {rated['layer'].iloc[0]} of {self.rater}.")
+                rated = rate_words(uses, model, words, workers, layers=self.layers, seed=self.recipe.seed)
+            self.progress.status(f"The modified lexicon comes from layer {rated['layer'].iloc[0]} of {model}.")
             entries = modify(entries, rated, self.rating, uses)
         notice = " ".join(filter(None, [f"{origin.name} ({name}).", origin.terms, origin.citation]))
         emotions, rows = sorted({*uses.emotions, *lexicon.emotions}), entries[["word", "emotion", "score"]].to_numpy()
         raw = Features(notice, uses.settings.match, uses.settings.language, emotions, rows.tolist(), by_lemma=False)
         return raw.scaled(self._texts(fold.train), self.source.dim)
 
-    def _train(self, features: Features | None, own: Path, title: str) -> None:
+    def _train(self, features: Features | None, folder: Path, title: str) -> None:
         rows, source = self.task.folds[0].train, self.source
         texts = self._texts(rows)
         values = values_of(features, texts)
         torch.manual_seed(0)  # for a pooler that the model's files lack, which is never used but is saved
-        encoder, tokenizer = load_weights(source), sources.load_tokenizer(source.location, source.revision)
+        encoder = load_weights(source)
         if encoder.config.is_encoder_decoder:
             raise InputError(f"{source.name} has an encoder and a decoder. Choose a --model with one, such as RoBERTa.")
         head = new_head(source.dim, values.shape[1], len(self.task.labels), self.recipe.seed)
-        network = Network(encoder, tokenizer, head).to(self.device)
+        network = Network(encoder, source.tokenizer(), head).to(self.device)
         train(
             network,
-            network.examples(texts, values),
+            network.windows(texts, values),
             self.task.gold[rows],
             self.recipe,
             multi=self.task.multi_label,
             precision=self.precision,
-            checkpoint=own / folder.CHECKPOINT,
+            checkpoint=folder / files.CHECKPOINT,
             progress=self.progress,
             title=title,
         )
-        classifier.save_weights(network, tokenizer, own)
+        write_network(network, folder)
 
     def _terms(self, features: Features | None) -> str:
         corpus = self.uses.origins["corpus"]
@@ -168,9 +168,7 @@ class Experiment:
             f"Corpus (no sentence of it is in this folder): {corpus.name}. {corpus.terms} {corpus.citation}".strip(),
         ]
         if features:
-            lines.append(
-                f"Lexicon ({folder.LEXICON} holds all of it, so its terms bind this folder): {features.notice}"
-            )
+            lines.append(f"Lexicon ({files.LEXICON} holds all of it, so its terms bind this folder): {features.notice}")
         return "\n".join(lines) + "\n"
 
 

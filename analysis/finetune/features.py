@@ -7,24 +7,11 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+import simplemma
 
-from analysis.finetune import folder
+from analysis.finetune import files
 from analysis.lexicon_scores import LexiconUses
 from emostore.selection.matching import Match, Matcher
-
-
-class _LemmaMatcher(Matcher):
-    """Lets an entry rate every word to which simplemma gives the same lemma, as *longing* then rates "long"."""
-
-    def __init__(self, language: str) -> None:
-        import simplemma
-
-        super().__init__("exact", language)
-        self._reduce = lambda word: word and simplemma.lemmatize(word, lang=language)
-        self._keys = lambda token: (self._lemma(token),)  # type: ignore[assignment]
-
-    def key(self, entry: str) -> str:
-        return self.lemma(entry)
 
 
 @dataclass(frozen=True)
@@ -47,9 +34,8 @@ class Features:
     def of(self, texts: Sequence[str]) -> np.ndarray:
         """Return (texts, emotions)."""
         entries = pd.DataFrame(self.entries, columns=["word", "emotion", "score"])
-        by_lemma = self.by_lemma and self.match == "lemma"
-        matcher = _LemmaMatcher(self.language) if by_lemma else Matcher(self.match, self.language)
-        return (LexiconUses(texts, entries["word"], matcher).features(entries, self.emotions) - self.mean) * self.scale
+        raw = LexiconUses(texts, entries["word"], self._matcher()).features(entries, self.emotions)
+        return (raw - self.mean) * self.scale
 
     def scaled(self, texts: Sequence[str], dim: int) -> Self:
         """Standardise on `texts`, then lengthen so that the features together are as long as `dim` unit variables.
@@ -62,14 +48,20 @@ class Features:
         scale = np.sqrt(dim / len(self.emotions)) / spread
         return replace(self, mean=values.mean(axis=0).tolist(), scale=scale.tolist())
 
+    def _matcher(self) -> Matcher:
+        if not (self.by_lemma and self.match == "lemma"):
+            return Matcher(self.match, self.language)
+        # As with stems, an entry then rates every word that is reduced to the same form: *longing* rates "long".
+        return Matcher("stem", self.language, stemmer=lambda word: word and simplemma.lemmatize(word, self.language))
+
 
 def read_features(path: Path) -> Features:
     """Read a classifier's `lexicon.json`."""
-    with folder.reading(path) as saved:
+    with files.reading(path) as saved:
         features = Features(**saved)
-        folder.numbers([features.mean, features.scale], (2, len(folder.names(features.emotions))))
+        files.numbers([features.mean, features.scale], (2, len(files.names(features.emotions))))
         features.of([])  # which fails for entries or settings of the wrong kind
-        folder.numbers([score for _, _, score in features.entries], (len(features.entries),))
+        files.numbers([score for _, _, score in features.entries], (len(features.entries),))
         return features
 
 

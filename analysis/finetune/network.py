@@ -17,7 +17,7 @@ _BERT_LIKE = ("bert", "roberta", "xlm-roberta", "camembert")
 
 
 @dataclass(frozen=True)
-class Examples:
+class Windows:
     """Inputs to the model. A long text is several: each has its text's position in `owners` and its `share` of it."""
 
     ids: list[list[int]]
@@ -43,11 +43,12 @@ class Network(nn.Module):
 
     def __init__(self, encoder: Any, tokenizer: Any, head: nn.Linear, precision: str = "float32") -> None:
         super().__init__()
-        self.encoder, self.head, self.dim = encoder, head, encoder.config.hidden_size
+        self.encoder, self.tokenizer, self.head = encoder, tokenizer, head
+        self.dim = encoder.config.hidden_size
         self._aligner = Aligner(tokenizer)
         self._limit = min(_LONGEST, position_limit(encoder, tokenizer))
         bert_like = encoder.config.model_type in _BERT_LIKE
-        self._first = bert_like or tokenizer("a")["input_ids"][0] == tokenizer.cls_token_id
+        self._has_class_token = bert_like or tokenizer("a")["input_ids"][0] == tokenizer.cls_token_id
         encoder.config.use_cache = False
         ids = tokenizer("a b c")["input_ids"]
         self._unpadded = not bert_like and padding_leaks(encoder.eval(), self._aligner, ids, precision)
@@ -56,7 +57,12 @@ class Network(nn.Module):
             last = encoder.encoder.layer[-1].attention.output
             last.register_forward_pre_hook(lambda _, states: tuple(each[:, :1] for each in states))
 
-    def examples(self, texts: Sequence[str], features: np.ndarray) -> Examples:
+    @property
+    def device(self) -> torch.device:
+        """Where the weights are."""
+        return self.head.weight.device
+
+    def windows(self, texts: Sequence[str], features: np.ndarray) -> Windows:
         """Tokenise `texts`, whose lexicon `features` are (texts, features)."""
         ids, owners, shares = [], [], []
         for offset in range(0, len(texts), 4096):
@@ -65,20 +71,20 @@ class Network(nn.Module):
                 ids.append(window.ids)
                 owners.append(offset + row)
                 shares.append((stop - start) * weight)
-        return Examples(ids, np.array(owners, np.int64), np.array(shares, np.float32), features)
+        return Windows(ids, np.array(owners, np.int64), np.array(shares, np.float32), features)
 
-    def forward(self, examples: Examples, batch: np.ndarray) -> torch.Tensor:
-        """Return float32 (len(batch), labels) for these positions in `examples`."""
-        device, sizes = self.head.weight.device, np.array([len(examples.ids[each]) for each in batch])
+    def forward(self, windows: Windows, batch: np.ndarray) -> torch.Tensor:
+        """Return float32 (len(batch), labels) for these positions in `windows`."""
+        ids = [windows.ids[each] for each in batch]
+        sizes = np.array([len(each) for each in ids])
         if self._unpadded and sizes.min() < sizes.max():
-            return torch.cat([self.forward(examples, each) for each in batch[:, None]])
-        states = self.encoder(**as_tensors(self._aligner.padded([examples.ids[each] for each in batch]), device))[0]
-        embedding = states[:, 0] if self._first else states[range(len(batch)), (sizes - 1).tolist()]
-        features = torch.from_numpy(examples.features[examples.owners[batch]]).to(device)
-        with torch.autocast(device.type, enabled=False):
-            return self.head(
-                torch.cat([nn.functional.dropout(embedding.float(), _DROPOUT, self.training), features], 1)
-            )
+            return torch.cat([self.forward(windows, each) for each in batch[:, None]])
+        states = self.encoder(**as_tensors(self._aligner.padded(ids), self.device))[0]
+        embedding = states[:, 0] if self._has_class_token else states[range(len(batch)), (sizes - 1).tolist()]
+        features = torch.from_numpy(windows.features[windows.owners[batch]]).to(self.device)
+        embedding = nn.functional.dropout(embedding.float(), _DROPOUT, self.training)
+        with torch.autocast(self.device.type, enabled=False):
+            return self.head(torch.cat([embedding, features], 1))
 
 
 def new_head(dim: int, features: int, labels: int, seed: int) -> nn.Linear:

@@ -14,7 +14,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import nn
 
-from analysis.finetune.network import Examples, Network, passes
+from analysis.finetune.network import Network, Windows, passes
 from emostore.atomic import replacing
 from emostore.errors import InputError
 from emostore.progress import Progress
@@ -47,7 +47,7 @@ class Recipe:
 
 def train(
     network: Network,
-    examples: Examples,
+    windows: Windows,
     gold: np.ndarray,
     recipe: Recipe,
     *,
@@ -61,13 +61,13 @@ def train(
 
     A step's batch, rate and dropout follow from the seed and its number, so a resumed run equals an unbroken one.
     """
-    device, per_epoch = network.head.weight.device, math.ceil(len(examples.ids) / recipe.batch_size)
+    device, per_epoch = network.device, math.ceil(len(windows.ids) / recipe.batch_size)
     steps = math.ceil(recipe.epochs * per_epoch)
     loss_of = nn.functional.binary_cross_entropy_with_logits if multi else nn.functional.cross_entropy
     # DeBERTa v1 masks its attention with float32's lowest number, which bfloat16 cannot hold.
     in_bfloat16 = precision == "bfloat16" and network.encoder.config.model_type != "deberta"
-    targets, lengths = torch.from_numpy(gold).float(), examples.lengths
-    with _only_seen_tokens(network, examples):
+    targets, lengths = torch.from_numpy(gold).float(), windows.lengths
+    with _only_seen_tokens(network, windows):
         optimizer = torch.optim.Adam(network.train().parameters(), fused=True)
         done = _restore(network, optimizer, checkpoint) if checkpoint.exists() else 0
         if done:
@@ -79,8 +79,8 @@ def train(
             total = torch.zeros((), device=device)
             for part in passes(batch, lengths, _PASS_TOKENS * recipe.batch_size):
                 with torch.autocast(device.type, torch.bfloat16, enabled=in_bfloat16):
-                    logits = network(examples, part)
-                loss = loss_of(logits, targets[examples.owners[part]].to(device)) * (len(part) / len(batch))
+                    logits = network(windows, part)
+                loss = loss_of(logits, targets[windows.owners[part]].to(device)) * (len(part) / len(batch))
                 loss.backward()
                 total += loss.detach()
             if not nn.utils.clip_grad_norm_(network.parameters(), _MAX_NORM).isfinite():
@@ -135,13 +135,13 @@ class _SomeRows(nn.Module):
 
 
 @contextmanager
-def _only_seen_tokens(network: Network, examples: Examples) -> Iterator[None]:
+def _only_seen_tokens(network: Network, windows: Windows) -> Iterator[None]:
     """Train just the embeddings of tokens that occur. Adam would visit the others at each step and never move them."""
     table = network.encoder.get_input_embeddings()
     if type(table) is not nn.Embedding:
         yield
         return
-    rows = torch.tensor(sorted({token for ids in examples.ids for token in ids}), device=table.weight.device)
+    rows = torch.tensor(sorted({token for ids in windows.ids for token in ids}), device=table.weight.device)
     seen = _SomeRows(table, rows)
     network.encoder.set_input_embeddings(seen)
     yield

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from analysis.refit.settings import Settings
+from analysis.refit.settings import FitSettings
 
 
-def constraints(entries: pd.DataFrame, opposites: Sequence[tuple[str, str]], settings: Settings) -> pd.DataFrame:
+def constraints(entries: pd.DataFrame, opposites: Sequence[tuple[str, str]], settings: FitSettings) -> pd.DataFrame:
     """Return one row for each pair in the paper's sets S and O, with `word`, `emotion`, `attract` and `weight`.
 
     `entries` has `word`, `emotion` and `score`. A pair that is in both sets is settled by `settings.conflicts`.

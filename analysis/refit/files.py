@@ -1,15 +1,18 @@
 """The `refit` command: from a file of vectors and a lexicon to a file of fitted vectors."""
 
 import os
+from dataclasses import fields
 
 from analysis import shaver
 from analysis.refit import fit
-from analysis.refit.settings import Conflicts, Method, choose_settings
+from analysis.refit.settings import Conflicts, FitSettings, MethodName, choose_settings
 from emostore.commands import command
 from emostore.inputs.lexicon import read_lexicon
 from emostore.inputs.similarity import read_opposites, table_encoding_flag
 from emostore.progress import SILENT, Progress
 from emostore.vectors import Layout, check_destination, read_vectors, write_vectors
+
+_SETTINGS = {field.name for field in fields(FitSettings)}
 
 
 @command
@@ -18,7 +21,7 @@ def refit(
     out: str | os.PathLike[str],
     *,
     lexicon: str | os.PathLike[str],
-    method: Method = "paper",
+    method: MethodName = "paper",
     hold_out: bool = False,
     opposites: str | os.PathLike[str] | None = None,
     conflicts: Conflicts | None = None,
@@ -72,22 +75,7 @@ def refit(
         encoding: The encoding of the vector file. The output is always UTF-8.
         table_encoding: The encoding of the lexicon and the table of opposites.
     """
-    settings = choose_settings(
-        method,
-        conflicts=conflicts,
-        epochs=epochs,
-        step=step,
-        radius=radius,
-        attract=attract,
-        repel=repel,
-        preserve=preserve,
-        attract_margin=attract_margin,
-        repel_margin=repel_margin,
-        intensity=intensity,
-        focus=focus,
-        contrast=contrast,
-        spread=spread,
-    )
+    settings = choose_settings(method, **{name: value for name, value in locals().items() if name in _SETTINGS})
     check_destination(out, *filter(None, (vectors, lexicon, opposites)))
     with table_encoding_flag():
         ratings = read_lexicon(lexicon, encoding=table_encoding)

@@ -11,7 +11,7 @@ from analysis.figures import new_figure
 from analysis.refit.constraints import constraints
 from analysis.refit.neighbours import neighbour_pairs
 from analysis.refit.objective import ATTRACT, PRESERVE, REPEL, Terms, cosines, descend, list_terms
-from analysis.refit.settings import PAPER, PLUTCHIK, Settings
+from analysis.refit.settings import PAPER, PLUTCHIK, FitSettings
 from analysis.refit.spread import spread
 from emostore.errors import InputError, NotFoundError, TooLittleDataError
 from emostore.inputs.records import Lexicon
@@ -53,7 +53,7 @@ class Refit(Result):
 def refit(
     vectors: WordVectors,
     lexicon: Lexicon,
-    settings: Settings = PAPER,
+    settings: FitSettings = PAPER,
     *,
     opposites: Sequence[tuple[str, str]] | None = None,
     hold_out: Collection[str] = (),
@@ -84,8 +84,8 @@ def refit(
         progress.note("The lexicon's scores are all equal, but these settings weigh by score. Try nrc-intensity.")
     opposites = _relevant(opposites, lexicon.emotions, progress)
     # By row, so that spellings which share a vector are one word.
-    wanted = constraints(used.assign(word=used["row"]), opposites, settings)
-    pairs, attract, weight = _emotion_pairs(vectors, wanted, settings)
+    acting = _acting(constraints(used.assign(word=used["row"]), opposites, settings), vectors, settings)
+    pairs = acting[["word", "emotion"]].to_numpy()
 
     lengths = np.sqrt(np.einsum("ij,ij->i", vectors.matrix, vectors.matrix, dtype=np.float64))[:, None]
     unit = np.divide(vectors.matrix, lengths, out=np.zeros(vectors.matrix.shape, np.float32), where=lengths > 0)
@@ -93,22 +93,20 @@ def refit(
     hops = settings.epochs if settings.preserve and settings.radius else 0
     near = neighbour_pairs(unit, pairs.ravel(), settings.radius, hops, progress)
 
+    # Only the `rows` that are in some pair are fitted. `position` gives a row's place among them.
     involved = np.zeros(len(unit), bool)
     involved[pairs] = involved[near] = True
-    position = (involved.cumsum() - 1).astype(np.int32)
-    unit = unit[involved]
-    terms = _terms(unit, position[pairs], attract, weight, position[near], settings)
+    rows, position = np.flatnonzero(involved), (involved.cumsum() - 1).astype(np.int32)
+    unit = unit[rows]
+    terms = _terms(unit, position[pairs], acting, position[near], settings)
     unit, moved, parts = _train(unit, terms, settings, progress)
 
-    matrix = vectors.matrix.astype(np.float32)
-    rows = np.flatnonzero(involved)
-    if settings.spread and len(pairs):
+    if settings.spread and len(pairs):  # unrated words then follow the rated ones, in place of equation 3
         rated = np.unique(pairs)
-        before, after = vectors.unit(rated).astype(np.float32), unit[position[rated]]
-        for block, placed in spread(vectors.matrix, lengths, before, after, settings.spread, progress):
-            matrix[block] = placed * lengths[block]
-        matrix[rated] = vectors.matrix[rated]
+        matrix = spread(vectors, lengths, rated, unit[position[rated]], settings.spread, progress)
         moved &= np.isin(rows, rated)
+    else:
+        matrix = vectors.matrix.astype(np.float32)
     for block in np.array_split(np.flatnonzero(moved), 1 + len(moved) // _BLOCK_ROWS):
         matrix[rows[block]] = unit[block] * lengths[rows[block]]
     if settings.spread:  # it has moved the neighbours again, and the last loss is that of the result
@@ -136,27 +134,22 @@ def _relevant(
     return relevant
 
 
-def _emotion_pairs(
-    vectors: WordVectors, wanted: pd.DataFrame, settings: Settings
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the constraints that can act: their rows, whether each attracts, and its weight."""
+def _acting(wanted: pd.DataFrame, vectors: WordVectors, settings: FitSettings) -> pd.DataFrame:
+    """Return the constraints that can act, with each emotion as the row of its word, and the `share` of its kind."""
     anchors = vectors.rows(wanted["emotion"])
     if missing := sorted(set(wanted["emotion"][anchors < 0])):
         raise NotFoundError(
             f"The vectors have no word for the emotion {' or '.join(map(repr, missing))}. Each emotion and "
             "its opposite needs one: rename it in the lexicon, or give other --opposites."
         )
-    pairs = np.column_stack([wanted["word"], anchors])
-    attract = wanted["attract"].to_numpy()
+    wanted = wanted.assign(emotion=anchors, share=np.where(wanted["attract"], settings.attract, settings.repel))
     # A word is always at distance 0 from itself, whatever the lexicon says of "anger" and anger.
-    keep = (pairs[:, 0] != pairs[:, 1]) & (np.where(attract, settings.attract, settings.repel) > 0)
-    return pairs[keep], attract[keep], wanted["weight"].to_numpy()[keep]
+    return wanted[(wanted["word"] != wanted["emotion"]) & (wanted["share"] > 0)]
 
 
-def _terms(
-    unit: np.ndarray, pairs: np.ndarray, attract: np.ndarray, weight: np.ndarray, near: np.ndarray, settings: Settings
-) -> Terms:
-    share = np.where(attract, settings.attract, settings.repel)
+def _terms(unit: np.ndarray, pairs: np.ndarray, acting: pd.DataFrame, near: np.ndarray, settings: FitSettings) -> Terms:
+    """List the `acting` constraints, which are on `pairs`, and then equation 3 on the `near` pairs."""
+    attract, share = acting["attract"], acting["share"]
     # Equation 3 meets each pair of neighbours twice, once from either word.
     preserve = np.full(len(near), 2 * settings.preserve, np.float32)
     margin = np.where(attract, settings.attract_margin, settings.repel_margin)
@@ -165,13 +158,13 @@ def _terms(
         pairs=np.concatenate([pairs, near]),
         kind=np.concatenate([np.where(attract, ATTRACT, REPEL), np.full(len(near), PRESERVE)], dtype=np.int8),
         target=np.concatenate([1 - margin, cosines(unit, near)], dtype=np.float32),
-        weight=np.concatenate([share * weight, preserve], dtype=np.float32),
+        weight=np.concatenate([share * acting["weight"], preserve], dtype=np.float32),
         share=np.concatenate([share, preserve], dtype=np.float32),
     )
 
 
 def _train(
-    unit: np.ndarray, terms: Terms, settings: Settings, progress: Progress
+    unit: np.ndarray, terms: Terms, settings: FitSettings, progress: Progress
 ) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
     """Return the fitted vectors, which of them moved, and the losses before each epoch. `unit` is overwritten."""
     spare = np.empty_like(unit)

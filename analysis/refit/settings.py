@@ -5,7 +5,7 @@ from typing import Any, Literal, get_args
 
 from emostore.errors import InputError, unknown
 
-Method = Literal["paper", "ours"]
+MethodName = Literal["paper", "ours"]
 Conflicts = Literal["repel", "attract", "drop", "both", "strongest"]
 
 PLUTCHIK = (("joy", "sadness"), ("anger", "fear"), ("trust", "disgust"), ("surprise", "anticipation"))
@@ -20,7 +20,7 @@ _LIMITS = {
 
 
 @dataclass(frozen=True)
-class Settings:
+class FitSettings:
     """The defaults are those of Seyeditabari et al. (2019). Distances are cosine distances, from 0 to 2.
 
     A word is pulled until it is within `attract_margin` of its emotion, and pushed until it is `repel_margin` from the
@@ -51,9 +51,9 @@ class Settings:
                 raise InputError(f"--{name.replace('_', '-')} must be between 0 and {limit:,}, not {value}.")
 
 
-PAPER = Settings()
+PAPER = FitSettings()
 # The winner of benchmarks/refit_search.py, which sees neither Shaver's words nor any rated word pairs.
-OURS = Settings(
+OURS = FitSettings(
     epochs=60,
     attract_margin=0.3,
     repel_margin=1.2,
@@ -64,7 +64,7 @@ OURS = Settings(
 )
 
 
-def choose_settings(method: Method = "paper", **changes: Any) -> Settings:
+def choose_settings(method: MethodName = "paper", **changes: Any) -> FitSettings:
     """Return the named method's settings, with those `changes` that are not None."""
     methods = {"paper": PAPER, "ours": OURS}
     if method not in methods:

@@ -72,11 +72,12 @@ class Update:
         self._check(packed)
         if not self._store:
             building.create(self._root, self._study)
-        while name := self._publish():
+        name = self._publish()
+        while name:
             share = f"{model_key(name)}.{self._request.share}-of-{self._request.shares}.lock"
             with building.locked(self._root / building.WORK / share, self._progress, f"another extraction of {name}"):
                 self._stage(name)
-                self._publish()  # before the next holder of the lock looks for work
+                name = self._publish()  # before the next holder of the lock looks for work
         if self._jobs:
             self._progress.status(f"Parts of {', '.join(self._jobs)} are left to other workers; the last publishes.")
 

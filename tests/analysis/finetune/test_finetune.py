@@ -91,6 +91,17 @@ def test_lexicon_features_solve_a_task_that_the_text_alone_cannot(trained):
     }
 
 
+def test_no_lead_is_claimed_on_random_labels(store_of, tiny_model, tmp_path):
+    """Each text has five copies, so a classifier that met its test texts in training would know their labels."""
+    rng = np.random.default_rng(0)
+    words = ["".join(letters) for letters in rng.choice(list("bcdfgklmnpqrstvxz"), (120, 6))]
+    rows = [(f"damn {word}", (str(rng.choice([*CUES])),), "") for word in words] * 5
+    entries = [(word, str(rng.choice([*CUES])), rng.uniform(0.1, 1)) for word in words]
+    result = finetune(store_of(rows, entries), tmp_path, model=tiny_model(), precision="float32", device="cpu", **QUICK)
+    assert [finding.clear for finding in result.findings()] == [False, False]
+    assert (result.summary["lead_low"] < 0).all() and (result.compare["low"] <= 0).all()
+
+
 def test_the_split_is_the_first_of_classify(rare, trained):
     first = classify(rare, splits=2, layers=0).predictions.query("split == 1")
     assert set(first["sentence"]) == set(trained[1].predictions["sentence"])

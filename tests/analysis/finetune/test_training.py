@@ -23,9 +23,9 @@ def network_of(folder, features=0):
 
 
 def trained_embeddings(network, batch_size, folder, multi=False):
-    examples, gold = network.examples(TEXTS, np.zeros((4, 0), np.float32)), np.eye(3, dtype=bool)[[0, 1, 2, 0]]
+    windows, gold = network.windows(TEXTS, np.zeros((4, 0), np.float32)), np.eye(3, dtype=bool)[[0, 1, 2, 0]]
     options = {"precision": "float32", "checkpoint": folder / "c", "progress": SILENT, "title": ""}
-    train(network, examples, gold, Recipe(3, batch_size, 1e-3, 0), multi=multi, **options)
+    train(network, windows, gold, Recipe(3, batch_size, 1e-3, 0), multi=multi, **options)
     return network.encoder.get_input_embeddings().weight
 
 
@@ -36,7 +36,7 @@ def test_a_batch_gives_the_logits_of_each_sentence_alone_in_transformers(tiny_mo
     network = network_of(tiny_model(family), features=2).eval()
     torch.nn.init.normal_(network.head.weight)
     features = np.arange(8, dtype=np.float32).reshape(4, 2)
-    found = network(network.examples(TEXTS, features), np.arange(4))
+    found = network(network.windows(TEXTS, features), np.arange(4))
     peer, tokenizer = AutoModel.from_pretrained(tiny_model(family)), AutoTokenizer.from_pretrained(tiny_model(family))
     for text, own, logits in zip(TEXTS, features, found, strict=True):
         inputs = tokenizer(tokenizer.bos_token + text if family == "gpt2" else text, return_tensors="pt")
@@ -46,10 +46,10 @@ def test_a_batch_gives_the_logits_of_each_sentence_alone_in_transformers(tiny_mo
 
 def test_special_tokens_are_ordinary_text_and_the_end_of_a_long_text_counts(tiny_model):
     network = network_of(tiny_model("bert")).eval()
-    examples = network.examples(["a [SEP] b", "day " * 600], np.zeros((2, 0), np.float32))
-    assert examples.ids[0].count(AutoTokenizer.from_pretrained(tiny_model("bert")).sep_token_id) == 1
-    assert examples.lengths.max() == 64
-    assert np.bincount(examples.owners, examples.shares) == pytest.approx([1, 1])
+    windows = network.windows(["a [SEP] b", "day " * 600], np.zeros((2, 0), np.float32))
+    assert windows.ids[0].count(AutoTokenizer.from_pretrained(tiny_model("bert")).sep_token_id) == 1
+    assert windows.lengths.max() == 64
+    assert np.bincount(windows.owners, windows.shares) == pytest.approx([1, 1])
     logits = Classifier(("a", "b", "c"), None, network, None).logits(["day " * 600 + end for end in ("mad", "sad")])
     assert np.abs(logits[0] - logits[1]).max() > 1e-6
 
@@ -93,7 +93,7 @@ def test_a_batch_in_several_passes_learns_the_same(tiny_model, tmp_path, monkeyp
 
     whole, sizes = trained()
     assert sizes == [4] * 3
-    longest = network_of(tiny_model("roberta")).examples(TEXTS, np.zeros((4, 0))).lengths.max()
+    longest = network_of(tiny_model("roberta")).windows(TEXTS, np.zeros((4, 0))).lengths.max()
     monkeypatch.setattr(training, "_PASS_TOKENS", math.ceil(longest * 3 / 4))
     in_parts, sizes = trained()
     assert sizes == [3, 1] * 3

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from analysis.refit import OURS, PAPER, Settings, choose_settings, neighbours, refit
+from analysis.refit import OURS, PAPER, FitSettings, choose_settings, neighbours, refit
 from analysis.refit.constraints import constraints
 from analysis.refit.objective import ATTRACT, PRESERVE, REPEL, list_terms, word_gradient
 from benchmarks.static_vectors import descent_pair, generate, refit_pair
@@ -58,7 +58,7 @@ def test_the_loss_and_gradient_match_the_equations_and_their_finite_differences(
 
 def test_one_step_worked_by_hand():
     vectors = circle(joy=0, glee=90, sadness=150, table=-90)
-    result = refit(vectors, lexicon(("glee", "joy", 1), ("absent", "joy", 1)), Settings(epochs=1))
+    result = refit(vectors, lexicon(("glee", "joy", 1), ("absent", "joy", 1)), FitSettings(epochs=1))
     sine = np.sin(np.radians(60))
     expected = {"joy": turn(1), "glee": 90 - turn((1 + sine) / 2), "sadness": 150 + turn(sine), "table": -90}
     assert angles(result) == pytest.approx(expected, abs=1e-4)
@@ -81,7 +81,7 @@ def test_movement_travels_one_link_an_epoch_and_other_words_keep_their_bits():
     vectors = WordVectors([*vectors.words, "zeros"], np.vstack([vectors.matrix, np.float32([0, 0])]))
     original = vectors.matrix.copy()
     for epochs, count in [(0, 0), (1, 1), (2, 2), (3, 3), (4, 4), (20, 4)]:
-        fitted = refit(vectors, lexicon(("glee", "joy", 1)), Settings(epochs=epochs)).vectors.matrix
+        fitted = refit(vectors, lexicon(("glee", "joy", 1)), FitSettings(epochs=epochs)).vectors.matrix
         assert (fitted != original).any(axis=1)[2:].tolist() == [True] * count + [False] * (6 - count)
     np.testing.assert_array_equal(vectors.matrix, original)
 
@@ -111,7 +111,7 @@ def test_too_many_neighbours_are_refused(monkeypatch):
 
 
 def pairs_of(entries, **settings):
-    table = constraints(lexicon(*entries).entries, [("anger", "fear"), ("joy", "sadness")], Settings(**settings))
+    table = constraints(lexicon(*entries).entries, [("anger", "fear"), ("joy", "sadness")], FitSettings(**settings))
     return {("+" if row.attract else "-") + row.emotion: row.weight for row in table.itertuples() if row.word == "w"}
 
 
@@ -142,10 +142,10 @@ def test_weights_and_margins_reach_the_step():
     vectors, words = circle(joy=0, glee=90, sadness=150), lexicon(("glee", "joy", 0.5), ("joy", "joy", 1))
     sine = np.sin(np.radians(60))
     for settings, pull in [
-        (Settings(attract=3), (3 + sine) / 4),
-        (Settings(repel=0, intensity=1), 0.5),
-        (Settings(attract_margin=1.1), sine),
-        (Settings(repel_margin=0.4), 1),
+        (FitSettings(attract=3), (3 + sine) / 4),
+        (FitSettings(repel=0, intensity=1), 0.5),
+        (FitSettings(attract_margin=1.1), sine),
+        (FitSettings(repel_margin=0.4), 1),
     ]:
         assert angles(refit(vectors, words, replace(settings, epochs=1)))["glee"] == pytest.approx(90 - turn(pull))
 
@@ -162,7 +162,7 @@ def test_a_held_out_word_is_fitted_as_if_the_lexicon_lacked_it():
 
 def test_spread_moves_an_unrated_word_by_a_share_of_its_neighbours_move():
     vectors = circle(joy=-90, sadness=-150, glee=0, near=40, far=100)
-    fitted = refit(vectors, lexicon(("glee", "joy", 1)), Settings(epochs=3, spread=0.5)).vectors.matrix
+    fitted = refit(vectors, lexicon(("glee", "joy", 1)), FitSettings(epochs=3, spread=0.5)).vectors.matrix
     weight = (1 - (1 - np.cos(np.radians(40))) / 0.5) ** 4
     expected = vectors.matrix[3] + weight / (weight + 0.01) * (fitted[2] - vectors.matrix[2])
     np.testing.assert_allclose(fitted[3], 3 * expected / np.linalg.norm(expected), rtol=1e-5)
@@ -172,7 +172,7 @@ def test_spread_moves_an_unrated_word_by_a_share_of_its_neighbours_move():
 
 def test_a_users_opposites_replace_plutchiks():
     vectors = circle(joy=0, glee=90, boredom=150)
-    result = refit(vectors, lexicon(("glee", "joy", 1)), Settings(epochs=1), opposites=[("boredom", "joy")])
+    result = refit(vectors, lexicon(("glee", "joy", 1)), FitSettings(epochs=1), opposites=[("boredom", "joy")])
     assert angles(result)["boredom"] > 154
 
 

@@ -45,50 +45,53 @@ class Record:
 
 
 def require_own(root: Path) -> None:
-    """Refuse a path that holds anything but an earlier run's output."""
-    if root.exists() and not (root.is_dir() and ((root / MARKER).is_file() or not any(root.iterdir()))):
+    """Refuse a folder that holds anything but an earlier run's output."""
+    if root.exists() and any(root.iterdir()) and not (root / MARKER).is_file():
         raise InputError(f"{root} exists and is not the output of `emostore finetune`. Name a new folder with --out.")
     for name in get_args(FeatureSet):
-        own = root / name
-        if own.exists() and not (own / SETTINGS).is_file() and not (own.is_dir() and not _visible(own)):
-            raise InputError(f"{own} was not made by `emostore finetune`. Move it, or name a new folder with --out.")
+        folder = root / name
+        is_unused = folder.is_dir() and all(entry.name.startswith(".partial-") for entry in folder.iterdir())
+        if folder.exists() and not (is_unused or (folder / SETTINGS).is_file()):
+            raise InputError(f"{folder} was not made by `emostore finetune`. Move it, or name a new folder with --out.")
 
 
 def require_same(root: Path, settings: Mapping[str, Any]) -> None:
     """Refuse settings that differ from those of any work that is saved under `root`."""
-    for own in (root / name for name in get_args(FeatureSet)):
-        if not ((own / CHECKPOINT).exists() or (own / CLASSIFIER).exists()):
+    for folder in (root / name for name in get_args(FeatureSet)):
+        if not ((folder / CHECKPOINT).exists() or (folder / CLASSIFIER).exists()):
             continue
-        with reading(own / SETTINGS) as earlier:
+        with reading(folder / SETTINGS) as earlier:
             changed = [name for name in settings if earlier.get(name, settings[name]) != settings[name]]
         for name in changed:
             difference = _NOT_FLAGS.get(name) or f"--{name.replace('_', '-')} {earlier[name]}, not {settings[name]}"
-            raise InputError(f"{own} was trained with {difference}. Repeat its settings, or name a new --out.")
+            raise InputError(f"{folder} was trained with {difference}. Repeat its settings, or name a new --out.")
 
 
 @contextmanager
 def claimed(root: Path, name: FeatureSet) -> Iterator[Path]:
     """Yield a subfolder that no other process is writing to, cleared of the partial files of a killed run."""
-    own = root / name
+    folder = root / name
     try:
         root.mkdir(parents=True, exist_ok=True)
         if not (root / MARKER).exists():
             (root / MARKER).write_text(_ABOUT, encoding="utf-8")
-        own.mkdir(exist_ok=True)
+        folder.mkdir(exist_ok=True)
         with FileLock(root / f".{name}.lock", timeout=0):
-            for partial in [*own.glob(".partial-*"), *own.glob(".tmp??????")]:  # the second kind is safetensors'
+            for partial in [*folder.glob(".partial-*"), *folder.glob(".tmp??????")]:  # the second kind is safetensors'
                 partial.unlink()
-            yield own
+            yield folder
     except Timeout:
-        raise InputError(f"Another `emostore finetune` is training {own}. Wait for it, or name a new --out.") from None
+        raise InputError(f"Another `emostore finetune` is training {folder}. Wait, or name a new --out.") from None
     except OSError as error:
-        raise InputError(f"Cannot write to {own}: {error.strerror}. The same command resumes the run.") from None
+        raise InputError(f"Cannot write to {folder}: {error.strerror}. The same command resumes the run.") from None
 
 
 def finished(path: str | os.PathLike[str]) -> Path:
     """Return the folder of the one finished classifier at or directly under `path`."""
     root = Path(os.path.expanduser(path))
-    found = [own for own in (root, *(root / name for name in get_args(FeatureSet))) if (own / CLASSIFIER).is_file()]
+    found = [
+        folder for folder in (root, *(root / name for name in get_args(FeatureSet))) if (folder / CLASSIFIER).is_file()
+    ]
     if len(found) > 1:
         raise InputError(f"{root} holds {len(found)} classifiers. Name one: {', '.join(map(str, found))}.")
     if not found and ((root / MARKER).is_file() or (root / SETTINGS).is_file()):
@@ -118,9 +121,9 @@ def reading(path: Path) -> Iterator[dict[str, Any]]:
         raise damaged(path) from None
 
 
-def read_record(own: Path) -> Record:
+def read_record(folder: Path) -> Record:
     """Read a classifier's `classifier.json`."""
-    with reading(own / CLASSIFIER) as saved:
+    with reading(folder / CLASSIFIER) as saved:
         labels, thresholds = names(saved["labels"]), saved["thresholds"]
         if saved["features"] not in get_args(FeatureSet):
             raise ValueError
@@ -143,10 +146,10 @@ def numbers(saved: Any, shape: tuple[int, ...]) -> np.ndarray:
     return values
 
 
-def checksums(own: Path) -> dict[str, str]:
+def checksums(folder: Path) -> dict[str, str]:
     """Return a checksum of each file of weights. One flipped bit there would load, and give other answers."""
     found = {}
-    for path in sorted([*own.glob("model*.safetensors"), *own.glob(HEAD)]):
+    for path in sorted([*folder.glob("model*.safetensors"), *folder.glob(HEAD)]):
         with path.open("rb") as file:
             found[path.name] = hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()  # type: ignore[arg-type]
     return found
@@ -155,7 +158,3 @@ def checksums(own: Path) -> dict[str, str]:
 def damaged(path: Path) -> InputError:
     """Return the error for a file of a classifier that cannot be read."""
     return InputError(f"{path} is missing or damaged. Copy the folder again, or delete it and train anew.")
-
-
-def _visible(folder: Path) -> list[Path]:
-    return [entry for entry in folder.iterdir() if not entry.name.startswith(".partial-")]
