@@ -1,15 +1,49 @@
 """Say why words were not chosen, and which flag would choose them."""
 
 import math
+from collections.abc import Collection
 from dataclasses import replace
 
 import pandas as pd
 
+from emostore.errors import TooLittleDataError
+from emostore.progress import Progress
 from emostore.selection import rule
 from emostore.selection.settings import Settings
 
 
-def counts_of(word: str, counts: pd.DataFrame) -> str:
+def check_named(found: Collection[str], settings: Settings, progress: Progress) -> None:
+    """Say which named words are not among those `found` in the corpus, and refuse to go on without any."""
+    if absent := [word for word in settings.word_names if word not in found]:
+        message = f"Not in the corpus: {', '.join(absent)}. Check --words, --match and --language."
+        if not found:
+            raise TooLittleDataError(message)
+        progress.note(message)
+
+
+def check_words(
+    roles: dict[str, str],
+    counts: pd.DataFrame,
+    mentions: pd.DataFrame,
+    sentences: pd.DataFrame,
+    settings: Settings,
+    progress: Progress,
+) -> None:
+    """Refuse a study with no word, and say which named words are absent or cannot be scored."""
+    check_named(roles, settings, progress)
+    if not roles and not settings.emotions:
+        raise TooLittleDataError("No word of the lexicon is in the corpus. Check --lexicon and --language.")
+    if not roles:
+        misses = nearest_misses(counts, mentions, sentences, settings)
+        raise TooLittleDataError(f"{misses} Words named in --words are stored whatever their labels.")
+    if settings.emotions and (unscored := [word for word in settings.word_names if roles.get(word) == "other"]):
+        progress.note(
+            f"Stored, but with too few labels to score at --min-count {settings.min_count} and --min-share "
+            f"{settings.min_share}: {'; '.join(_described(word, counts) for word in unscored)}."
+        )
+
+
+def _described(word: str, counts: pd.DataFrame) -> str:
     """Describe a word by its commonest emotions, as in `damn (joy 18, anger 15)`."""
     rows = counts[counts["word"] == word].nlargest(4, "sentences")
     listed = ", ".join(f"{emotion} {n}" for emotion, n in zip(rows["emotion"], rows["sentences"], strict=True))
@@ -34,7 +68,7 @@ def nearest_misses(counts: pd.DataFrame, mentions: pd.DataFrame, sentences: pd.D
     shared = second[second["share"] >= settings.min_share]
     nearest = (second if shared.empty else shared).head(5)
     best = nearest.iloc[0]
-    misses = "; ".join(counts_of(word, counts) for word in nearest["word"])
+    misses = "; ".join(_described(word, counts) for word in nearest["word"])
     own = mentions[mentions["word"] == best["word"]]
     labels, own = sentences.iloc[own["sentence"]], own.assign(sentence=range(len(own)))
     share = min(settings.min_share, math.floor(best["share"] * 100) / 100)

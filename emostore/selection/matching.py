@@ -79,6 +79,10 @@ class Matcher:
             return text.lower()
         return _FINAL_SIGMA.sub("ς", unicodedata.normalize("NFC", self._lower(text).casefold()))
 
+    def name(self, word: str) -> str:
+        """Return a word or phrase as a store's tables spell it: folded, with single spaces."""
+        return " ".join(self.fold(word).split())
+
     def key(self, entry: str) -> str:
         """Return an entry's key: its folded tokens, or under `stem` their stems, joined by spaces.
 
@@ -102,8 +106,16 @@ class Matcher:
         """Map each entry's key to its folded spelling. Of entries that share a stem, the shortest names them all."""
         spellings: dict[str, list[str]] = {}
         for entry in entries:
-            spellings.setdefault(self.key(entry), []).append(" ".join(self.fold(entry).split()))
+            spellings.setdefault(self.key(entry), []).append(self.name(entry))
         return {key: min(each, key=lambda s: (s != key, len(s), s)) for key, each in spellings.items() if key}
+
+    def spelled(self, words: Iterable[str]) -> tuple[str, ...]:
+        """Return named words as a store's settings record them: folded, but for the capital of a German noun."""
+        names = self.names(words)
+        for key in names:
+            for noun in filter(str.istitle, key.split(" ")):
+                names[key] = names[key].replace(noun.lower(), noun)
+        return tuple(names.values())
 
     def lookup(self, entries: Iterable[str]) -> Callable[[str], str | None]:
         """Return a function that gives the entry to which a written word or phrase belongs, or None."""

@@ -9,6 +9,8 @@ import xxhash
 
 from emostore.selection.settings import Settings
 
+_MEASURES = ("sentences", "share", "count", "left_out")
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -46,49 +48,54 @@ def text_ids(sentences: pd.DataFrame) -> np.ndarray:
 
 def choose(mentions: pd.DataFrame, sentences: pd.DataFrame, settings: Settings) -> Choice:
     """Apply the rule to `mentions` (`word`, `sentence`, `start`), which list a word once for each sentence."""
+    if not settings.emotions:
+        return Choice(pd.DataFrame(columns=["word", "emotion", *_MEASURES]), {}, mentions.iloc[:0])
     emotions = np.array(settings.emotions, dtype=object)
-    own = mention_labels(mentions, sentences, settings.emotions)
-    word_codes, words = pd.factorize(mentions["word"], sort=True)
-    place = mentions[["start"]].assign(word=word_codes, text=text_ids(sentences)[mentions["sentence"].to_numpy()])
-    original = place.groupby(["word", "text", "start"], sort=False).ngroup().to_numpy()
-    codes = word_codes[np.unique(original, return_index=True)[1]]
-    labelled = np.zeros((len(codes), len(emotions)), bool)
-    np.logical_or.at(labelled, original, own)
+    own_labels = mention_labels(mentions, sentences, settings.emotions)
+    word_of_mention, words = pd.factorize(mentions["word"], sort=True)
+
+    # Mentions in equal texts are one use, which has the labels of them all.
+    place = mentions[["start"]].assign(word=word_of_mention, text=text_ids(sentences)[mentions["sentence"].to_numpy()])
+    use_of_mention = place.groupby(["word", "text", "start"], sort=False).ngroup().to_numpy()
+    word_of_use = word_of_mention[np.unique(use_of_mention, return_index=True)[1]]
+    labels = np.zeros((len(word_of_use), len(emotions)), bool)
+    np.logical_or.at(labels, use_of_mention, own_labels)
 
     def tally(flags: np.ndarray) -> np.ndarray:
-        return np.stack([np.bincount(codes[column], minlength=len(words)) for column in flags.T], axis=1)
+        """Sum (uses, emotions) to (words, emotions)."""
+        return np.stack([np.bincount(word_of_use[column], minlength=len(words)) for column in flags.T], axis=1)
 
-    frequency = tally(labelled)
+    # A word keeps the emotions that pass both limits, then loses the uses with two of them, and is counted again.
+    frequency = tally(labels)
     share = frequency / np.maximum(frequency.sum(axis=1, keepdims=True), 1)
-    common = (share >= settings.min_share) & (frequency > 0)
-    passing = labelled & (common & (frequency >= settings.min_count))[codes]
-    ambiguous = passing.sum(axis=1, keepdims=True) > 1
-    gold = passing & ~ambiguous
-    count = tally(gold)
+    has_share = (share >= settings.min_share) & (frequency > 0)
+    passing = labels & (has_share & (frequency >= settings.min_count))[word_of_use]
+    is_ambiguous = passing.sum(axis=1, keepdims=True) > 1
+    count = tally(passing & ~is_ambiguous)
     count[count < settings.min_count] = 0
-    gold &= (count > 0)[codes]
+    gold = passing & ~is_ambiguous & (count > 0)[word_of_use]
 
     kept = (count > 0).sum(axis=1)
     targets = np.flatnonzero(kept > 1)
     named = words.isin(settings.word_names) | ("label" in mentions)
     # The most frequent first, so that a stricter minimum count chooses among the same words.
-    eligible = np.flatnonzero((kept == 1) & (common.sum(axis=1) == 1) & ~named)
+    eligible = np.flatnonzero((kept == 1) & (has_share.sum(axis=1) == 1) & ~named)
     frequent = eligible[np.argsort(-count[eligible].sum(axis=1), kind="stable")[: (~named[targets]).sum()]]
     singles = np.union1d(frequent, np.flatnonzero((kept == 1) & named))
     roles = dict.fromkeys(words[targets], "target") | dict.fromkeys(words[singles], "single")
 
-    # A text is represented by its first copy that carries the gold label.
-    usable = np.flatnonzero((gold[original] & own).any(axis=1) & np.isin(word_codes, [*targets, *singles]))
-    usable = np.sort(usable[np.unique(original[usable], return_index=True)[1]])
-    own_gold = gold[original[usable]].argmax(axis=1)
-    candidates = mentions.iloc[usable].assign(emotion=pd.array(emotions, dtype=str).take(own_gold))
+    # A use is represented by its first mention that carries the gold label.
+    has_gold = (gold[use_of_mention] & own_labels).any(axis=1)
+    usable = np.flatnonzero(has_gold & np.isin(word_of_mention, [*targets, *singles]))
+    usable = np.sort(usable[np.unique(use_of_mention[usable], return_index=True)[1]])
+    gold_emotions = pd.array(emotions, dtype=str).take(gold[use_of_mention[usable]].argmax(axis=1))
+    sample = capped(mentions.iloc[usable].assign(emotion=gold_emotions), settings.max_count, settings.seed)
+
     word, emotion = np.nonzero(frequency)
-    measures = {"sentences": frequency, "share": share, "count": count, "left_out": tally(passing & ambiguous)}
-    counts = pd.DataFrame(
-        {"word": words[word], "emotion": emotions[emotion]}
-        | {name: values[word, emotion] for name, values in measures.items()}
-    )
-    return Choice(counts, roles, capped(candidates, settings.max_count, settings.seed))
+    counts = pd.DataFrame({"word": words[word], "emotion": emotions[emotion]})
+    for name, values in zip(_MEASURES, (frequency, share, count, tally(passing & is_ambiguous)), strict=True):
+        counts[name] = values[word, emotion]
+    return Choice(counts, roles, sample)
 
 
 def capped(uses: pd.DataFrame, limit: int, seed: int, within: Sequence[str] = ("word", "emotion")) -> pd.DataFrame:

@@ -21,29 +21,32 @@ def distinct(uses: pd.DataFrame, prefer: str | None = None) -> pd.DataFrame:
     return uses.drop_duplicates([name for name in ("word", "text_id", "stratum") if name in uses])
 
 
-def draw(
-    uses: pd.DataFrame, roles: dict[str, str], scored: pd.Index, counts: pd.DataFrame | None, settings: Settings
-) -> pd.DataFrame:
-    """Return the uses to store, with `sampled` and `weight`. `scored` indexes the rule's sample, and `counts` is its.
+def draw(uses: pd.DataFrame, roles: dict[str, str], counts: pd.DataFrame, settings: Settings) -> pd.DataFrame:
+    """Return the uses to store, with their `weight`. The rule's sample is already `sampled`, and `counts` are its.
 
     A word that the rule does not score is sampled without regard to labels. With `--by` every word is sampled in each
     group, unlabelled uses included, and a scored word's kept emotions apart, so that the rule's sample lies inside.
     """
-    kept = pd.Series() if counts is None else counts[counts["count"] > 0].set_index(["word", "emotion"])["count"]
+    kept = counts[counts["count"] > 0].set_index(["word", "emotion"])["count"]
     totals = pd.Series(kept.reindex(pd.MultiIndex.from_frame(uses[["word", "emotion"]])).to_numpy(float), uses.index)
+    # A cell is what `--max-count` caps: a word, its emotion if that is a kept one, and its stratum.
     cells = uses.assign(emotion=uses["emotion"].where(totals.notna(), ""))
-    within = [name for name in ("word", "emotion", "stratum") if name in uses]
-    is_other = uses["word"].isin([word for word, role in roles.items() if role == "other"])
-    pool = cells if settings.by else cells[is_other]
-    pool = distinct(pd.concat([pool[pool.index.isin(scored)], pool]))
-    drawn = rule.capped(pool, settings.max_count, settings.seed, within).index
-    sampled = uses.index.isin(scored) | (uses.index.isin(drawn) & is_other)
+    cell = [name for name in ("word", "emotion", "stratum") if name in uses]
+    is_other = uses["word"].map(roles) == "other"
+    pool = distinct(cells if settings.by else cells[is_other], prefer="sampled")
+    is_drawn = uses.index.isin(rule.capped(pool, settings.max_count, settings.seed, cell).index)
+    uses = uses.assign(sampled=uses["sampled"] | (is_drawn & is_other))
     if settings.all_occurrences:
-        return uses.assign(sampled=sampled, weight=1.0)
-    totals.update(pool.groupby(within)["start"].transform("size").astype(float))
-    stored = cells[uses.index.isin(drawn) | sampled]
-    weights = totals[stored.index] / stored.groupby(within)["start"].transform("size")
-    return uses.assign(sampled=sampled, weight=weights).loc[stored.index]
+        return uses.assign(weight=1.0)
+    totals.update(pool.groupby(cell)["start"].transform("size").astype(float))
+    is_stored = is_drawn | uses["sampled"]
+    return uses[is_stored].assign(weight=totals[is_stored] / cells[is_stored].groupby(cell)["start"].transform("size"))
+
+
+def marked(uses: pd.DataFrame, roles: dict[str, str], settings: Settings) -> pd.DataFrame:
+    """Return all of a corpus's own spans, with a sample of the words that the rule does not score as `sampled` too."""
+    others = rule.capped(uses[uses["word"].map(roles) == "other"], settings.max_count, settings.seed, ["word"])
+    return uses.assign(sampled=uses["sampled"] | uses.index.isin(others.index), weight=1.0)
 
 
 def sentence_groups(sentences: pd.DataFrame, by: str) -> np.ndarray | None:

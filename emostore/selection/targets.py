@@ -1,6 +1,7 @@
 """The `targets` command: what `extract` would store, without running a model."""
 
 import os
+import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
@@ -13,7 +14,7 @@ from emostore.progress import SILENT, Progress
 from emostore.selection.matching import Match
 from emostore.selection.request import study_for
 from emostore.store.locations import is_packed, is_remote, local_path
-from emostore.store.reader import Store
+from emostore.store.reader import Store, several
 from emostore.store.summary import forecast
 
 
@@ -60,9 +61,7 @@ def targets(
         models: The models to allow for. Default: the store's, or a typical 12-layer and a 24-layer one.
         layers: The layers to allow for, as 12,16 or 8-20. Default: all.
     """
-    keywords = dict(locals())
-    for name in ("corpus", "models", "layers"):
-        del keywords[name]
+    keywords = {name: value for name, value in locals().items() if name not in ("corpus", "models", "layers")}
     store = _store_at(corpus)
     study = study_for(None if store else corpus, store, **keywords)
     table = study.targets.copy()
@@ -86,8 +85,6 @@ def _store_at(source: object) -> Store | None:
 
 
 def _is_zipped_store(path: Path) -> bool:
-    import zipfile
-
     if not zipfile.is_zipfile(path):
         return False
     with zipfile.ZipFile(path) as archive:
@@ -101,10 +98,10 @@ def _shapes(
     from emostore.extraction.sources import chosen_layers, shapes
 
     records = {record.name: record for record in (store.manifest.models if store else ())}
-    names = [models] if isinstance(models, str) else list(models or records)
+    names = several(models) or list(records)
     found = [(name, len(records[name].layers), records[name].dim) for name in names if name in records]
     if not names:  # the layers that a 12-layer model lacks do not count for it
-        wanted = [layers] if isinstance(layers, int) else layers or range(25)
+        wanted = several(layers) or range(25)
         usual = {"a 12-layer model": (13, 768), "a 24-layer model": (25, 1024)}
         chosen_layers("A 24-layer model", 25, wanted)
         return [(name, sum(layer < count for layer in set(wanted)), dim) for name, (count, dim) in usual.items()]

@@ -44,6 +44,16 @@ class Query:
     dates: DateOrder
     quick: str
 
+    @property
+    def others_limit(self) -> int:
+        """How many passages without any of the words are kept of each group."""
+        return BACKGROUND_FACTOR * self.settings.max_count
+
+    def columns(self, stream: Stream) -> list[str | None]:
+        """Return the text column and the kept ones as `Stream.column` names them."""
+        kept = [stream.column(name, "--by" if name == self.settings.by else "--keep-columns") for name in self.kept]
+        return [stream.column(self.text_column, "--text-column"), *kept]
+
     def groups(self, values: Sequence[str], nested: bool = False) -> pd.Series:
         """Map values of the `--by` column to their groups, of which the empty one is for missing values."""
         column = typed(pd.Series(iso_dates(values, self.settings.by, self.dates), dtype=str))
@@ -67,10 +77,9 @@ class Sample:
 
     def add(self, file: int, block: pa.Table, words_in: Callable[[str], set[int]]) -> None:
         """Take in a block that `_ranked` made."""
-        if block["rank"].null_count:
-            self.empty.append(
-                (file, block.filter(block["rank"].is_null())["number"][0].as_py(), block["rank"].null_count)
-            )
+        if without_text := block["rank"].null_count:
+            first = block["number"].filter(block["rank"].is_null())[0].as_py()
+            self.empty.append((file, first, without_text))
             block = block.filter(block["rank"].is_valid())
         if not len(block):
             return
@@ -81,11 +90,14 @@ class Sample:
         texts = block["c0"].take(passed).to_pylist()
         found = [(row, word) for row, text in zip(passed.tolist(), texts, strict=True) for word in words_in(text)]
         rows, words = np.array(found, np.int64).reshape(-1, 2).T
-        hashes = value_hashes(names)[codes[rows]]
+        hashes = _hashes(names)[codes[rows]]
         self.hits.append(pd.DataFrame({"word": words.astype(np.int32), "value": hashes, "rank": ranks[rows]}))
         if self.query.settings.by:
             bounds = np.array([self._bounds.get(name, _UNBOUNDED) for name in names], np.uint64)
             others = np.setdiff1d(np.flatnonzero(ranks <= bounds[codes]), rows)
+            # In a dump sorted by date, each day is a new value and has no bound yet. Keep only its lowest ranks.
+            ranked = pd.DataFrame({"value": codes[others], "rank": ranks[others]}, others).drop_duplicates()
+            others = ranked.sort_values("rank").groupby("value").head(self.query.others_limit).index.to_numpy()
             rows, words = np.append(rows, others), np.append(words, np.full(len(others), OTHER))
         self.rows.append(block.take(rows).drop_columns("quick").to_pandas().assign(word=words, file=file))
         if sum(map(len, self.rows[1:])) > max(_PRUNE_ROWS, len(self.rows[0]) // 2):
@@ -111,7 +123,7 @@ class Sample:
             groups = pd.Series(values, values)
         self.rows = [self.lowest(groups)]
         others = self.rows[0][self.rows[0]["word"] == OTHER].groupby("stratum")["rank"].agg(["max", "size"])
-        bounds = others["max"][others["size"] == BACKGROUND_FACTOR * settings.max_count].to_dict()
+        bounds = others["max"][others["size"] == self.query.others_limit].to_dict()
         self._bounds = {value: bounds[group] for value, group in groups.items() if group in bounds}
 
     def lowest(self, groups: pd.Series) -> pd.DataFrame:
@@ -120,7 +132,7 @@ class Sample:
         rows = pd.concat(self.rows, ignore_index=True).sort_values(["rank", "file", "number"])
         rows = rows.assign(stratum=rows["value"].map(groups)).drop_duplicates(["word", "stratum", "rank"])
         is_other = rows["word"] == OTHER
-        limit = np.where(is_other, BACKGROUND_FACTOR, 1) * settings.max_count
+        limit = np.where(is_other, self.query.others_limit, settings.max_count)
         rows["sampled"] = rows.groupby(["word", "stratum"]).cumcount() < limit
         rows = rows[rows["sampled"] | (settings.all_occurrences & ~is_other)]
         if len(rows) > MAX_OCCURRENCES:
@@ -131,8 +143,24 @@ class Sample:
             )
         return rows
 
+    def counts(self, groups: pd.Series) -> pd.DataFrame:
+        """Return, for each word and group, the passages with the word (`count` without copies) and all `passages`."""
+        codes, names = pd.factorize(groups)
+        hits = pd.concat(self.hits, ignore_index=True)
+        hits["value"] = codes[pd.Index(_hashes(groups.index)).get_indexer(hits["value"])]
+        found = hits.groupby(["word", "value"], as_index=False)["rank"].agg(["nunique", "size"])
+        passages = np.bincount(codes, [self.passages[value] for value in groups.index]).astype(np.int64)
+        counts = {
+            "word": pd.array(self.query.settings.word_names, dtype=str).take(found["word"]),
+            "group": names.astype(str)[found["value"]],
+            "count": found["nunique"],
+            "with_copies": found["size"],
+            "passages": passages[found["value"]],
+        }
+        return pd.DataFrame(counts).sort_values(["word", "group"], ignore_index=True)
 
-def value_hashes(values: Iterable[str]) -> np.ndarray:
+
+def _hashes(values: Iterable[str]) -> np.ndarray:
     """Return numbers that stand for values in `Sample.hits`, and are the same in every process."""
     return np.array([xxhash.xxh3_64_intdigest(value.encode()) for value in values], np.uint64)
 
@@ -146,10 +174,7 @@ def sample_files(
     spot = matcher.spotter(numbers)
     with connect() as connection, ThreadPoolExecutor(threads) as pool:
         for file, stream in files.items():
-            named = [stream.column(query.text_column, "--text-column")]
-            named += [
-                stream.column(name, "--by" if name == query.settings.by else "--keep-columns") for name in query.kept
-            ]
+            named = query.columns(stream)
             blocks = streams.blocks(stream, [name for name in named if name is not None], advance)
             for block in _ahead(pool, partial(_ranked, query, stream, named, connection), blocks, threads):
                 sample.add(file, block, lambda text: {numbers[key] for key in spot(text)})
@@ -178,18 +203,13 @@ def _ranked(query: Query, stream: Stream, named: list[str | None], connection: A
     ]
     by = query.settings.by
     value = _coarse(cells[1 + query.kept.index(by)], query) if by else "''"
-    selected = [
-        "number",
-        f"{cells[0]} AS text",
-        f"{value} AS value",
-        *(f"{c} AS k{at}" for at, c in enumerate(cells) if at),
-    ]
+    kept = [f"{cell} AS c{at}" for at, cell in enumerate(cells) if at]
     is_empty = f"text IN ({', '.join(map(literal, sorted(NO_TEXT)))}) OR NOT regexp_matches(text, '[^\\s\\pZ]')"
     rank = f"CASE WHEN {is_empty} THEN NULL ELSE md5_number_lower('{query.settings.seed:d} ' || text) END"
     with connection.cursor() as cursor:
-        rows = streams.cells(stream, block, read, cursor).project(", ".join(selected))
-        kept = "".join(f", k{at} AS c{at}" for at in range(1, len(cells)))
-        return rows.project(f"number, value, {rank} AS rank, {query.quick} AS quick, text AS c0{kept}").to_arrow_table()
+        rows = streams.cells(stream, block, read, cursor)
+        rows = rows.project(", ".join(["number", f"{value} AS value", f"{cells[0]} AS text", *kept]))
+        return rows.project(f"* EXCLUDE (text), text AS c0, {rank} AS rank, {query.quick} AS quick").to_arrow_table()
 
 
 def _coarse(cell: str, query: Query) -> str:

@@ -3,6 +3,7 @@
 import csv
 import hashlib
 import io
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,11 +16,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from emostore.errors import InputError
+from emostore.inputs.catalog import own_origin
 from emostore.inputs.grid import fold
-from emostore.inputs.sources import TEXT_FILES, decompressed, ending, open_bytes
+from emostore.inputs.labels import DEFAULT_COLUMNS, EMOTIONS, RATER_COLUMNS
+from emostore.inputs.records import CorpusSource, Origin
+from emostore.inputs.sources import COMPRESSED, TEXT_FILES, corpus_files, decompressed, ending, open_bytes
 from emostore.inputs.table import no_column, quoted
+from emostore.progress import Progress
 from emostore.selection.scan.quick_filter import literal
 
+LARGE_BYTES = 2**26
 BLOCK_BYTES = 2**23
 _HEAD_BYTES = 2**20
 _LINE_BYTES = 2**26
@@ -50,9 +56,52 @@ class Stream:
         return found[0] if found else None
 
 
-def stream_of(path: Path, name: str, encoding: str) -> Stream | None:
+def files_to_scan(source: CorpusSource, reading: dict[str, Any], always: bool = False) -> list[Stream] | None:
+    """Return a corpus's files if it is to be scanned: if it has no labels, and is large or several compressed files."""
+    paths = [path for path in corpus_files(source) if path.is_file()]
+    is_dump = len(paths) > 1 and all(path.suffix.lower() in COMPRESSED for path in paths)
+    if not paths or not (always or is_dump or _is_large(paths)):
+        return None
+    if str(reading.get("label_column", "none")).lower() != "none":
+        return None
+    top = Path(os.path.commonpath([os.path.abspath(path.parent) for path in paths]))
+    files = []
+    for path in paths:
+        name = Path(os.path.abspath(path)).relative_to(top).as_posix()
+        stream = _stream_of(path, name, reading.get("encoding", "utf-8"))
+        if stream is None or (stream.kind == "lines" and len(paths) > 1 and not is_dump):  # then each is a document
+            return None
+        files.append(stream)
+    header = set(map(fold, files[0].header))
+    is_labelled = (
+        header & {*DEFAULT_COLUMNS, *EMOTIONS, *RATER_COLUMNS, "spans", "_task_hash"} or {"start", "end"} <= header
+    )
+    is_table = files[0].kind not in ("json", "parquet", "lines")
+    has_title = is_table and fold(str(reading.get("text_column", "text"))) not in header
+    return None if has_title or (is_labelled and "label_column" not in reading) else files
+
+
+def _is_large(paths: list[Path]) -> bool:
+    size = sum(path.stat().st_size for path in paths)
+    if size <= LARGE_BYTES and paths[0].suffix.lower() in COMPRESSED:
+        size += sum(map(len, _first_bytes(paths[0], LARGE_BYTES)))
+    return size > LARGE_BYTES
+
+
+def origin_of(files: Sequence[Stream], progress: Progress) -> Origin:
+    """Return the name and checksums of a scanned corpus."""
+    progress.start("Checking files", sum(each.path.stat().st_size for each in files))
+    checksums = {}
+    for each in files:
+        with each.path.open("rb") as file:
+            checksums[each.name] = hashlib.file_digest(file, "sha256").hexdigest()
+        progress.advance(each.path.stat().st_size)
+    return own_origin(f"{files[0].name} and {len(files) - 1:,} more" if files[1:] else files[0].name, checksums)
+
+
+def _stream_of(path: Path, name: str, encoding: str) -> Stream | None:
     """Return how to read a file in blocks, or None if it has to be read whole, as a workbook or a JSON array has."""
-    head = b"".join(first_bytes(path, _HEAD_BYTES))
+    head = b"".join(_first_bytes(path, _HEAD_BYTES))
     if not head:
         raise InputError(f"{name} is empty, or cut off before its first line. Get it again, or leave it out.")
     if head.startswith(b"PAR1") and path.suffix.lower() == ".parquet":
@@ -80,7 +129,7 @@ def stream_of(path: Path, name: str, encoding: str) -> Stream | None:
     return None
 
 
-def first_bytes(path: Path, limit: int) -> Iterator[bytes]:
+def _first_bytes(path: Path, limit: int) -> Iterator[bytes]:
     """Yield a file's content until it passes `limit`. Damage ends it early; reading the file will name the place."""
     with suppress(InputError), open_bytes(path) as file:
         while limit > 0 and (part := file.read1(2**16)):  # type: ignore[attr-defined]
@@ -109,12 +158,6 @@ def _keys(line: str) -> list[str]:
         return list(within(orjson.loads(line), 3))
     except orjson.JSONDecodeError:
         return []
-
-
-def checksum(path: Path) -> str:
-    """Return the SHA-256 of a file as it is saved."""
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def blocks(stream: Stream, columns: Sequence[str], advance: Callable[[float], None]) -> Iterator[pa.Table]:

@@ -16,7 +16,6 @@ from emostore.selection.request import study_for
 from emostore.selection.scan import quick_filter, sample, streams
 from emostore.selection.scan import study as scanning
 from emostore.selection.settings import Settings
-from emostore.selection.study import spelled
 
 DAY = 86_400
 ASKED = {"words": ["cry", "mad"], "text_column": "body", "max_count": 5}
@@ -130,7 +129,7 @@ def test_a_large_file_of_any_kind_gives_the_same_sample(dump, tmp_path, notes, m
     else:
         frame.to_csv(path, sep="," if ending == ".csv" else "\t", index=False, encoding="utf-8-sig")
     assert not scanned(path, notes, by="Forum").scanned
-    monkeypatch.setattr(scanning, "LARGE_BYTES", 100)
+    monkeypatch.setattr(streams, "LARGE_BYTES", 100)
     study = scanned(path, notes, by="Forum")
     assert study.scanned == 600 and sorted(texts(study)) == sorted(texts(scanned(dump, notes, by="forum")))
 
@@ -225,7 +224,7 @@ def disguises(form):
 )  # fmt: skip
 def test_the_quick_filter_loses_nothing(match, language, words, forms):
     matcher = Matcher(match, language)
-    settings = Settings(spelled(words.split(","), matcher), match=match, language=language)
+    settings = Settings(matcher.spelled(words.split(",")), match=match, language=language)
     around = ["{}", "so {}!", "_{}_", "é…{}", "😭{}😭", "x\n#{}-x"]
     holding = [frame.format(each) for form in forms.split(",") for each in disguises(form) for frame in around]
     others = ["Nothing to see here.", "It’s très nice 😭"]
