@@ -1,6 +1,10 @@
 """The public corpora, lexicons and vectors that can be fetched by name: their owners' addresses, terms and papers."""
 
+import os
 from dataclasses import dataclass
+from pathlib import Path
+
+from platformdirs import user_cache_dir
 
 from emostore.inputs.records import Origin
 
@@ -27,6 +31,14 @@ class Resource:
     terms: str
     citation: str
     downloads: tuple[Download, ...]
+
+    def is_in(self, folder: Path) -> bool:
+        """Whether `folder` holds every download."""
+        return all((folder / each.filename).is_file() for each in self.downloads)
+
+    def path_in(self, folder: Path) -> Path:
+        """Return what a reader is given: the one download in `folder`, or the folder if there are several."""
+        return folder if len(self.downloads) > 1 else folder / self.downloads[0].filename
 
     def origin(self, checksums: dict[str, str], name: str | None = None) -> Origin:
         """Return the provenance of files that belong to this resource."""
@@ -93,3 +105,9 @@ CATALOG = {
         (Download("https://conceptnet.s3.amazonaws.com/downloads/2019/numberbatch/numberbatch-en-19.08.txt.gz"),),
     ),
 }
+
+
+def cache_folder(name: str) -> Path:
+    """Return the folder that keeps the downloads of the resource `name`."""
+    cache = os.environ.get("EMOSTORE_CACHE") or user_cache_dir("emostore", appauthor=False)
+    return Path(os.path.expanduser(cache), name)

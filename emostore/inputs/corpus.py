@@ -3,35 +3,25 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
-from pathlib import Path
 from typing import Literal, NamedTuple, get_args
 
 import pandas as pd
 
 from emostore.errors import InputError, unknown
-from emostore.inputs import exports, goemotions, semeval
+from emostore.inputs import goemotions, semeval
 from emostore.inputs.catalog import CATALOG, own_origin
+from emostore.inputs.cells import fold, folded, quoted, with_decimal_point
 from emostore.inputs.dates import DateOrder
 from emostore.inputs.documents import is_document, sentences_of
-from emostore.inputs.grid import MAX_ROWS, fold, folded, too_many_rows
-from emostore.inputs.labels import rating_columns, read_labels, with_decimal_point
-from emostore.inputs.records import Corpus, CorpusSource, Labels, Text
-from emostore.inputs.sources import ARCHIVE_DEPTH, files_in, is_bundle, named_paths
+from emostore.inputs.joining import joined
+from emostore.inputs.labels import rating_columns, read_labels
+from emostore.inputs.records import Corpus, CorpusSource, Labels
+from emostore.inputs.rows import MAX_CHARACTERS, TOO_LONG, Rows, concatenated, date_spellings, table_rows, text_cells
+from emostore.inputs.sources import named_paths
 from emostore.inputs.spans import LIST_COLUMNS, find_marks, lists_spans
-from emostore.inputs.table import Table, quoted, shown_columns
+from emostore.inputs.table import Table, check_rows, places, shown_columns
 from emostore.inputs.text_tables import source_tables
-from emostore.inputs.texts import (
-    MAX_CHARACTERS,
-    NO_TEXT,
-    TOO_LONG,
-    date_spellings,
-    fault_long_texts,
-    listed,
-    table_texts,
-    text_cells,
-    with_iso_dates,
-)
+from emostore.inputs.texts import NO_TEXT, listed
 from emostore.progress import SILENT, Progress
 
 Cut = Literal["auto", "sentences", "none"]
@@ -57,9 +47,9 @@ class _Columns:
 
 
 class _Part(NamedTuple):
-    """The rows of one table."""
+    """The rows of one table, and the names of its kept columns that hold ratings."""
 
-    texts: list[Text]
+    rows: Rows
     ratings: list[str]
     has_a_row_for_each_span: bool
 
@@ -101,55 +91,53 @@ def read_corpus(
     columns = _Columns(
         str(text_column), ",".join(listed(label_column)), split_column, tuple(listed(keep_columns)), listed(label_names)
     )
-    paths = named_paths(source)
-    tables = _public_tables(paths, encoding) or source_tables(source, columns.text, encoding, progress)
+    tables = source_tables(source, columns.text, encoding, progress)
     name = tables[0].name if len(tables) == 1 else f"{tables[0].name} and {len(tables) - 1:,} more"
-    layout = _layout(tables)
     checksums = {table.name: table.checksum for table in tables}
-    is_public = layout is not None
-    if layout == "goemotions" and goemotions.is_split(tables[0]):
-        names, of_names = (columns.label_names, {}) if label_names else goemotions.read_label_names(paths[0], encoding)
-        columns, checksums = replace(columns, label_names=names), checksums | of_names
-        is_public = goemotions.is_original(tables[0], names)
-    columns = _with_defaults(columns, layout, tables[0])
-    is_named_by_split = bool(layout) or (len(tables) > 1 and all(_split_in_name(table.name) for table in tables))
-    parts = [_read_rows(table, columns, is_named_by_split, progress) for table in tables]
-    ratings = tuple(dict.fromkeys(rating for part in parts for rating in part.ratings))
-    texts = _joined_texts(tables, parts, ratings, dates, progress)
-    if layout == "semeval2018":
-        texts = [text._replace(text=semeval.decode_tweet(text.text)) for text in texts]
-    elif is_public and layout == "goemotions" and grouping == "ekman":
-        texts = [
-            Text(text, kept, spans, goemotions.grouped(labels), split) for text, kept, spans, labels, split in texts
-        ]
+    public = _layout(tables)
+    has_split_files = bool(public) or (len(tables) > 1 and all(_split_in_name(table.name) for table in tables))
+    if goemotions.is_split(tables[0]):  # Other corpora borrow this layout, with label names of their own.
+        if not columns.label_names:
+            label_names, of_names = goemotions.read_label_names(named_paths(source)[0], encoding)
+            columns, checksums = replace(columns, label_names=label_names), checksums | of_names
+        public = public if goemotions.is_original(tables[0], columns.label_names) else None
+    columns = _with_defaults(columns, public, tables[0])
 
-    names = tuple(sorted({label for labels in set(map(_all_labels, texts)) for label in labels}))
-    is_marked = any(text.spans for text in texts)
-    is_labelled = bool(names or ratings or is_marked)
-    if not texts or (require_labels and not is_labelled):
-        raise _no_labels(tables[0], layout)
+    parts = [_read_part(table, columns, has_split_files, progress) for table in tables]
+    ratings = tuple(dict.fromkeys(rating for part in parts for rating in part.ratings))
+    rows = concatenated([part.rows for part in parts])
+    rows.respell(date_spellings([rows], dates))
+    empty = _empty_texts(tables, rows, progress)
+    rows = joined(tables, rows, any(part.has_a_row_for_each_span for part in parts), ratings, progress)
+    if empty:
+        rows = rows.take([at for at, text in enumerate(rows.texts) if text not in empty])
+    if public == "semeval2018":
+        rows.texts = list(map(semeval.decode_tweet, rows.texts))
+    elif public == "goemotions" and grouping == "ekman":
+        rows.labels = list(map(goemotions.grouped, rows.labels))
+
+    is_labelled = bool(ratings) or any(rows.labels) or any(rows.spans)
+    if not rows or (require_labels and not is_labelled):
+        raise _no_labels(tables[0], public)
     long = []
     if cut == "sentences" or (cut == "auto" and not is_labelled):
-        long = [cut == "sentences" or tables[0].unit == "file" or is_document(text.text, language) for text in texts]
+        long = [cut == "sentences" or tables[0].unit == "file" or is_document(text, language) for text in rows.texts]
     if any(long):
-        texts = _cut(name, texts, long, language, progress)
-    else:
+        rows = _cut(name, rows, long, language, progress)
+    elif too_long := {text: TOO_LONG for part in parts for text in part.rows.texts if len(text) > MAX_CHARACTERS}:
         for table, part in zip(tables, parts, strict=True):
-            fault_long_texts(table, part.texts)
+            table.fault_cells(part.rows.texts, too_long)
             table.check()
-    origin = CATALOG[layout].origin(checksums) if layout and is_public else own_origin(name, checksums)
-    return Corpus(_sentences(texts), names, origin, _spans(texts) if is_marked else None, ratings, any(long))
 
-
-def _public_tables(paths: list[Path], encoding: str) -> list[Table]:
-    """Return the splits of GoEmotions or SemEval, if `paths` is a folder or zip that holds them."""
-    if len(paths) != 1 or not is_bundle(paths[0]):
-        return []
-    files = files_in(paths[0], ARCHIVE_DEPTH)
-    found = goemotions.read_splits(files, encoding), semeval.read_splits(files, encoding)
-    if all(found):
-        raise InputError(f"{paths[0].resolve().name} holds both GoEmotions and SemEval. Give the folder of one.")
-    return found[0] or found[1]
+    labels = _all_labels(rows)
+    return Corpus(
+        sentences=pd.DataFrame({"text": rows.texts, "labels": labels, "split": rows.splits, **rows.kept}),
+        labels=tuple(sorted(set().union(*set(labels)))),
+        origin=CATALOG[public].origin(checksums) if public else own_origin(name, checksums),
+        spans=_spans(rows) if any(rows.spans) else None,
+        ratings=ratings,
+        is_cut=any(long),
+    )
 
 
 def _layout(tables: list[Table]) -> str | None:
@@ -181,52 +169,48 @@ def _with_defaults(columns: _Columns, layout: str | None, table: Table) -> _Colu
     return columns
 
 
-def _read_rows(table: Table, columns: _Columns, is_named_by_split: bool, progress: Progress) -> _Part:
+def _read_part(table: Table, columns: _Columns, has_split_files: bool, progress: Progress) -> _Part:
     with table.checked():
         text, split = table.position(columns.text, "--text-column"), _split_position(table, columns.split)
         if table.find(columns.label) == text:
             raise InputError(f"--text-column and --label-column both name {columns.text!r}. Change one.")
         texts = text_cells(table, text)
-        splits = _splits(table, split, _split_in_name(table.name) if is_named_by_split and not columns.split else "")
+        splits = _splits(table, split, _split_in_name(table.name) if has_split_files and not columns.split else "")
         if fold(columns.label) == "none" and table.find("none") is None:
-            return _Part(table_texts(table, texts, columns.keep, None, [()] * len(table), splits), [], False)
-        marks = find_marks(table, texts, columns.label, columns.keep)
-        for at in () if marks else map(table.find, LIST_COLUMNS):
+            part = _Part(table_rows(table, texts, columns.keep, None, [()] * len(table)), [], False)
+        else:
+            part = _labelled_part(table, texts, columns, {text, split}, progress)
+    part.rows.splits = splits
+    return part
+
+
+def _labelled_part(
+    table: Table, texts: list[str], columns: _Columns, taken: set[int | None], progress: Progress
+) -> _Part:
+    """Read the labels or ratings of a table's spans or else of its texts. The `taken` columns are not labels."""
+    marks = find_marks(table, texts, columns.label, columns.keep)
+    labelled, label = marks.table if marks else table, columns.label
+    if marks is None:
+        for at in map(table.find, LIST_COLUMNS):
             if at is not None and lists_spans(table, at):
                 progress.note(
                     f"{table.name} labels whole texts. For its spans, set --label-column to {table.header[at]}."
                 )
+    elif marks.list_column is not None and marks.list_column == table.find(label):
+        label = "label"  # The user named the list, and each span has its label under the usual name.
 
-        labelled, label = marks.table if marks else table, columns.label
-        if marks and marks.list_column is not None and marks.list_column == table.find(label):
-            label = "label"  # The user named the list, and each span has its label under the usual name.
-        as_labels = rating_columns(labelled, label.split(","), named_as_labels=True)
-        labels: list[Labels] = [()] * len(labelled)
-        if not (as_labels or semeval.is_unlabelled(table)):
-            taken = {text, split, *map(table.find, columns.keep)} if labelled is table else set()
-            labels = read_labels(labelled, label, columns.label_names, taken=taken)
+    as_labels = rating_columns(labelled, label.split(","), named_as_labels=True)
+    labels: list[Labels] = [()] * len(labelled)
+    if not (as_labels or semeval.is_unlabelled(table)):
+        taken = {*taken, *map(table.find, columns.keep)} if labelled is table else set()
+        labels = read_labels(labelled, label, columns.label_names, taken=taken)
 
-        kept = [*columns.keep, *(name for name in as_labels if fold(name) not in map(fold, columns.keep))]
-        rated = [*as_labels, *rating_columns(table, kept), *rating_columns(labelled, kept)]
-        ratings = [name.strip() for name in kept if fold(name) in map(fold, rated)]
-        rows = table_texts(table, texts, kept, marks, labels, splits)
-    for cells in (cells for row in rows for cells in row.all_columns()) if ratings else ():
-        cells.update({name: with_decimal_point(cells[name]) for name in ratings if name in cells})
+    kept = [*columns.keep, *(name for name in as_labels if fold(name) not in map(fold, columns.keep))]
+    rated = [*as_labels, *rating_columns(table, kept), *rating_columns(labelled, kept)]
+    ratings = [name.strip() for name in kept if fold(name) in map(fold, rated)]
+    rows = table_rows(table, texts, kept, marks, labels)
+    rows.respell({name: {cell: with_decimal_point(cell) for cell in rows.kept_cells()[name]} for name in ratings})
     return _Part(rows, ratings, marks is not None and marks.list_column is None)
-
-
-def _joined_texts(
-    tables: list[Table], parts: list[_Part], ratings: Sequence[str], dates: DateOrder, progress: Progress
-) -> list[Text]:
-    """Return all tables' texts, with ISO dates, without empty ones, and with the rows about one text made one."""
-    rows = [part.texts for part in parts]
-    if spellings := date_spellings(chain(*rows), dates):
-        rows = [[with_iso_dates(text, spellings) for text in texts] for texts in rows]
-    _note_empty_texts(tables, rows, progress)
-    texts = exports.joined(tables, rows, any(part.has_a_row_for_each_span for part in parts), ratings, progress)
-    for table in tables:
-        table.check()
-    return list(filter(_has_text, texts))
 
 
 def _split_position(table: Table, column: str | None) -> int | None:
@@ -250,18 +234,16 @@ def _splits(table: Table, position: int | None, default: str) -> list[str]:
     return [splits[cell] or "" for cell in cells]
 
 
-def _has_text(row: Text) -> bool:
-    return bool(text := row.text.strip()) and text not in NO_TEXT
-
-
-def _note_empty_texts(tables: list[Table], parts: list[list[Text]], progress: Progress) -> None:
-    empty = [(at, row) for at, part in enumerate(parts) for row, text in enumerate(part) if not _has_text(text)]
-    if len(empty) == sum(map(len, parts)):
+def _empty_texts(tables: list[Table], rows: Rows, progress: Progress) -> set[str]:
+    """Return the cells that hold no text, and say how many rows have one."""
+    empty = [text for text in rows.texts if not text.strip() or text.strip() in NO_TEXT]
+    if len(empty) == len(rows):
         raise InputError(f"The text column of {tables[0].name} is empty. Choose another with --text-column.")
     if empty:
-        table, row = tables[empty[0][0]], empty[0][1]
-        rows = "1 row that has" if len(empty) == 1 else f"{len(empty):,} rows that have"
-        progress.note(f"{table.name}: left out {rows} no text, from {table.where(row)} on.")
+        table, row = places(tables)[rows.texts.index(empty[0])]
+        count = "1 row that has" if len(empty) == 1 else f"{len(empty):,} rows that have"
+        progress.note(f"{table.name}: left out {count} no text, from {table.where(row)} on.")
+    return set(empty)
 
 
 def _no_labels(table: Table, layout: str | None) -> InputError:
@@ -274,52 +256,43 @@ def _no_labels(table: Table, layout: str | None) -> InputError:
     return InputError(f"{table.name} has no labels. {remedy}, or study it without labels by giving --words.")
 
 
-def _cut(name: str, texts: list[Text], long: list[bool], language: str, progress: Progress) -> list[Text]:
+def _cut(name: str, rows: Rows, long: list[bool], language: str, progress: Progress) -> Rows:
     """Cut the `long` texts into sentences, and give every text its document's number and its position there."""
-    progress.start("Cutting documents into sentences", len(texts))
-    taken = set(map(fold, texts[0].columns))
-    position = "sentence_position" if "position" in taken else "position"
-    sentences = []
-    for number, text in enumerate(texts):
-        columns = text.columns if "document" in taken else {**text.columns, "document": str(number)}
-        for at, sentence in enumerate(sentences_of(text, language) if long[number] else [text]):
-            if len(sentence.text) > MAX_CHARACTERS:
-                raise InputError(f"{name} has no end of a sentence after {quoted(sentence.text)}: {TOO_LONG}")
-            sentences.append(sentence._replace(columns={**columns, position: str(at)}))
-        if len(sentences) > MAX_ROWS:
-            raise too_many_rows(f"Cut into sentences, {name}")
+    progress.start("Cutting documents into sentences", len(rows))
+    found = []
+    for number, whole in enumerate(zip(rows.texts, rows.spans, strict=True)):
+        for position, (text, spans) in enumerate(sentences_of(*whole, language) if long[number] else [whole]):
+            if len(text) > MAX_CHARACTERS:
+                raise InputError(f"{name} has no end of a sentence after {quoted(text)}: {TOO_LONG}")
+            found.append((number, position, text, spans))
+        check_rows(f"Cut into sentences, {name}", len(found))
         progress.advance()
+    numbers, positions, texts, marked = zip(*found, strict=True)
+    sentences = replace(rows.take(numbers), texts=list(texts), spans=list(marked))
+    taken = set(map(fold, rows.kept))
+    if "document" not in taken:
+        sentences.kept["document"] = list(map(str, numbers))
+    sentences.kept["sentence_position" if "position" in taken else "position"] = list(map(str, positions))
     return sentences
 
 
-def _all_labels(text: Text) -> Labels:
-    return (
-        tuple(sorted({*text.labels, *(each for span in text.spans for each in span.labels)}))
-        if text.spans
-        else text.labels
-    )
-
-
-def _sentences(texts: list[Text]) -> pd.DataFrame:
-    return pd.DataFrame(
-        {
-            "text": [text.text for text in texts],
-            "labels": list(map(_all_labels, texts)),
-            "split": [text.split for text in texts],
-            **{name: [text.columns.get(name, "") for text in texts] for name in texts[0].columns},
-        }
-    )
-
-
-def _spans(texts: list[Text]) -> pd.DataFrame:
-    """Return the spans, with the kept fields in which any of them differs from its sentence."""
-    marked = [(at, span) for at, text in enumerate(texts) for span in text.spans or ()]
-    marked.sort(key=lambda each: (each[0], each[1].start, each[1].end))
-    rows = [
-        (at, span.start, span.end, span.labels[0] if len(span.labels) == 1 else "", span.labels) for at, span in marked
+def _all_labels(rows: Rows) -> list[Labels]:
+    """Return each text's labels together with those of its spans."""
+    return [
+        tuple(sorted({*labels, *(each for span in spans for each in span.labels)})) if spans else labels
+        for labels, spans in zip(rows.labels, rows.spans, strict=True)
     ]
-    spans = pd.DataFrame(rows, columns=["sentence", "start", "end", "emotion", "labels"])
+
+
+def _spans(rows: Rows) -> pd.DataFrame:
+    """Return the spans, with the kept fields in which any of them differs from its sentence."""
+    marked = [(at, span) for at, spans in enumerate(rows.spans) for span in sorted(spans or ())]
+    spans = pd.DataFrame(
+        [(at, start, end, labels[0] if len(labels) == 1 else "", labels) for at, (start, end, labels, _) in marked],
+        columns=["sentence", "start", "end", "emotion", "labels"],
+    )
     for name in marked[0][1].columns:
-        if any(span.columns.get(name) != texts[at].columns.get(name) for at, span in marked):
-            spans[f"kept_{name}" if name in spans else name] = [span.columns.get(name, "") for _, span in marked]
+        cells = [span.columns.get(name, "") for _, span in marked]
+        if name not in rows.kept or cells != [rows.kept[name][at] for at, _ in marked]:
+            spans[f"kept_{name}" if name in spans else name] = cells
     return spans

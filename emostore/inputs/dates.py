@@ -9,7 +9,7 @@ from typing import Literal, get_args
 import pandas as pd
 
 from emostore.errors import InputError, unknown
-from emostore.inputs.table import MISSING, quoted
+from emostore.inputs.cells import MISSING, quoted
 
 DateOrder = Literal["auto", "day-first", "month-first", "none"]
 
@@ -41,11 +41,11 @@ def iso_dates(cells: Sequence[str], name: str, order: DateOrder = "auto") -> lis
     if order not in get_args(DateOrder):
         raise unknown("--dates", order, get_args(DateOrder))
     values = [cell for cell in dict.fromkeys(cells) if cell.strip().lower() not in MISSING]
+    if order == "none" or not values:
+        return list(cells)
     words = {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)}
     is_named = "id" not in words and not _DATE_WORDS.isdisjoint(words)
     some = [_tidy(cell) for cell in values[:: len(values) // 500 + 1]]
-    if order == "none" or not values:
-        return list(cells)
     if is_named and all(re.fullmatch(r"[1-9]\d{8,18}(\.\d*)?", cell.strip()) for cell in values):
         times = _unix_times(values)
     elif "date" in words and is_named and all(re.fullmatch(r"[1-6]\d{4}(\.\d*)?", cell.strip()) for cell in values):

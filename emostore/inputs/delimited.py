@@ -8,19 +8,9 @@ from itertools import islice
 from typing import TextIO
 
 from emostore.errors import InputError
-from emostore.inputs.grid import (
-    HEAD_ROWS,
-    MAX_ROWS,
-    Grid,
-    NoTableError,
-    Row,
-    Start,
-    TableSpec,
-    collect,
-    folded,
-    too_many_rows,
-    trimmed,
-)
+from emostore.inputs.cells import Row, folded, trimmed
+from emostore.inputs.grid import HEAD_ROWS, NoTableError, Start, TableSpec, collect
+from emostore.inputs.table import MAX_ROWS, Table, check_rows
 
 # In order of preference: a comma comes last because it is also a decimal mark and part of prose.
 SEPARATORS = ("\t", ";", "|", ",")
@@ -42,50 +32,46 @@ def _long_cells() -> Iterator[None]:
 
 
 @_long_cells()
-def read_delimited(name: str, open_lines: Lines, spec: TableSpec) -> Grid:
+def read_delimited(name: str, open_lines: Lines, spec: TableSpec) -> Table:
     """Read the table in a text file, from its header or first row on."""
-    lines = list(islice(open_lines(), HEAD_ROWS))
-    separator, start = _find_start(name, lines, spec)
-    if not (start.is_header or spec.headerless) and lines[start.row].count('"') % 2:
-        # The first row may have begun further up, with a quoted line break.
-        opening = (at for at in reversed(range(start.row)) if lines[at].startswith('"') and lines[at].count('"') % 2)
-        start = start._replace(row=next(opening, start.row))
-    if start.is_header and len(_cells(lines[start.row], separator)) == 1:
-        separator = NO_SEPARATOR
-    first = lines[start.row]
+    head = list(islice(open_lines(), HEAD_ROWS))
+    separator, (top, has_header, _) = _find_start(name, head, spec)
+    padded = False
+    if has_header or spec.headerless:
+        if has_header and len(_cells(head[top], separator)) == 1:
+            separator = NO_SEPARATOR
+        # Spaces around a text count, since spans count them, unless the first line shows that they are only padding.
+        padded = any(cell != cell.strip() for cell in trimmed(_split(head[top], separator))[1:])
+    elif head[top].count('"') % 2:  # The first row may have begun further up, with a quoted line break.
+        top = max((at for at in range(top) if head[at].startswith('"') and head[at].count('"') % 2), default=top)
 
     def body() -> Iterator[str]:
-        return islice(open_lines(), start.row, None)
+        return islice(open_lines(), top, None)
 
-    _refuse_long_table(name, body, separator)
-    # Spaces around a text count, since spans count them, unless the header shows that they are only padding.
-    padded = (start.is_header or spec.headerless) and any(
-        cell != cell.strip() for cell in trimmed(_split(first, separator))[1:]
-    )
-
-    def gather(records: Iterator[tuple[int, Row]]) -> Grid:
+    def gather(records: Iterator[tuple[int, Row]]) -> Table:
         if padded:
             records = ((line, tuple(cell.strip() for cell in row)) for line, row in records)
-        return collect(name, records, start.is_header, spec)
+        return collect(name, records, has_header, spec, "line")
 
-    def literally() -> Grid:
-        return gather((line, _split(content, separator)) for line, content in enumerate(body(), start.row + 1))
+    def literally() -> Table:
+        return gather((line, _split(content, separator)) for line, content in enumerate(body(), top + 1))
 
+    _refuse_long_table(name, body, separator)
     # Tab-separated files and lists of sentences are as often written with no quoting at all.
-    bare, escaped = _count_quotes(first, body(), separator) if separator in ("\t", NO_SEPARATOR) else (0, 1)
+    bare, escaped = _count_quotes(head[top], body(), separator) if separator in ("\t", NO_SEPARATOR) else (0, 1)
     if separator == SPACES or bare > escaped:
         return literally()
     try:
         spread: list[tuple[int, int, Row]] = []
-        grid = gather(_unquoted(name, body(), start.row + 1, separator, padded or spec.word_list, spread))
-        _refuse_merged_rows(name, grid, spread, open_lines(), separator)
+        table = gather(_unquoted(name, body(), top + 1, separator, padded or spec.word_list, spread))
+        _refuse_merged_rows(table, spread, open_lines(), separator)
     except _QuoteError:
         if escaped:
             raise
         return literally()
     if spread and separator == NO_SEPARATOR and not escaped:
         raise _merged(name, *spread[0][:2])
-    return grid
+    return table
 
 
 def holds_table(lines: Sequence[str], spec: TableSpec, surely: bool) -> bool:
@@ -155,7 +141,7 @@ def _find_start(name: str, lines: Sequence[str], spec: TableSpec) -> tuple[str, 
     filled = (position for position, line in enumerate(lines) if line.strip())
     rows = [[heads[separator][position] for separator in SEPARATORS] for position in islice(filled, 5)]
     likeliest = next((row for row in rows if any(len(trimmed(cells)) > 1 for cells in row)), rows[0] if rows else [])
-    raise NoTableError(name, likeliest)
+    raise NoTableError(name, likeliest, spec)
 
 
 def _refuse_long_table(name: str, body: Callable[[], Iterator[str]], separator: str) -> None:
@@ -164,7 +150,7 @@ def _refuse_long_table(name: str, body: Callable[[], Iterator[str]], separator: 
     with suppress(csv.Error):  # Reading the table reports it, with its line.
         rows = filter(any, csv.reader(body(), delimiter=separator))
         if any(islice(body(), beyond, None)) and any(islice(rows, beyond, None)):
-            raise too_many_rows(name)
+            check_rows(name, beyond)
 
 
 def _count_quotes(first: str, lines: Iterable[str], separator: str) -> tuple[int, int]:
@@ -202,18 +188,16 @@ def _unquoted(
         ) from None
 
 
-def _refuse_merged_rows(
-    name: str, grid: Grid, spread: list[tuple[int, int, Row]], lines: Iterator[str], separator: str
-) -> None:
+def _refuse_merged_rows(table: Table, spread: list[tuple[int, int, Row]], lines: Iterator[str], separator: str) -> None:
     """Two stray quotes on different lines are valid CSV, and would swallow the rows between them.
 
     A real cell with line breaks differs in that its lines are not each a whole row, with a label or an id in place.
     """
-    width = len(grid.header) or max(map(len, grid.rows), default=0)
     if not spread or separator == NO_SEPARATOR:
         return
-    firsts = {_pattern(row[0]) for row in grid.rows}
-    lasts = {_pattern(row[-1]) for row in grid.rows}
+    width = len(table.header) or max(map(len, table.rows), default=0)
+    firsts = {_pattern(row[0]) for row in table.rows}
+    lasts = {_pattern(row[-1]) for row in table.rows}
     passed = 0
     for first, last, cells in spread:
         rows = [_split(line, separator) for line in islice(lines, first - 1 - passed, last - passed) if line.strip()]
@@ -223,9 +207,9 @@ def _refuse_merged_rows(
         column = next((at for at, cell in enumerate(cells) if "\n" in cell or "\r" in cell), 0)
         swallowed, known = (rows[0][-1], lasts) if column < width - 1 else (rows[-1][0], firsts)
         # A small table may not repeat its labels.
-        lone_word = len(grid.rows) < 50 and swallowed.isalnum()
+        lone_word = len(table.rows) < 50 and swallowed.isalnum()
         if separator == "\t" or lone_word or (swallowed.strip() and _pattern(swallowed) in known):
-            raise _merged(name, first, last)
+            raise _merged(table.name, first, last)
 
 
 def _merged(name: str, first: int, last: int) -> InputError:

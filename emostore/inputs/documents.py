@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import pairwise
 
-from emostore.inputs.records import Text
+from emostore.inputs.records import Spans
 
 DOCUMENT_CHARACTERS = 500
 
@@ -56,17 +56,16 @@ def is_wrapped(text: str) -> bool:
     return 2 * runs_on >= len(breaks) and (ends_inside > ends_line or is_one_sentence)
 
 
-def sentences_of(document: Text, language: str) -> Iterator[Text]:
+def sentences_of(text: str, marked: Spans, language: str) -> Iterator[tuple[str, Spans]]:
     """Yield a document's sentences, each with its spans. Sentences that one span runs across stay together."""
     bounds: list[tuple[int, int]] = []
-    spans = sorted(document.spans or (), key=lambda span: span.start)
+    spans = sorted(marked or (), key=lambda span: span.start)
     starts, reach, passed = [span.start for span in spans], 0, 0
-    for start, end in sentence_spans(document.text, language):
+    for start, end in sentence_spans(text, language):
         bounds.append((bounds.pop()[0] if start < reach else start, end))
         following = bisect_right(starts, end - 1)
         reach, passed = max([reach, *(span.end for span in spans[passed:following])]), following
     for start, end in bounds:
         own = spans[bisect_right(starts, start - 1) : bisect_right(starts, end - 1)]
         moved = tuple(span._replace(start=span.start - start, end=span.end - start) for span in own)
-        text = document.text[start:end].translate(_ONE_LINE)
-        yield document._replace(text=text, spans=None if document.spans is None else moved)
+        yield text[start:end].translate(_ONE_LINE), None if marked is None else moved

@@ -1,6 +1,6 @@
 """Download the catalog's corpora, lexicons and vectors from their owners."""
 
-import logging
+import hashlib
 import tempfile
 import zipfile
 import zlib
@@ -8,8 +8,8 @@ from pathlib import Path
 
 from emostore.commands import command
 from emostore.errors import EmostoreError, InputError, unknown
-from emostore.inputs.catalog import CATALOG, Download
-from emostore.inputs.sources import cached_path, is_fetched, open_bytes
+from emostore.inputs.catalog import CATALOG, Download, cache_folder
+from emostore.inputs.sources import open_bytes
 from emostore.progress import SILENT, Progress
 
 TIMEOUT_SECONDS = 30
@@ -32,11 +32,9 @@ def fetch(name: str, *, progress: Progress = SILENT) -> Path:
     resource = CATALOG[name]
     progress.note(f"{resource.title}. Terms: {resource.terms}")
     progress.note(f"Please cite: {resource.citation}")
-    path = cached_path(name)
-    if is_fetched(name) and _problem(name, path) is None:
-        return path
-
-    folder = path if len(resource.downloads) > 1 else path.parent
+    folder = cache_folder(name)
+    if resource.is_in(folder) and _problem(name, folder) is None:
+        return resource.path_in(folder)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         # Files enter the cache only once all have arrived and been read, so an error page is never taken for data.
@@ -45,31 +43,27 @@ def fetch(name: str, *, progress: Progress = SILENT) -> Path:
             for download in resource.downloads:
                 _download(name, download, staging, progress)
             progress.start(f"Checking {name}")
-            if problem := _problem(name, staging if path == folder else staging / path.name):
+            if problem := _problem(name, staging):
                 raise _failure(name, problem)
             for download in resource.downloads:
                 (staging / download.filename).replace(folder / download.filename)
     except OSError as error:
         cause = f"Cannot write to the cache {str(folder)!r}: {error.strerror}"
         raise InputError(f"{cause}. Set EMOSTORE_CACHE to a folder that has room and can be written.") from None
-    return path
+    return resource.path_in(folder)
 
 
 def _download(name: str, download: Download, folder: Path, progress: Progress) -> None:
-    import pooch
     import requests
 
-    downloader = pooch.HTTPDownloader(
-        progressbar=_Bar(progress, f"Downloading {download.filename}"),
-        chunk_size=2**18,
-        timeout=TIMEOUT_SECONDS,
-        headers={"User-Agent": "emostore"},
-    )
-    logger = pooch.get_logger()
-    level = logger.level
-    logger.setLevel(logging.ERROR)
+    headers = {"User-Agent": "emostore", "Accept-Encoding": "identity"}  # so that the length is the file's own
     try:
-        pooch.retrieve(download.url, None, fname=download.filename, path=folder, downloader=downloader)
+        with requests.get(download.url, headers=headers, stream=True, timeout=TIMEOUT_SECONDS) as response:
+            response.raise_for_status()
+            progress.start(f"Downloading {download.filename}", int(response.headers.get("Content-Length", 0)) or None)
+            with (folder / download.filename).open("wb") as file:
+                for block in response.iter_content(2**18):
+                    progress.advance(file.write(block))
     except requests.HTTPError as error:
         status = getattr(error.response, "status_code", "with an error")
         raise _failure(name, f"the server answered {status} for {download.filename}") from None
@@ -77,18 +71,14 @@ def _download(name: str, download: Download, folder: Path, progress: Progress) -
         raise _failure(name, "the server did not answer in time") from None
     except requests.RequestException:
         raise _failure(name, "the connection could not be made, or broke") from None
-    finally:
-        logger.setLevel(level)
 
 
-def _problem(name: str, path: Path) -> str | None:
-    """Return what is wrong with the copy of `name` at `path`, if anything."""
-    import pooch
-
-    for download in CATALOG[name].downloads:
-        file = path / download.filename if path.is_dir() else path
-        if download.sha256 and pooch.file_hash(str(file)) != download.sha256:
-            return f"{download.filename} does not match its checksum"
+def _problem(name: str, folder: Path) -> str | None:
+    """Return what is wrong with the downloads of `name` in `folder`, if anything."""
+    for each in CATALOG[name].downloads:
+        if each.sha256 and hashlib.sha256((folder / each.filename).read_bytes()).hexdigest() != each.sha256:
+            return f"{each.filename} does not match its checksum"
+    path = CATALOG[name].path_in(folder)
     try:
         _read_through(name, path)
     except EmostoreError as error:
@@ -112,11 +102,9 @@ def _read_through(name: str, path: Path) -> None:
                 raise zipfile.BadZipFile
     else:
         with open_bytes(path) as file:
-            if sum(map(len, iter(lambda: file.read(2**22), b""))) in (
-                0,
-                path.stat().st_size,
-            ):  # or it was not compressed
-                raise EOFError
+            size = sum(map(len, iter(lambda: file.read(2**22), b"")))
+        if size in (0, path.stat().st_size):  # It is empty, or was not compressed.
+            raise EOFError
 
 
 def _failure(name: str, cause: str) -> EmostoreError:
@@ -128,28 +116,3 @@ def _failure(name: str, cause: str) -> EmostoreError:
         f"Download {first.url}{beside} by hand (see {resource.page}), "
         f"and give the {'folder' if others else 'file'}'s path wherever you would write {name}."
     )
-
-
-class _Bar:
-    """The part of tqdm's interface that pooch calls, passed on to a `Progress`."""
-
-    def __init__(self, progress: Progress, task: str) -> None:
-        self.total = 0
-        self._progress = progress
-        self._task = task
-        self._done: int | None = None
-
-    def update(self, amount: int) -> None:
-        if self._done is None:
-            self._progress.start(self._task, self.total or None)
-            self._done = 0
-        # pooch counts whole chunks, and the total once more at the end.
-        amount = min(amount, self.total - self._done) if self.total else amount
-        self._done += amount
-        self._progress.advance(amount)
-
-    def reset(self) -> None:
-        pass
-
-    def close(self) -> None:
-        pass

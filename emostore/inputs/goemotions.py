@@ -7,10 +7,12 @@ from functools import cache
 from pathlib import Path
 
 from emostore.errors import InputError
-from emostore.inputs.grid import NoTableError, Row, RowTest, TableSpec, fold, folded
+from emostore.inputs.cells import Row, fold, folded
+from emostore.inputs.formats import decode, read_table
+from emostore.inputs.grid import NoTableError, RowTest, TableSpec
 from emostore.inputs.records import Labels
 from emostore.inputs.sources import FilePath, files_in, find_file, is_bundle
-from emostore.inputs.table import Table, decode, read_table
+from emostore.inputs.table import Table
 
 # The authors' own grouping. Neutral stays itself.
 EKMAN = {

@@ -1,4 +1,4 @@
-"""What every file format is first read into: rows of strings, and the rule that finds where the table starts."""
+"""Find the table in a grid of cells, such as a text file or a sheet, below any title and among empty rows."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -6,27 +6,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from emostore.errors import InputError
+from emostore.inputs.cells import Row, folded, trimmed
+from emostore.inputs.table import MAX_ROWS, Table, check_rows
 
-MAX_ROWS = 2_000_000
-MAX_CELLS = 200_000_000
 # How far down a header is looked for. The prose above NRC's lexicons runs to about 50 lines.
 HEAD_ROWS = 200
 
-Row = tuple[str, ...]
 RowTest = Callable[[Row], bool]
-
-
-class Grid(NamedTuple):
-    """A file's table. `rows` may be ragged, and `lines` numbers them for messages, in `unit`s.
-
-    `faults` says what is wrong on each line that could not be read.
-    """
-
-    header: Row
-    rows: list[Row]
-    lines: Sequence[int | str]
-    unit: str
-    faults: dict[int, str]
 
 
 class Start(NamedTuple):
@@ -43,13 +29,14 @@ class TableSpec:
 
     `is_header` recognises the header; with no test at all, that is the first row. `is_row` recognises a row of data,
     for files whose header may have any names or be missing. In a `word_list`, `#` starts a comment and spaces may be
-    the separator. A `headerless` table is data from its first row on.
+    the separator. A `headerless` table is data from its first row on. `remedy` is said where no table is found.
     """
 
     is_header: RowTest | None = None
     is_row: RowTest | None = None
     word_list: bool = False
     headerless: bool = False
+    remedy: str = ""
 
     def is_comment(self, row: Row) -> bool:
         """Whether `row` is a `#` comment. A hashtag with its scores is not, nor is any row of a corpus."""
@@ -105,66 +92,36 @@ class TableSpec:
 class NoTableError(InputError):
     """No row of a file is the header or the data that its reader expects. `seen` is the likeliest header."""
 
-    def __init__(self, name: str, head: Iterable[Row]) -> None:
+    def __init__(self, name: str, head: Iterable[Row], spec: TableSpec) -> None:
         self.seen = max(map(trimmed, head), key=len, default=())
-        super().__init__(f"{name} {'has no table with the expected columns' if self.seen else 'is empty'}.")
+        cause = "has no table with the expected columns" if self.seen else "is empty"
+        super().__init__(f"{name} {cause}. {spec.remedy}".strip())
 
 
-def fold(name: str) -> str:
-    """Return `name` as headers are compared: without case or outer spaces."""
-    return name.strip().strip("\ufeff\u200b").casefold()
-
-
-def trimmed(row: Sequence[str]) -> Row:
-    """Return `row` without the empty cells at its end."""
-    end = len(row)
-    while end and not row[end - 1].strip():
-        end -= 1
-    return tuple(row[:end])
-
-
-def folded(row: Row) -> Row:
-    """Return the cells of `row` as the tests of a `TableSpec` see them."""
-    return tuple(map(fold, trimmed(row)))
-
-
-def too_many_rows(name: str) -> InputError:
-    """Return the error for a table past `MAX_ROWS`."""
-    return InputError(
-        f"{name} has more than {MAX_ROWS:,} rows, which is the limit. "
-        "Use a sample of it or, for a corpus, name the words to look for with --words."
-    )
-
-
-def check_cells(name: str, rows: int, columns: int) -> None:
-    """Refuse a table past `MAX_CELLS`."""
-    if rows * columns > MAX_CELLS:
-        raise InputError(f"{name} has more than {MAX_CELLS:,} cells, which is the limit. Save only the needed columns.")
-
-
-def collect(
-    name: str, records: Iterable[tuple[int, Row]], has_header: bool, spec: TableSpec, unit: str = "line"
-) -> Grid:
-    """Gather numbered `records` into a grid, without empty rows, comments, Markdown and repeats of the header."""
+def collect(name: str, records: Iterable[tuple[int, Row]], has_header: bool, spec: TableSpec, unit: str) -> Table:
+    """Gather numbered `records` into a table, without empty rows, comments, Markdown and repeats of the header."""
     header: Row = ()
     names: Row = ()
+    longest = ""  # A row without the header's longest name is no repeat of it, which is quick to tell.
     rows: list[Row] = []
     lines: list[int] = []
     for line, row in records:
         content = "".join(row).strip()
-        if not content or content == "```" or (spec.word_list and spec.is_comment(row)):
+        if content in ("", "```") or (spec.word_list and spec.is_comment(row)):
             continue
         if has_header and not header:
             header = tuple(cell.strip().strip("\ufeff\u200b") for cell in trimmed(row))
             names = folded(row)
-        elif len(names) > 1 and fold(row[0]) == names[0] and folded(row) == names:
+            longest = max(names, key=len)
+        elif len(names) > 1 and longest in content.casefold() and folded(row) == names:
             continue
         elif rows or not _is_rule(row):
-            if len(rows) == MAX_ROWS:
-                raise too_many_rows(name)
             rows.append(row)
             lines.append(line)
-    return Grid(header, rows, lines, unit, {})
+            if len(rows) > MAX_ROWS:
+                break
+    check_rows(name, len(rows))
+    return Table(name, header, rows, lines, unit)
 
 
 def _amid_data(rows: Sequence[Row], position: int) -> bool:

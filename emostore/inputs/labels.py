@@ -6,10 +6,19 @@ from collections.abc import Collection, Sequence
 
 from emostore.errors import InputError
 from emostore.inputs import goemotions, semeval
-from emostore.inputs.grid import fold
+from emostore.inputs.cells import (
+    MISSING,
+    UNSTORABLE,
+    cell_text,
+    fold,
+    is_number,
+    normalise,
+    parse_nested,
+    quoted,
+    to_flag,
+)
 from emostore.inputs.records import Labels
-from emostore.inputs.structured import cell_text, parse_nested
-from emostore.inputs.table import MISSING, Table, is_number, quoted, to_number
+from emostore.inputs.table import Table
 
 MAX_LABELS = 1_000
 DEFAULT_COLUMNS = ("label", "labels", "emotion", "emotions")
@@ -28,26 +37,12 @@ EMOTIONS = frozenset(
         *("boredom", "contempt", "envy", "frustration", "guilt", "hate", "hope", "shame", "positive", "negative"),
     )
 )
-_FLAGS = {**dict.fromkeys(("true", "yes", "y", "x"), True), **dict.fromkeys(("false", "no", "n", ""), False)}
-# UTF-8 has no lone surrogates, and HDF5's strings end at NUL.
-UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-
-
-def normalise(word: str) -> str:
-    """Return a word or phrase in its one spelling: lower case, composed, with single spaces."""
-    return unicodedata.normalize("NFC", " ".join(word.replace("\u200b", "").replace("\ufeff", "").lower().split()))
 
 
 def label_name(label: str) -> str:
     """Return a label or an emotion in its one spelling, also without quotes around it or a full stop after it."""
     label = normalise(unicodedata.normalize("NFKC", label))
     return label.strip("\"'“”‘’").removesuffix(".").strip() if any(map(str.isalnum, label)) else label
-
-
-def to_flag(cell: str) -> bool | None:
-    """Return what a cell of a 0/1 column says, or None if it is something else."""
-    number = to_number(cell)
-    return _FLAGS.get(fold(cell)) if number is None else {0.0: False, 1.0: True}.get(number)
 
 
 def names_emotions(cell: str) -> bool:
@@ -83,11 +78,6 @@ def rating_columns(table: Table, columns: Sequence[str], named_as_labels: bool =
         ratings.append(name)
         has_fractions |= fractions
     return ratings if not named_as_labels or (has_fractions and len(ratings) == len(columns)) else []
-
-
-def with_decimal_point(cell: str) -> str:
-    """Return a rating as Python writes numbers."""
-    return unicodedata.normalize("NFKC", cell).replace(",", ".").replace("−", "-")
 
 
 def read_labels(
@@ -156,50 +146,52 @@ def _from_cells(table: Table, position: int, names: Sequence[str]) -> list[Label
     if not all(names):
         raise InputError("--label-names has an empty name. List one name for each id, from 0.")
     cells = table.column(position)
+    known = {name: name for name in names} | {str(number): name for number, name in enumerate(names)}
+    labels, faults = {}, {}
+    for cell, items in _items(table, position, names).items():
+        if names and (strange := [item for item in items if item not in known]):
+            faults[cell] = (
+                f"the label {quoted(strange[0])} is not one of the {len(names)} label names or their ids, "
+                f"0 to {len(names) - 1}. Correct it, or list every name in id order with --label-names."
+            )
+        labels[cell] = tuple(sorted({known.get(item, item) for item in items}))
+    table.fault_cells(cells, faults)
+    return [labels[cell] for cell in cells]
+
+
+def _items(table: Table, position: int, names: Sequence[str]) -> dict[str, list[str]]:
+    """Split each different cell of a column into names or ids. Some spellings are clear only from the whole column."""
+    cells = table.column(position)
     items: dict[str, list[str]] = {}
     seen: set[str] = set()
-    faults: dict[str, str] = {}
+    faults = {}
     for cell in dict.fromkeys(cells):
-        try:
-            items[cell] = split_labels(cell)
-        except ValueError:
-            items[cell], faults[cell] = (
-                [],
-                f"cannot read the labels {quoted(cell)}. Write joy,anger or 1,4 or a JSON list.",
-            )
+        if (found := split_labels(cell)) is None:
+            faults[cell] = f"cannot read the labels {quoted(cell)}. Write joy,anger or 1,4 or a JSON list."
+        items[cell] = found or []
         seen.update(items[cell])
         if len(seen) > MAX_LABELS:
             raise InputError(
                 f"The column {quoted(table.header[position])} of {table.name} holds more than {MAX_LABELS:,} "
                 "different labels, which is the limit. Is --label-column right?"
             )
-    filled = [cell.strip() for cell in items if cell.strip()]
-    if len(filled) > 1 and all(re.fullmatch("[0-9]+,0+", cell) for cell in filled):
-        doubt = f"the label {quoted(filled[0])} may be two ids, or one with a decimal comma"
-        table.fault(list(map(str.strip, cells)).index(filled[0]), f"{doubt}. Write ids as whole numbers.")
+    table.fault_cells(cells, faults)
+    filled = [cell for cell in items if cell.strip()]
+    if len(filled) > 1 and all(re.fullmatch("[0-9]+,0+", cell.strip()) for cell in filled):
+        doubt = f"the label {quoted(filled[0].strip())} may be two ids, or one with a decimal comma"
+        table.fault(cells.index(filled[0]), f"{doubt}. Write ids as whole numbers.")
     # doccano joins labels with #. A label such as food#price stays whole, since neither part is a label of its own.
     for cell, each in items.items():
         parts = [part for item in each for part in re.split(r"(?<=\w)#(?=\w)", item)]
         if any(part in seen or part in names or part in EMOTIONS for part in parts if part not in each):
             items[cell] = parts
     if _are_flag_lists([each for each in items.values() if each]):
-        items = {cell: [str(at) for at, flag in enumerate(each) if flag == "1"] for cell, each in items.items()}
-    if names:
-        known = {name: name for name in names} | {str(number): name for number, name in enumerate(names)}
-        for cell, each in items.items():
-            if strange := [item for item in each if item not in known]:
-                faults[cell] = (
-                    f"the label {quoted(strange[0])} is not one of the {len(names)} label names or their ids, "
-                    f"0 to {len(names) - 1}. Correct it, or list every name in id order with --label-names."
-                )
-            items[cell] = [known[item] for item in each if item in known]
-    table.fault_cells(cells, faults)
-    labels = {cell: tuple(sorted(set(each))) for cell, each in items.items()}
-    return [labels[cell] for cell in cells]
+        return {cell: [str(at) for at, flag in enumerate(each) if flag == "1"] for cell, each in items.items()}
+    return items
 
 
-def split_labels(cell: str) -> list[str]:
-    """Split one cell into its labels. Lists may be written by JSON, Python or NumPy."""
+def split_labels(cell: str) -> list[str] | None:
+    """Return one cell's labels, or None if it is unreadable. Lists may be written by JSON, Python or NumPy."""
     cell = cell.strip()
     # NumPy prints ['a' 'b'], which Python would read as one string.
     nested = None if re.search(r"""['"]\s+['"]""", cell) else parse_nested(cell)
@@ -207,18 +199,18 @@ def split_labels(cell: str) -> list[str]:
         nested = nested["choices"]
     if isinstance(nested, list):
         if any(isinstance(item, list | dict) for item in nested):
-            raise ValueError(cell)
+            return None
         parts = [cell_text(int(item) if isinstance(item, bool) else item) for item in nested]
     elif cell[:1] + cell[-1:] in ("[]", "()"):
         parts = [part.strip().strip("'\"") for part in re.split(r""",|(?<=['"])\s+(?=['"])""", cell[1:-1])]
     elif cell.startswith(("[", "{")):
-        raise ValueError(cell)
+        return None
     else:
         parts = re.split(r"[,;|\n]", cell)
     items = []
     for part in map(label_name, parts):
         if UNSTORABLE.search(part) or re.fullmatch(r"[0-9]*\.[0-9]*[1-9]0*", part):
-            raise ValueError(cell)
+            return None
         if re.fullmatch(r"[0-9]+(\.0*)?( [0-9]+(\.0*)?)*", part):
             items += [number.partition(".")[0] for number in part.split()]
         elif part:

@@ -35,18 +35,16 @@ class Span(NamedTuple):
     columns: dict[str, str]
 
 
+Spans = tuple[Span, ...] | None
+"""A text's spans, or None if its corpus marks no words of its own."""
+
+
 class Text(NamedTuple):
-    """One row of a corpus, with its kept columns. `spans` is None if the corpus marks no words of its own."""
+    """One row of a corpus, with its kept columns."""
 
     text: str
     columns: dict[str, str]
-    spans: tuple[Span, ...] | None = None
-    labels: Labels = ()
-    split: str = ""
-
-    def all_columns(self) -> list[dict[str, str]]:
-        """Return the kept cells of the text, and then those of each span."""
-        return [self.columns, *(span.columns for span in self.spans)] if self.spans else [self.columns]
+    spans: Spans = None
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Mapping
 
-from emostore.errors import InputError
-from emostore.inputs.grid import NoTableError, Row, TableSpec, folded
+from emostore.inputs.cells import Row, folded
+from emostore.inputs.formats import read_table
+from emostore.inputs.grid import TableSpec
 from emostore.inputs.sources import FilePath, find_file
-from emostore.inputs.table import Table, read_table
+from emostore.inputs.table import Table
 
 LABELS = (
     *("anger", "anticipation", "disgust", "fear", "joy", "love"),
@@ -47,7 +48,5 @@ def read_splits(files: Mapping[str, FilePath], encoding: str) -> list[Table]:
 
 def _read(files: Mapping[str, FilePath], split: str, encoding: str) -> Table | None:
     file = find_file(files, rf"2018-E-c-En-{split}\.(txt|tsv|csv|xlsx)")
-    try:
-        return read_table(file, encoding, TableSpec(is_header)) if file else None
-    except NoTableError as error:
-        raise InputError(f"{error} It needs SemEval's header: ID, Tweet and the eleven emotions.") from None
+    spec = TableSpec(is_header, remedy="It needs SemEval's header: ID, Tweet and the eleven emotions.")
+    return read_table(file, encoding, spec) if file else None

@@ -8,10 +8,11 @@ from contextlib import contextmanager
 import pandas as pd
 
 from emostore.errors import InputError
-from emostore.inputs.grid import Row, TableSpec
-from emostore.inputs.labels import normalise
+from emostore.inputs.cells import Row, is_number, normalise
+from emostore.inputs.formats import read_table
+from emostore.inputs.grid import TableSpec
 from emostore.inputs.sources import locate, read_file
-from emostore.inputs.table import Table, is_number, read_table
+from emostore.inputs.table import Table
 
 _FIRST, _SECOND = ("word1", "word 1", "word_1"), ("word2", "word 2", "word_2")
 _RATINGS = ("simlex999", "human (mean)", "similarity", "rating", "score")
@@ -20,20 +21,23 @@ _OPPOSITES_HEADER = re.compile(r"(emotions?|opposites?|opposite.emotion|first|se
 
 def read_word_pairs(source: str | os.PathLike[str], *, encoding: str = "utf-8") -> pd.DataFrame:
     """Read SimLex-999, WordSim-353 or any table of two words and a rating, as `first`, `second` and `rating`."""
-    spec = TableSpec(_is_pairs_header, _is_rated_pair, word_list=True)
+    spec = TableSpec(
+        _is_pairs_header, _is_rated_pair, word_list=True, remedy="Give two words and a rating in each row."
+    )
     with read_table(read_file(locate(source)), encoding, spec).checked() as table:
         first, second = table.find(*_FIRST), table.find(*_SECOND)
         if first is None or second is None:
             first, second = 0, 1
-        pairs = pd.DataFrame({"first": _words(table, first), "second": _words(table, second)})
+        pairs = {"first": _words(table, first), "second": _words(table, second)}
         if all(map(is_number, pairs["first"])):
             raise InputError(f"{table.name} starts with a column of numbers. Name the words' columns word1 and word2.")
-        return pairs.assign(rating=table.numbers(_rating_column(table, first, second)))
+        ratings = table.numbers(_rating_column(table, first, second))
+    return pd.DataFrame(pairs).assign(rating=ratings)
 
 
 def read_opposites(source: str | os.PathLike[str], *, encoding: str = "utf-8") -> list[tuple[str, str]]:
     """Read a table of two columns, each row a pair of opposite emotions. The header `emotion, opposite` is optional."""
-    spec = TableSpec(_names_opposites, _is_opposite_pair, word_list=True)
+    spec = TableSpec(_names_opposites, _is_opposite_pair, word_list=True, remedy="Give two emotions in each row.")
     with read_table(read_file(locate(source)), encoding, spec).checked() as table:
         left, right = table.find("emotion"), table.find("opposite")
         if left is None or right is None:
@@ -78,7 +82,7 @@ def _is_opposite_pair(cells: Row) -> bool:
 def _words(table: Table, column: int) -> list[str]:
     words = [cell.strip() for cell in table.column(column)]
     table.fault_cells(words, {"": "a word is missing. Complete or remove the row."})
-    return words
+    return table.storable(words)
 
 
 def _rating_column(table: Table, *word_columns: int) -> int:

@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from emostore.errors import InputError
-from emostore.inputs.catalog import CATALOG
+from emostore.inputs.catalog import CATALOG, cache_folder
 from emostore.inputs.records import CorpusSource
 
 if sys.version_info >= (3, 14):
@@ -58,24 +58,6 @@ class File(NamedTuple):
     checksum: str
 
 
-def cached_path(name: str) -> Path:
-    """Return where the resource `name` is kept: its file, or its folder if it has several."""
-    if not (root := os.environ.get("EMOSTORE_CACHE")):
-        from platformdirs import user_cache_dir
-
-        root = user_cache_dir("emostore", appauthor=False)
-    folder = Path(os.path.expanduser(root)) / name
-    downloads = CATALOG[name].downloads
-    return folder if len(downloads) > 1 else folder / downloads[0].filename
-
-
-def is_fetched(name: str) -> bool:
-    """Whether every file of the resource `name` is in the cache."""
-    path = cached_path(name)
-    downloads = CATALOG[name].downloads
-    return all((path / each.filename).is_file() for each in downloads) if len(downloads) > 1 else path.is_file()
-
-
 def locate(source: str | os.PathLike[str]) -> Path:
     """Return the path of a local file or folder, or else of an already fetched name. Nothing is downloaded."""
     given = os.fspath(source)
@@ -86,22 +68,15 @@ def locate(source: str | os.PathLike[str]) -> Path:
         return path
     name = given.strip().lower()
     if name in CATALOG:
-        if not is_fetched(name):
+        if not CATALOG[name].is_in(cache_folder(name)):
             raise InputError(f"{name} is not downloaded yet. Run `emostore fetch {name}`, or give the path of a copy.")
-        return cached_path(name)
+        return CATALOG[name].path_in(cache_folder(name))
     if address := re.search(r"\b([a-z][a-z0-9+]+):/", name):  # Any other part of it may be a credential.
         raise InputError(f"An address ({address[1]}) was given for a file. Download the file, and give its path.")
-    beside = [str(path.with_name(each)) for each in _names_in(path.parent)]
+    beside = sorted(glob.glob(os.path.join(glob.escape(os.path.dirname(path)), "*")))[:1000]
     nearest = difflib.get_close_matches(given[:1000], [*CATALOG, *beside], n=1, cutoff=0.8)
     hint = f"Did you mean {nearest[0]!r}?" if nearest else f"The names that can be fetched are {', '.join(CATALOG)}."
     raise InputError(f"There is no file or folder {given!r}. {hint}")
-
-
-def _names_in(folder: Path) -> list[str]:
-    try:
-        return sorted(os.listdir(folder))[:1000]
-    except (OSError, ValueError):
-        return []
 
 
 def named_paths(source: CorpusSource) -> list[Path]:
@@ -154,13 +129,11 @@ def files_in(bundle: Path, depth: int | None = None) -> dict[str, FilePath]:
 def data_files(bundle: Path, note: Callable[[str], None] | None = None) -> dict[str, FilePath]:
     """Return the tables and text files of a folder or zip, and `note` what else it holds."""
     files = {name: path for name, path in files_in(bundle).items() if not _ABOUT_FILES.fullmatch(path.name)}
-    others = [name for name in files if ending(name) not in ("", *TEXT_FILES, *TABLE_FILES)]
-    if others and note:
+    data = {name: path for name, path in files.items() if ending(name) in ("", *TEXT_FILES, *TABLE_FILES)}
+    if note and (others := [name for name in files if name not in data]):
         shown = f"{', '.join(others[:3])}{f' and {len(others) - 3:,} more' if len(others) > 3 else ''}"
         note(f"{bundle.resolve().name}: left out {shown}, since only tables and text files are read.")
-    for name in others:
-        del files[name]
-    return files
+    return data
 
 
 def find_file(files: Mapping[str, FilePath], pattern: str) -> File | None:

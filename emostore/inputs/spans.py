@@ -3,12 +3,13 @@
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 
-from emostore.inputs.grid import fold
-from emostore.inputs.labels import label_position, normalise
-from emostore.inputs.structured import parse_nested, read_records
-from emostore.inputs.table import Table, quoted, to_number, to_table
+from emostore.inputs.cells import fold, normalise, parse_nested, quoted, to_number
+from emostore.inputs.labels import label_position
+from emostore.inputs.structured import read_records
+from emostore.inputs.table import Table
 
 LIST_COLUMNS = ("spans", "entities")
 # Annotation tools' names for the fields of a span.
@@ -43,7 +44,7 @@ def find_marks(table: Table, texts: Sequence[str], label_column: str | None, kep
             return Marks(spans, owners, _offsets(spans, [texts[row] for row in owners], listed=True), position)
     if table.find("start") is None or table.find("end") is None or {"start", "end"} & set(map(fold, kept)):
         return None
-    filled = [cell for name in ("start", "end") for cell in table.column(name, optional=True) if cell.strip()]
+    filled = list(filter(None, table.cells("start") + table.cells("end")))
     whole = sum(_offset(cell) is not None for cell in filled)
     if not filled or (table.find("word") is None and 2 * whole < len(filled)):  # times, not spans
         return None
@@ -68,31 +69,30 @@ def _fields(span: Any) -> dict[str, Any] | None:
     return fields if "start" in fields and "end" in fields else None
 
 
-def _listed(table: Table, position: int) -> tuple[Table, list[int]]:
-    owners, records = [], []
+def _listed(table: Table, position: int) -> tuple[Table, Sequence[int]]:
+    """Return a table of the spans that a column lists, and the row that each is from. The two share their faults."""
+    records = []
     for row, cell in enumerate(table.column(position, optional=True)):
         items = parse_nested(cell) if cell.strip() else []
-        spans = list(map(_fields, items)) if isinstance(items, list) else [None]
-        if not all(span and span["start"] not in (None, "") for span in spans):
+        fields = list(map(_fields, items)) if isinstance(items, list) else [None]
+        if all(span and span["start"] not in (None, "") for span in fields):
+            records += [(row, span) for span in fields]
+        else:
             table.fault(row, f"cannot read the spans {quoted(cell)}. List each as [start, end, label].")
-            continue
-        owners += [row] * len(spans)
-        records += [(table.lines[row], span) for span in spans]
-    grid = read_records(table.name, records, table.unit)
-    table.faults.update(grid.faults)
-    spans_table = replace(to_table(table.name, table.checksum, grid), faults=table.faults)
-    return spans_table, owners[: len(spans_table)]
+    spans = read_records(table.name, records, table.unit)
+    for row, fault in spans.faults.items():
+        table.fault(row, fault)
+    return replace(spans, lines=[table.lines[row] for row in spans.lines], faults=table.faults), spans.lines
 
 
 def _offsets(table: Table, texts: Sequence[str], listed: bool) -> list[tuple[int, int] | None]:
-    starts, ends = ([cell.strip() for cell in table.column(name, optional=True)] for name in ("start", "end"))
-    words = table.column("word", optional=True) if table.find("word") is not None else [""] * len(table)
     remedy = _COUNTING if listed else f"{_COUNTING} {_NOT_SPANS}"
     offsets: list[tuple[int, int] | None] = [None] * len(table)
-    for row, (text, first, last, word) in enumerate(zip(texts, starts, ends, words, strict=True)):
+    rows = zip(texts, table.cells("start"), table.cells("end"), table.cells("word"), strict=True)
+    for row, (text, first, last, word) in enumerate(rows):
         start, end = _offset(first), _offset(last)
         if start is None or end is None:
-            if first or last or word.strip():
+            if first or last or word:
                 table.fault(row, f"start {quoted(first)} and end {quoted(last)} are not both positions. {remedy}")
             continue
         span = _as_meant(text, start, end, word) if listed and 0 <= start < end else (start, end)
@@ -103,6 +103,7 @@ def _offsets(table: Table, texts: Sequence[str], listed: bool) -> list[tuple[int
     return offsets
 
 
+@lru_cache(4096)
 def _offset(cell: str) -> int | None:
     number = to_number(cell)
     return int(number) if number is not None and number.is_integer() else None
@@ -110,7 +111,7 @@ def _offset(cell: str) -> int | None:
 
 def _as_meant(text: str, start: int, end: int, word: str) -> tuple[int, int]:
     """Undo what annotation tools do in a browser: an emoji counts as two, and a double click takes a space along."""
-    if word.strip() and normalise(text[start:end]) != normalise(word):
+    if word and normalise(text[start:end]) != normalise(word):
         units = text[:end].encode("utf-16-le", "surrogatepass")
         if 2 * end <= len(units):
             start, end = (len(units[: 2 * at].decode("utf-16-le", "surrogatepass")) for at in (start, end))
@@ -126,8 +127,9 @@ def _problem(text: str, start: int, end: int, word: str) -> str | None:
         return f"is not inside the text, which has {len(text)} characters"
     if marked != marked.strip():
         return f"is {quoted(marked)}, with a space at its edge"
-    if word.strip():
-        return None if normalise(marked) == normalise(word) else f"is {quoted(marked)}, not the word {quoted(word)}"
+    if word:
+        is_right = marked == word or normalise(marked) == normalise(word)
+        return None if is_right else f"is {quoted(marked)}, not the word {quoted(word)}"
     if _splits_word(text, start) or _splits_word(text, end):
         return f"is {quoted(marked)}, part of a longer word (give that part under the name word if it is meant)"
     return None

@@ -1,108 +1,67 @@
 """Tables whose cells have types (JSON, Parquet, DataFrames), turned into rows of strings."""
 
-import ast
 import json
-import math
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from itertools import islice
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from emostore.errors import EmostoreError, InputError
-from emostore.inputs import grid
+from emostore.inputs.cells import Row, cell_text, fold
 from emostore.inputs.delimited import Lines
-from emostore.inputs.grid import HEAD_ROWS, Grid, check_cells, fold, too_many_rows
 from emostore.inputs.sources import check_size
+from emostore.inputs.table import MAX_ROWS, Table, check_cells, check_rows
 
 MAX_JSON_KEYS = 1_000
 
 
-def cell_text(value: object) -> str:
-    """Return a typed cell as a person would have typed it. Lists become JSON, and missing values become empty."""
-    if isinstance(value, str):
-        return value
-    if value is None or value is pd.NA or value is pd.NaT or (isinstance(value, float) and math.isnan(value)):
-        return ""
-    if isinstance(value, bool | np.bool_):
-        return str(value).lower()
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    if isinstance(value, list | dict | tuple | set | frozenset | np.ndarray):
-        return json.dumps(value, ensure_ascii=False, default=_plain)
-    if isinstance(value, bytes):
-        return value.decode("utf-8", "surrogateescape")
-    return str(value)
-
-
-def _plain(value: object) -> object:
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
-    return sorted(value, key=str) if isinstance(value, set | frozenset) else str(value)
-
-
-def parse_nested(cell: str) -> Any:
-    """Return the list or object that a cell holds, in JSON or as Python prints it, and otherwise None."""
-    cell = cell.strip()
-    if cell[:1] + cell[-1:] not in ("[]", "{}"):
-        return None
-    if not isinstance(value := _parsed(cell), Exception):
-        return value
-    try:
-        return ast.literal_eval(cell) if len(cell) < 1_000_000 else None
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        return None
-
-
-def read_json(name: str, open_lines: Lines) -> Grid:
+def read_json(name: str, open_lines: Lines) -> Table:
     """Read one JSON object a line, or one array of objects."""
-    is_array = next(filter(None, map(str.strip, open_lines())), "").startswith("[")
-    if not is_array and any(islice(filter(None, map(str.strip, open_lines())), grid.MAX_ROWS + HEAD_ROWS, None)):
-        raise too_many_rows(name)
-    if not is_array:
-        return read_records(name, _json_lines(open_lines), "line")
-    records = _parsed("".join(open_lines()))
-    if isinstance(records, Exception):
-        raise InputError(f"{name}, line {getattr(records, 'lineno', 1)}: {_invalid(records)}")
-    return read_records(name, enumerate(records, 1), "record")
+    if next(filter(None, map(str.strip, open_lines())), "").startswith("["):
+        records = _parsed("".join(open_lines()))
+        if isinstance(records, Exception):
+            raise InputError(f"{name}, line {getattr(records, 'lineno', 1)}: {_invalid(records)}")
+        return read_records(name, enumerate(records, 1), "record")
+    check_rows(name, sum(1 for _ in islice(_json_lines(open_lines), MAX_ROWS + 1)))  # far quicker than parsing them
+    return read_records(name, ((number, _parsed(line)) for number, line in _json_lines(open_lines)), "line")
 
 
-def read_records(name: str, records: Iterable[tuple[int, Any]], unit: str) -> Grid:
+def read_records(name: str, records: Iterable[tuple[int, Any]], unit: str) -> Table:
     """Read numbered objects as rows. A key that an object lacks is an empty cell."""
-    positions: dict[str, int] = {}
-    header: list[str] = []
-    rows: list[list[str]] = []
+    header: dict[str, str] = {}  # from each folded key to its first spelling
+    rows: list[Row] = []
     lines: list[int] = []
     faults: dict[int, str] = {}
+    key_of = cache(fold)
     for line, record in records:
         if not isinstance(record, dict):
             expected = 'expected an object, such as {"text": "...", "label": "joy"}.'
             faults[line] = _invalid(record) if isinstance(record, Exception) else expected
             continue
-        if len(rows) == grid.MAX_ROWS:
-            raise too_many_rows(name)
-        cells = {fold(field): cell_text(value) for field, value in record.items()}
+        cells = {key_of(key): cell_text(value) for key, value in record.items()}
         if len(cells) < len(record):
             faults[line] = "two keys differ only in case or spaces. Rename one."
             continue
-        if not cells.keys() <= positions.keys():
-            header += [field.strip() for field in record if fold(field) not in positions]
-            positions = {fold(field): position for position, field in enumerate(header)}
+        if not cells.keys() <= header.keys():
+            header |= {fold(key): key.strip() for key in record if fold(key) not in header}
             if len(header) > MAX_JSON_KEYS:
                 raise InputError(f"{name} has more than {MAX_JSON_KEYS:,} keys. Give one object for each row.")
-        check_cells(name, len(rows), len(header))
         if any(cells.values()):
-            rows.append([cells.get(field, "") for field in positions])
+            rows.append(tuple([cells.get(key, "") for key in header]))
             lines.append(line)
-    return Grid(tuple(header), [(*row, *[""] * (len(header) - len(row))) for row in rows], lines, unit, faults)
+        check_rows(name, len(rows))
+        check_cells(name, len(rows) * len(header))
+    padded = [row + ("",) * (len(header) - len(row)) for row in rows]
+    return Table(name, tuple(header.values()), padded, lines, unit, faults)
 
 
-def _json_lines(open_lines: Lines) -> Iterator[tuple[int, Any]]:
+def _json_lines(open_lines: Lines) -> Iterator[tuple[int, str]]:
     for number, written in enumerate(open_lines(), 1):
         line = written.strip().lstrip("\ufeff")
         if line and not line.startswith(("//", "```")):
-            yield number, _parsed(line)
+            yield number, line
 
 
 def _parsed(text: str) -> Any:
@@ -116,16 +75,15 @@ def _invalid(error: Exception) -> str:
     return f"not valid JSON ({getattr(error, 'msg', 'too long or too deeply nested')}). Write one whole object a line."
 
 
-def read_frame(name: str, frame: pd.DataFrame) -> Grid:
+def read_frame(name: str, frame: pd.DataFrame) -> Table:
     """Read a DataFrame, with its index as a column if that has a name. Rows are numbered from 0, as `iloc` does."""
-    if len(frame) > grid.MAX_ROWS:
-        raise too_many_rows(name)
+    check_rows(name, len(frame))
     frame = frame.reset_index([level for level in frame.index.names if level is not None and level not in frame])
     columns = (column.tolist() for _, column in frame.items())
-    return Grid(tuple(str(each).strip() for each in frame.columns), _rows(columns), range(len(frame)), "row", {})
+    return Table(name, tuple(str(each).strip() for each in frame.columns), _rows(columns), range(len(frame)), "row")
 
 
-def read_parquet(name: str, data: bytes) -> Grid:
+def read_parquet(name: str, data: bytes) -> Table:
     """Read a Parquet file. Class ids become their names where a Hugging Face dataset's file records them."""
     import pyarrow as pa
 
@@ -142,10 +100,10 @@ def read_parquet(name: str, data: bytes) -> Grid:
     rows = _rows(columns)
     lines = [line for line, row in enumerate(rows, 1) if any(row)]
     header = tuple(field.strip() for field in table.column_names)
-    return Grid(header, [rows[line - 1] for line in lines], lines, "row", {})
+    return Table(name, header, [rows[line - 1] for line in lines], lines, "row")
 
 
-def _rows(columns: Iterable[Sequence[object]]) -> list[tuple[str, ...]]:
+def _rows(columns: Iterable[Sequence[object]]) -> list[Row]:
     return list(zip(*(map(cell_text, column) for column in columns), strict=True))
 
 
@@ -162,11 +120,10 @@ def _measured_parquet(name: str, data: Any) -> Any:
     import pyarrow.parquet as pq
 
     about = pq.read_metadata(data)
-    if about.num_rows > grid.MAX_ROWS:
-        raise too_many_rows(name)
+    check_rows(name, about.num_rows)
     groups = map(about.row_group, range(about.num_row_groups))
     chunks = [(at, group.column(at)) for group in groups for at in range(about.num_columns)]
-    check_cells(name, sum(chunk.num_values for _, chunk in chunks), 1)
+    check_cells(name, sum(chunk.num_values for _, chunk in chunks))
     fixed = sum(chunk.num_values * max(about.schema.column(at).length, 0) for at, chunk in chunks)
     check_size(name, max(fixed, sum(chunk.total_uncompressed_size for _, chunk in chunks)))
     # Strings that share prefixes cannot be read as a dictionary, so they are expanded a few at a time.
@@ -174,7 +131,7 @@ def _measured_parquet(name: str, data: Any) -> Any:
     file = pq.ParquetFile(data, read_dictionary=sorted({at for at, _ in chunks} - prefixed))
     size = 0
     for group in range(about.num_row_groups):
-        for batch in file.iter_batches(64 if prefixed else grid.MAX_ROWS, [group], use_threads=False):
+        for batch in file.iter_batches(64 if prefixed else MAX_ROWS, [group], use_threads=False):
             size += sum(map(_expanded_size, batch.columns))
             check_size(name, size)
     return file

@@ -1,56 +1,43 @@
-"""The one table reader: CSV, TSV and their kin, JSON, Parquet and workbooks, with every cell as a string."""
+"""A table of strings, from a file of any format: its columns by name, its faulty rows, and its limits."""
 
-import codecs
-import io
 import math
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import filterfalse
+from statistics import mode
 from typing import Any
 
 from emostore.errors import InputError
-from emostore.inputs.delimited import Lines, read_delimited
-from emostore.inputs.grid import Grid, Row, TableSpec, fold, trimmed
-from emostore.inputs.sources import File, ending
-from emostore.inputs.structured import read_json, read_parquet
-from emostore.inputs.workbooks import read_workbook
+from emostore.inputs.cells import UNSTORABLE, Row, fold, is_number, quoted, to_number, trimmed, unstorable
 
-# Files that people mistake for tables or text, by their first bytes.
-_OTHER_FORMATS = {
-    rb"\x80[\x02-\x05]": "a Python pickle, which is never loaded because it can run code",
-    rb"%PDF-": "a PDF",
-    rb"\{\\rtf": "an RTF document",
-    rb"\$FL[23]": "an SPSS file",
-    rb"<stata_dta>": "a Stata file",
-    rb"(RD[AX][23]\n)?X\n\0\0": "an R data file",
-    rb"SQLite format": "an SQLite database",
-    rb"ARROW1|\xff\xff\xff\xff": "an Arrow file",
-}
-# What R, pandas and spreadsheets write for a missing value.
-MISSING = frozenset(("", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "-", "."))
-_NUMBER = re.compile(r"[+\-−]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?")
+MAX_ROWS = 2_000_000
+MAX_CELLS = 200_000_000
 _THOUSANDS = re.compile(r"[+\-−]?[1-9][0-9]{0,2},[0-9]{3}")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Table:
-    """A file's rows. `header` is empty if it has none; `name` is its base name and `checksum` its SHA-256.
+    """A file's rows, which may be ragged. `header` is empty if it has none, and `checksum` is the file's SHA-256.
 
-    A column is given by its position, or by its name in any case, with or without spaces and underscores. Bad rows are
-    gathered in `faults`, by line, so that one error can count them all: read a table inside `with table.checked()`.
+    A column is given by its position, or by its name in any case, with or without spaces and underscores. `lines`
+    numbers the rows for messages, in `unit`s. Bad rows are gathered in `faults`, by line, so that one error can count
+    them all: read a table inside `with table.checked()`.
     """
 
     name: str
-    checksum: str
     header: Row
     rows: list[Row]
     lines: Sequence[Any]
-    unit: str
-    faults: dict[int, str]
-    width: int
+    unit: str = "line"
+    faults: dict[int, str] = field(default_factory=dict)
+    checksum: str = ""
+    width: int = 0
+
+    def __post_init__(self) -> None:
+        self.width = self.width or len(self.header) or mode([len(trimmed(row)) for row in self.rows[:10_000]] or [0])
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -91,6 +78,12 @@ class Table:
             )
         return [row[position] if position < len(row) else "" for row in self.rows]
 
+    def cells(self, *names: str) -> list[str]:
+        """Return the stripped cells of the first of `names` that is a column, or empty ones if none is."""
+        if (position := self.find(*names)) is None:
+            return [""] * len(self)
+        return [cell.strip() for cell in self.column(position, optional=True)]
+
     def numbers(self, column: str | int, *, empty: float | None = None) -> list[float]:
         """Return a column as finite numbers, with decimal points or commas. Empty cells are faults, or `empty`."""
         cells = [cell.strip() for cell in self.column(column, optional=empty is not None)]
@@ -125,6 +118,13 @@ class Table:
             if cell in messages:
                 self.fault(row, messages[cell])
 
+    def storable(self, cells: list[str]) -> list[str]:
+        """Record a fault for each of a column's `cells` that a store cannot hold, and return them."""
+        unusual = set(filterfalse(str.isprintable, cells))  # far quicker than searching every cell
+        found = filter(None, map(UNSTORABLE.search, unusual))
+        self.fault_cells(cells, {each.string: unstorable(each[0]) for each in found})
+        return cells
+
     @contextmanager
     def checked(self) -> Iterator["Table"]:
         """Raise one error for all the bad rows when the block ends. They go before any error that they may cause."""
@@ -148,30 +148,22 @@ def _bare(name: str) -> str:
     return fold(name).replace(" ", "").replace("_", "")
 
 
-def read_table(file: File, encoding: str, spec: TableSpec) -> Table:
-    """Read the table that `spec` describes, skipping any title above it and any empty rows."""
-    return to_table(file.name, file.checksum, _grid(file, encoding, spec))
-
-
-def to_table(name: str, checksum: str, grid: Grid) -> Table:
-    """Return a grid as a table, without a last row of totals. A row with too many fields is a fault."""
-    header, rows, lines, unit, faults = grid
-    if rows and _ends_with_totals(rows):
-        rows, lines = rows[:-1], lines[:-1]
-    width = len(header) or max(Counter(len(trimmed(row)) for row in rows[:10_000]).most_common(1), default=(0, 0))[0]
-    table = Table(name, checksum, header, rows, lines, unit, faults, width)
-    if not rows:
+def tidied(table: Table) -> Table:
+    """Return a table that was just read without a last row of totals. A row with too many fields is a fault."""
+    if table.rows and _ends_with_totals(table.rows):
+        table = replace(table, rows=table.rows[:-1], lines=table.lines[:-1])
+    if not table.rows:
         table.check()
-        raise InputError(f"{name} has no rows{' below its header' if header else ''}.")
-    # Empty fields at the end of most rows are padding. On one row, they are what a stray separator pushed out.
-    lengths = Counter(map(len, rows))
-    padded = max(width, min(lengths, key=lambda length: (-lengths[length], length)) if unit == "line" else max(lengths))
-    for position, row in enumerate(rows):
-        if len(row) > width and (len(row) > padded or len(trimmed(row)) > width):
-            fields = max(len(row) - padded + width, len(trimmed(row)))
+        raise InputError(f"{table.name} has no rows{' below its header' if table.header else ''}.")
+    width, lengths = table.width, Counter(map(len, table.rows))
+    # Empty fields at the end of most lines are padding. On one line, they are what a stray separator pushed out.
+    usual = min(lengths, key=lambda length: (-lengths[length], length))
+    padded = max(width, usual if table.unit == "line" else max(lengths))
+    for at, row in enumerate(table.rows if max(lengths) > width else ()):
+        if (fields := max(len(row) - padded + width, len(trimmed(row)))) > width:
             table.fault(
-                position,
-                f"the row has {fields} fields, but {'the header has' if header else 'the others have'} {width}. "
+                at,
+                f"the row has {fields} fields, but {'the header has' if table.header else 'the others have'} {width}. "
                 "Put quotes around a cell that holds the separator, and name every column.",
             )
     return table
@@ -192,87 +184,24 @@ def _ends_with_totals(rows: list[Row]) -> bool:
     return exceeds
 
 
-def _grid(file: File, encoding: str, spec: TableSpec) -> Grid:
-    name, data, _ = file
-    if data.startswith(b"PAR1") or ending(name) == ".parquet":
-        return read_parquet(name, data)
-    if ending(name) in (".docx", ".doc", ".odt", ".numbers", ".zip"):
-        raise InputError(f"{name}: {ending(name)} files are not read. Save it as CSV, xlsx or plain text.")
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")) or ending(name) == ".xlsx":
-        return read_workbook(name, data, spec)
-    with lines_of(file, encoding) as open_lines:
-        return (
-            read_json(name, open_lines)
-            if is_json(name, open_lines().read(2000))
-            else read_delimited(name, open_lines, spec)
+def places(tables: Iterable[Table]) -> list[tuple[Table, int]]:
+    """Return the table and the position there of each row of all `tables`."""
+    return [(table, row) for table in tables for row in range(len(table))]
+
+
+def check_rows(name: str, rows: int) -> None:
+    """Refuse a table past `MAX_ROWS`."""
+    if rows > MAX_ROWS:
+        raise InputError(
+            f"{name} has more than {MAX_ROWS:,} rows, which is the limit. "
+            "Use a sample of it or, for a corpus, name the words to look for with --words."
         )
 
 
-def is_json(name: str, start: str) -> bool:
-    """Whether a text file is JSON, by its name or its start."""
-    return ending(name) in (".jsonl", ".ndjson", ".json") or bool(re.match(r'\s*\{\s*"[^"\n]*"\s*:', start))
-
-
-@contextmanager
-def lines_of(file: File, encoding: str) -> Iterator[Lines]:
-    """Yield a function that opens a text file's lines afresh. It waits as UTF-8, which is far smaller than a string."""
-    for signature, what in _OTHER_FORMATS.items():
-        if re.match(signature, file.data):
-            raise InputError(f"{file.name} is {what}. Save it as CSV, Parquet or plain text.")
-    with decoding(file.name, encoding, file.data):
-        data = file.data if encoding == "utf-8" else file.data.decode(encoding).encode()
-        # CR CR LF ends the lines of a CSV file that was written in text mode on Windows.
-        data = data.removeprefix(codecs.BOM_UTF8).replace(b"\r\r\n", b"\r\n")
-        if b"\0" in data[:4]:  # UTF-16 without a byte order mark is valid UTF-8
-            raise UnicodeError
-        yield lambda: io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", newline="")
-
-
-def decode(file: File, encoding: str) -> str:
-    """Return a file's text, without a byte order mark."""
-    with lines_of(file, encoding) as open_lines:
-        return open_lines().read()
-
-
-@contextmanager
-def decoding(name: str, encoding: str, data: bytes = b"") -> Iterator[None]:
-    """Explain a failure to decode a file, with the line if its `data` is at hand."""
-    try:
-        "".encode(encoding)  # refuses a codec that is not for text, such as hex
-    except LookupError:
-        raise InputError(f"Unknown --encoding {encoding!r}. Usual ones are utf-8, cp1252 and utf-16.") from None
-    try:
-        yield
-    except UnicodeError:
-        place = ""
-        try:
-            data.decode(encoding)
-        except UnicodeError as error:
-            line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-            place = f", line {line}: the file"
-        raise InputError(
-            f"{name}{place} is not {encoding} text. "
-            "Save it as UTF-8, or name its encoding with --encoding, such as cp1252 or utf-16."
-        ) from None
-
-
-def to_number(cell: str) -> float | None:
-    """Return the finite number that `cell` writes in digits, if it does. `nan` and `infinity` are words."""
-    if len(cell) > 400:
-        return None
-    cell = unicodedata.normalize("NFKC", cell).strip()
-    value = float(cell.replace(",", ".").replace("−", "-")) if _NUMBER.fullmatch(cell) else math.inf
-    return value if math.isfinite(value) else None
-
-
-def is_number(cell: str) -> bool:
-    """Whether `cell` is a number."""
-    return to_number(cell) is not None
-
-
-def quoted(cell: str) -> str:
-    """Return a cell as messages show it: short, with control characters escaped."""
-    return repr(cell if len(cell) <= 40 else cell[:37] + "...")
+def check_cells(name: str, cells: int) -> None:
+    """Refuse a table past `MAX_CELLS`."""
+    if cells > MAX_CELLS:
+        raise InputError(f"{name} has more than {MAX_CELLS:,} cells, which is the limit. Save only the needed columns.")
 
 
 def shown_columns(header: Iterable[str]) -> str:

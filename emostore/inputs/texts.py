@@ -1,41 +1,32 @@
-"""The rows of any source as texts, with their kept columns and their own spans."""
+"""Read texts one after another, from sources of any size, for the commands that label them."""
 
 import io
-import os
-from collections import defaultdict
+import json
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
-from itertools import repeat
 from pathlib import Path
 
 import pandas as pd
 
 from emostore.errors import InputError
-from emostore.inputs.dates import DateOrder, iso_dates
-from emostore.inputs.grid import fold
-from emostore.inputs.labels import UNSTORABLE, read_labels
-from emostore.inputs.records import CorpusSource, Labels, Span, Text
-from emostore.inputs.sources import (
-    COMPRESSED,
-    TABLE_FILES,
-    ending,
-    is_bundle,
-    named_paths,
-    open_bytes,
-)
-from emostore.inputs.spans import Marks, find_marks
-from emostore.inputs.structured import parse_nested
-from emostore.inputs.table import Table, decoding, no_column
-from emostore.inputs.text_tables import given_texts, source_tables, table_parts
+from emostore.inputs.cells import UNSTORABLE, unstorable
+from emostore.inputs.dates import DateOrder
+from emostore.inputs.formats import decoding, is_json
+from emostore.inputs.labels import read_labels
+from emostore.inputs.records import CorpusSource, Labels, Text
+from emostore.inputs.rows import MAX_CHARACTERS, TOO_LONG, Rows, date_spellings, table_rows, text_cells
+from emostore.inputs.sources import COMPRESSED, TABLE_FILES, File, ending, files_in, is_bundle, named_paths, open_bytes
+from emostore.inputs.spans import find_marks
+from emostore.inputs.table import Table
+from emostore.inputs.text_tables import corpus_spec, file_table, given_texts, source_tables
 from emostore.progress import SILENT, Progress
 
-MAX_CHARACTERS = 100_000
 NO_TEXT = frozenset(("[deleted]", "[removed]", "[ Removed by Reddit ]", "[deleted by user]"))
 """What Reddit leaves in place of a text."""
-TOO_LONG = (
-    f"the text is longer than the limit of {MAX_CHARACTERS:,} characters. "
-    "Split it into sentences or paragraphs, as `emostore extract --cut sentences` does."
-)
+_PART_CHARACTERS = 2**23
+_MOST_LINES_IN_A_CELL = 100_000
 
 
 def read_texts(
@@ -55,51 +46,44 @@ def read_texts(
     after an hour's work.
     """
     keep_columns, paths = listed(keep_columns), named_paths(source)
+    file = paths[0] if len(paths) == 1 and not is_bundle(paths[0]) else None
+    is_dump = file and file.suffix.lower() in COMPRESSED and not ending(file.name)
     if text_column is None and not keep_columns:
-        if len(paths) == 1 and _holds_lines(paths[0]):
-            for _ in _lines(paths[0], encoding) if paths[0].is_file() else ():  # a pipe can be read only once
+        if file and not is_dump and ending(file.name) not in TABLE_FILES:
+            for _ in _lines(file, encoding) if file.is_file() else ():  # a pipe can be read only once
                 pass
-            return _lines(paths[0], encoding)
+            return _lines(file, encoding)
         if not (paths or isinstance(source, pd.DataFrame | Mapping)):
             return _items(source)
     column = str(text_column or "text")
 
-    def rows(tables: Iterable[Table]) -> Iterator[Text]:
-        for table in tables:
-            with table.checked():
-                cells = text_cells(table, table.position(column, "--text-column"))
-                marks = find_marks(table, cells, None, keep_columns) if spans else None
-                labels = read_labels(marks.table, "label", (), taken=None) if marks else [()] * len(table)
-                texts = table_texts(table, cells, keep_columns, marks, labels, repeat(""))
-                fault_long_texts(table, texts)
-            yield from texts
+    def read(table: Table) -> Rows:
+        with table.checked():
+            texts = text_cells(table, table.position(column, "--text-column"))
+            table.fault_cells(texts, {text: TOO_LONG for text in texts if len(text) > MAX_CHARACTERS})
+            marks = find_marks(table, texts, None, keep_columns) if spans else None
+            labels: list[Labels] = read_labels(marks.table, "label", (), taken=None) if marks else [()] * len(table)
+            return table_rows(table, texts, keep_columns, marks, labels)
 
-    if len(paths) == 1 and _can_stream(paths[0]):
-        parts = partial(table_parts, paths[0], column, encoding)
+    if file and file.is_file() and (is_dump or ending(file.name) in (".csv", ".tsv", ".jsonl", ".ndjson")):
+        parts = partial(_table_parts, file, column, encoding)
         # A corpus with spans is small, and a part of it might have none.
-        if next(rows(parts())).spans is None:
-            iso = date_spellings(rows(parts()), dates)
-            return (with_iso_dates(text, iso) for text in rows(parts()))
-    texts = list(rows(source_tables(source, column, encoding, progress)))
-    iso = date_spellings(texts, dates)
-    return (with_iso_dates(text, iso) for text in texts)
+        if read(next(parts())).spans[0] is None:
+            return _texts(map(read, parts()), date_spellings(map(read, parts()), dates))
+    whole = list(map(read, source_tables(source, column, encoding, progress)))
+    return _texts(whole, date_spellings(whole, dates))
+
+
+def _texts(parts: Iterable[Rows], spellings: dict[str, dict[str, str]]) -> Iterator[Text]:
+    for rows in parts:
+        rows.respell(spellings)
+        for at, text in enumerate(rows.texts):
+            yield Text(text, {name: cells[at] for name, cells in rows.kept.items()}, rows.spans[at])
 
 
 def listed(names: Sequence[str]) -> Sequence[str]:
     """Return names that may have been given as `a,b`."""
     return names.split(",") if isinstance(names, str) and names else names
-
-
-def _holds_lines(path: Path) -> bool:
-    return not (is_bundle(path) or _is_dump(path) or ending(path.name) in TABLE_FILES)
-
-
-def _can_stream(path: Path) -> bool:
-    return path.is_file() and (_is_dump(path) or ending(path.name) in (".csv", ".tsv", ".jsonl", ".ndjson"))
-
-
-def _is_dump(path: Path) -> bool:
-    return path.suffix.lower() in COMPRESSED and not ending(path.name)
 
 
 def _lines(path: Path, encoding: str) -> Iterator[Text]:
@@ -117,93 +101,39 @@ def _lines(path: Path, encoding: str) -> Iterator[Text]:
 def _items(items: CorpusSource) -> Iterator[Text]:
     for number, text in enumerate(given_texts(items)):
         if (found := UNSTORABLE.search(text)) or len(text) > MAX_CHARACTERS:
-            raise InputError(f"Text {number}: {_unstorable(found[0]) if found else TOO_LONG}")
+            raise InputError(f"Text {number}: {unstorable(found[0]) if found else TOO_LONG}")
         yield Text(text, {})
 
 
-def text_cells(table: Table, position: int) -> list[str]:
-    """Return a column of texts. One that a store cannot hold is a fault."""
-    texts = table.column(position)
-    if any(texts) and all(isinstance(parse_nested(text), list | dict) for text in texts if text):
-        table.fault(0, "the text is a list or an object. Give whole sentences, in the column of --text-column.")
-    return _storable(table, texts)
+def _table_parts(path: Path, text_column: str, encoding: str) -> Iterator[Table]:
+    """Read a large table in parts. Each is read as a file of its own, below the first part's header and first row."""
+    spec = corpus_spec(text_column, files_in(path.parent, 0))
+    top: list[str] = []
+    passed = 0
+    for lines in _whole_rows(path, encoding):
+        part = File(path.name, "".join(top + lines).encode(), "")
+        table = file_table(part, text_column, "utf-8", spec)
+        own, shift = table.without_first(bisect_right(table.lines, len(top))), passed - len(top)
+        faults = {line + shift: fault for line, fault in own.faults.items()}
+        yield replace(own, lines=[line + shift for line in own.lines], faults=faults)
+        if not top:
+            top = lines[: next((line - 1 for line in table.lines if line > table.lines[0]), None)]
+            if is_json(path.name, "".join(top).lstrip("\ufeff")):
+                top.append(json.dumps(dict.fromkeys(table.header)) + "\n")  # every key, since a part may lack one
+        passed += len(lines)
 
 
-def fault_long_texts(table: Table, rows: Sequence[Text]) -> None:
-    """Record a fault for each text past `MAX_CHARACTERS`."""
-    for row, text in enumerate(rows):
-        if len(text.text) > MAX_CHARACTERS:
-            table.fault(row, TOO_LONG)
-
-
-def table_texts(
-    table: Table,
-    texts: list[str],
-    keep_columns: Sequence[str],
-    marks: Marks | None,
-    labels: Sequence[Labels],
-    splits: Iterable[str],
-) -> list[Text]:
-    """Return a table's rows. `labels` has an entry for each row of `marks` or, if there are none, of the table."""
-    listed_spans = marks.table if marks and marks.list_column is not None else None
-    fields = [name for name in keep_columns if listed_spans and listed_spans.find(name) is not None]
-    fields = [name for name in fields if marks and table.find(name) in (None, marks.list_column)]
-    columns = _kept(table, [name for name in keep_columns if name not in fields])
-    if marks is None:
-        return list(map(Text, texts, columns, repeat(None), labels, splits))
-    spans: list[dict[tuple[int, int], Span]] = [{} for _ in texts]
-    own: list[Labels] = [()] * len(texts)
-    about = _kept(marks.table, fields) if listed_spans else map(dict, columns)
-    for row, offsets, each, kept in zip(marks.owners, marks.offsets, labels, about, strict=True):
-        if offsets:
-            earlier = spans[row].get(offsets, Span(*offsets, (), kept))  # tools list a span once for each label
-            spans[row][offsets] = earlier._replace(labels=tuple(sorted({*earlier.labels, *each})))
-        else:
-            own[row] = each
-    return list(map(Text, texts, columns, (tuple(each.values()) for each in spans), own, splits))
-
-
-def _kept(table: Table, names: Sequence[str]) -> list[dict[str, str]]:
-    """Return each row's kept cells, named as the user wrote. `file` and `folder` say where a row is from."""
-    cells: dict[str, list[str]] = {}
-    positions = set()
-    for name in map(str.strip, names):
-        if not name:
-            raise no_column(table.name, name, table.header, "--keep-columns")
-        if fold(name) in ("file", "folder") and table.find(name) is None:
-            files = table.column("file") if table.unit == "file" else [table.name] * len(table)
-            cells[name] = _storable(table, [each if fold(name) == "file" else os.path.dirname(each) for each in files])
-        elif (position := table.position(name, "--keep-columns")) not in positions:
-            positions.add(position)
-            cells[name] = _storable(table, table.column(position, optional=True))
-    rows = [dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True)]
-    return rows or [{} for _ in table.rows]
-
-
-def date_spellings(texts: Iterable[Text], order: DateOrder) -> dict[tuple[str, str], str]:
-    """Map a kept column's name and a date in it to ISO. All rows count, since a few may not show which is the day."""
-    values: dict[str, dict[str, None]] = defaultdict(dict)
-    for text in texts:
-        for columns in text.all_columns():
-            for name, cell in columns.items():
-                values[name][cell] = None
-    spellings = ((name, zip(cells, iso_dates(list(cells), name, order), strict=True)) for name, cells in values.items())
-    return {(name, cell): date for name, pairs in spellings for cell, date in pairs if date != cell}
-
-
-def with_iso_dates(text: Text, spellings: Mapping[tuple[str, str], str]) -> Text:
-    """Rewrite the dates among a row's kept cells, and return the row."""
-    for columns in text.all_columns() if spellings else ():
-        columns.update({name: spellings.get((name, cell), cell) for name, cell in columns.items()})
-    return text
-
-
-def _storable(table: Table, cells: list[str]) -> list[str]:
-    found = filter(None, map(UNSTORABLE.search, set(cells)))
-    table.fault_cells(cells, {each.string: _unstorable(each[0]) for each in found})
-    return cells
-
-
-def _unstorable(character: str) -> str:
-    what = "a NUL character" if character == "\0" else f"half of a character (U+{ord(character):04X})"
-    return f"it holds {what}, which cannot be stored. Remove it, or check --encoding."
+def _whole_rows(path: Path, encoding: str) -> Iterator[list[str]]:
+    """Yield a file's lines, a few megabytes at a time, without parting those of one quoted cell."""
+    with open_bytes(path) as data, decoding(path.name, encoding):
+        file = io.TextIOWrapper(data, encoding, newline="")
+        text = file.read(_PART_CHARACTERS)
+        while True:
+            more = [file.readline(_PART_CHARACTERS)]
+            quotes = 0 if text.lstrip("\ufeff \r\n").startswith("{") else text.count('"') + more[0].count('"')
+            while quotes % 2 and more[-1] and len(more) < _MOST_LINES_IN_A_CELL:
+                more.append(file.readline(_PART_CHARACTERS))
+                quotes += more[-1].count('"')
+            yield io.StringIO("".join([text, *more]).replace("\r\r\n", "\r\n"), newline="").readlines()
+            if not (text := file.read(_PART_CHARACTERS)):
+                return

@@ -9,16 +9,18 @@ from itertools import islice
 from typing import Any
 
 from emostore.errors import InputError
-from emostore.inputs.grid import HEAD_ROWS, Grid, NoTableError, Row, TableSpec, collect
+from emostore.inputs.cells import Row, cell_text
+from emostore.inputs.grid import HEAD_ROWS, NoTableError, TableSpec, collect
 from emostore.inputs.sources import check_size
-from emostore.inputs.structured import brief, cell_text
+from emostore.inputs.structured import brief
+from emostore.inputs.table import Table
 
 _MOST_EMPTY_CELLS = 20_000_000
 # pandas and openpyxl save a text such as "=) so glad" as a formula with no value, which calamine reads as empty.
 _UNCALCULATED = re.compile(rb"<c (r=\"\w+\")[^<>]*><f>([^<]*)</f>(?:<v ?/>|<v></v>)?</c>")
 
 
-def read_workbook(name: str, data: bytes, spec: TableSpec) -> Grid:
+def read_workbook(name: str, data: bytes, spec: TableSpec) -> Table:
     """Read the one visible sheet that holds the expected table. A formula gives its saved value."""
     from python_calamine import CalamineError, SheetTypeEnum, SheetVisibleEnum, load_workbook
 
@@ -40,7 +42,7 @@ def read_workbook(name: str, data: bytes, spec: TableSpec) -> Grid:
     starts = {title: start for title, head in heads.items() if (start := spec.named_start(head))}
     starts = starts or {title: start for title, head in heads.items() if (start := spec.unnamed_start(head))}
     if not starts:
-        raise NoTableError(name, [row for head in heads.values() for row in head if any(row)][:5])
+        raise NoTableError(name, [row for head in heads.values() for row in head if any(row)][:5], spec)
     if len(starts) > 1:
         raise InputError(
             f"{name} has such a table on several sheets ({', '.join(map(repr, starts))}). "

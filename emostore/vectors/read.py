@@ -18,6 +18,8 @@ import numpy as np
 
 from emostore.errors import InputError, unknown
 from emostore.inputs.catalog import CATALOG
+from emostore.inputs.cells import quoted
+from emostore.inputs.formats import decoding
 from emostore.inputs.sources import FilePath, files_in, locate, open_bytes
 from emostore.progress import SILENT, Progress
 from emostore.vectors.record import WordVectors
@@ -42,30 +44,20 @@ def read_vectors(
 
     `source` is a path or a fetched name. It may be compressed, or name a member of a zip as `ARCHIVE.zip/MEMBER`.
     """
-    try:
-        "".encode(encoding)  # refuses a codec that is not for text, such as hex
-        codec = codecs.lookup(encoding).name
-    except LookupError:
-        raise InputError(f"Unknown --encoding {encoding!r}. Try utf-8, cp1252 or latin-1.") from None
-    words: list[str] = []
-    parts = []
     path = _file_of(source)
     name = path.name
-    with open_bytes(path) as file:
+    words: list[str] = []
+    parts = []
+    with decoding(name, encoding), open_bytes(path) as file:
         progress.start(f"Reading {name}")
-        try:
-            for block_words, block in _blocks(file, name, codec, progress):
-                words += block_words
-                parts.append(block)
-                _check_size(name, len(words), block.shape[1])
-                if not (finite := np.isfinite(block).all(axis=1)).all():
-                    word = block_words[int(finite.argmin())]
-                    raise InputError(f"{name}: the vector of {word[:40]!r} holds nan or infinity. Remove that word.")
-                progress.advance(len(block))
-        except UnicodeError:
-            raise InputError(
-                f"{name} is not {encoding} text. Name its encoding with --encoding, such as cp1252 or latin-1."
-            ) from None
+        for block_words, block in _blocks(file, name, codecs.lookup(encoding).name, progress):
+            words += block_words
+            parts.append(block)
+            _check_size(name, len(words), block.shape[1])
+            if not (finite := np.isfinite(block).all(axis=1)).all():
+                word = block_words[int(finite.argmin())]
+                raise InputError(f"{name}: the vector of {quoted(word)} holds nan or infinity. Remove that word.")
+            progress.advance(len(block))
     if not words:
         raise InputError(f"{name} holds no word vectors.")
     return WordVectors(words, np.concatenate(parts), language)
@@ -243,7 +235,7 @@ def _split(number: int, line: str, name: str, dimensions: int) -> tuple[str, str
     """Return the word and the numbers of a line: the last `dimensions` fields are the vector, the rest is the word."""
     fields = _GAP.split(line)
     word, values = fields[:-dimensions], fields[-dimensions:]
-    where = f"{name}, line {number:,} ({fields[0][:40]!r})"
+    where = f"{name}, line {number:,} ({quoted(fields[0])})"
     # Numbers among the word's later parts are surplus values, or two lines run together.
     if not word or any(map(_NUMBER.fullmatch, word[1:])):
         raise InputError(
@@ -252,5 +244,5 @@ def _split(number: int, line: str, name: str, dimensions: int) -> tuple[str, str
         )
     if not all(map(_NUMBER.fullmatch, values)):
         wrong = next(value for value in values if not _NUMBER.fullmatch(value))
-        raise InputError(f"{where}: {wrong[:40]!r} is not a number, and a word needs {dimensions:,}. Mend the line.")
+        raise InputError(f"{where}: {quoted(wrong)} is not a number, and a word needs {dimensions:,}. Mend the line.")
     return " ".join(word), " ".join(values)

@@ -8,6 +8,7 @@ from openpyxl import Workbook
 
 from emostore.errors import InputError
 from emostore.inputs.corpus import read_corpus
+from emostore.inputs.texts import read_texts
 
 
 def column(corpus, name):
@@ -229,6 +230,9 @@ class TestGoEmotions:
             {"train.tsv", "dev.tsv", "test.tsv"},
         )
         assert "CC BY 4.0" in corpus.origin.terms
+
+    def test_its_texts_can_be_read_one_by_one(self, folder):
+        assert [row.text for row in read_texts(folder)] == ['a "b" c', "null", "thanks, wow", "text"]
 
     def test_other_files_beside_the_splits(self, folder, write):
         write("junk", "go/train.tsv.bak")

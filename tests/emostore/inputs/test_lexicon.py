@@ -62,6 +62,16 @@ def test_lexicon_without_scores(write, content):
     assert entries(write(content)) == [("#mad", "anger", 1), ("wild", "anger", 1), ("wild", "joy", 1)]
 
 
+def test_full_width_letters_are_the_same_word_and_emoji_stay(write):
+    content = "word,emotion\nＷｉｌｄ,joy\nwild,anger\nﾑｶﾂｸ,anger\n‼️,fear\n"
+    assert entries(write(content)) == [
+        ("wild", "anger", 1),
+        ("wild", "joy", 1),
+        ("‼️", "fear", 1),
+        ("ムカツク", "anger", 1),
+    ]
+
+
 def test_own_emotions(write):
     expected = [("toll", "freude", 7), ("toll", "wut", 2)]
     assert entries(write("word,Wut,Freude\ntoll,2,7\n")) == expected

@@ -15,7 +15,7 @@ import pytest
 from emostore.errors import InputError
 from emostore.inputs import grid, sources
 from emostore.inputs.corpus import read_corpus
-from emostore.inputs.table import read_table
+from emostore.inputs.formats import read_table
 
 LONG = "a" * 20_000
 SHEET = "xl/worksheets/sheet1.xml"
@@ -25,7 +25,7 @@ SHEET = "xl/worksheets/sheet1.xml"
 def small_limits(monkeypatch):
     monkeypatch.setattr(sources, "MAX_BYTES", 1_000_000)
     monkeypatch.setattr(sources, "_UNMEASURED_BYTES", 1_000)
-    monkeypatch.setattr(grid, "MAX_CELLS", 100_000)
+    monkeypatch.setattr("emostore.inputs.table.MAX_CELLS", 100_000)
 
 
 def zipped(members):

@@ -13,10 +13,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from emostore.errors import InputError
-from emostore.inputs import delimited, grid, sources
+from emostore.inputs import delimited, sources, table
+from emostore.inputs.cells import is_number
+from emostore.inputs.formats import read_table
 from emostore.inputs.grid import TableSpec
 from emostore.inputs.sources import locate, read_file
-from emostore.inputs.table import is_number, read_table
 
 ROWS = [("so mad, really", "anger"), ('a "b" c', "joy"), ("#café; two\nlines", "joy")]
 CLEAN = 'text,label\n"so mad, really",anger\n"a ""b"" c",joy\n"#café; two\nlines",joy\n'
@@ -25,9 +26,9 @@ CLEAN = 'text,label\n"so mad, really",anger\n"a ""b"" c",joy\n"#café; two\nline
 def read(path, column=None, encoding="utf-8", **spec):
     if column:
         spec["is_header"] = lambda cells: column in cells
-    table = read_table(read_file(locate(path)), encoding, TableSpec(**spec))
-    table.check()
-    return table
+    found = read_table(read_file(locate(path)), encoding, TableSpec(**spec))
+    found.check()
+    return found
 
 
 def pairs(path, **options):
@@ -270,8 +271,8 @@ def test_word_lists_with_or_without_a_header(write, content, header):
 
 def test_numbers(write):
     def numbers(*cells):
-        with read(write("w;n\n" + "".join(f"a;{cell}\n" for cell in cells))).checked() as table:
-            return table.numbers("n")
+        with read(write("w;n\n" + "".join(f"a;{cell}\n" for cell in cells))).checked() as found:
+            return found.numbers("n")
 
     assert numbers("0,5", "1,000", " .25 ", "−1", "1E-2", "３") == [0.5, 1, 0.25, -1, 0.01, 3]
     for cell in ("nan", "inf", "1e999", "1_0", ""):
@@ -288,16 +289,18 @@ def test_totals_row_is_dropped_but_the_word_total_is_not(write):
 
 @pytest.mark.parametrize("form", ["clean", "JSON Lines", "Parquet", "xlsx"])
 def test_row_limit(write, monkeypatch, form):
-    monkeypatch.setattr(grid, "MAX_ROWS", 3)
+    monkeypatch.setattr(table, "MAX_ROWS", 3)
     assert len(pairs(write(FORMS[form]))) == 3
-    monkeypatch.setattr(grid, "MAX_ROWS", 2)
+    monkeypatch.setattr(table, "MAX_ROWS", 2)
     with pytest.raises(InputError, match="more than 2 rows"):
         pairs(write(FORMS[form]))
 
 
 def test_a_far_longer_table_is_refused_before_it_is_read(write, monkeypatch):
     monkeypatch.setattr(delimited, "MAX_ROWS", 10)
-    with pytest.raises(InputError, match="rows, which is the limit"):
+    monkeypatch.setattr(table, "MAX_ROWS", 10)
+    with monkeypatch.context() as patch, pytest.raises(InputError, match="rows, which is the limit"):
+        patch.delattr(delimited, "collect")
         pairs(write("text,label\n" + "a,joy\n" * 300))
     assert len(pairs(write("text,label\n" + '"a' + "\nb" * 300 + '",joy\n' + "\n" * 300))) == 1
 

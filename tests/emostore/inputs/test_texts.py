@@ -15,7 +15,6 @@ import pandas as pd
 import pytest
 
 from emostore.errors import InputError
-from emostore.inputs import text_tables
 from emostore.inputs.corpus import read_corpus
 from emostore.inputs.lexicon import read_lexicon
 from emostore.inputs.sources import zstd
@@ -205,7 +204,7 @@ class TestReadTexts:
 
     @pytest.mark.parametrize("name", ["a.csv", "a.tsv", "a.jsonl"])
     def test_a_table_in_parts(self, write, monkeypatch, name):
-        monkeypatch.setattr(text_tables, "_PART_CHARACTERS", 100)
+        monkeypatch.setattr("emostore.inputs.texts._PART_CHARACTERS", 100)
         rows = [(f'text {n}, "quoted"\nand on', f"{n + 1}/02/2020" if n < 15 else "") for n in range(25)]
         content = io.StringIO()
         if name == "a.jsonl":

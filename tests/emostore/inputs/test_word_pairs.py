@@ -36,6 +36,8 @@ def test_layouts_of_word_pairs(save, text):
         ("a,b,1\nc,d,high\n", "line 2.*'high'"),
         ("word1,word2,rating\na,b,n/a\nc,d,1\ne,f,2\n", "line 2.*'n/a'"),
         ("a,b,1\nc,,2\n", "line 2.*missing"),
+        ('{"word1": "cut \\ud83d", "word2": "b", "rating": 1}', "line 1.*half of a character"),
+        ("a,b\nc,d\n", "two words and a rating"),
         ("1,a,b,1\n2,c,d,2\n", "word1 and word2"),
     ],
 )

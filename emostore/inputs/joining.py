@@ -1,0 +1,159 @@
+"""Make one text of the rows that are about it: a row for each span, for each rater or for each answer."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import filterfalse
+from statistics import fmean
+
+from emostore.inputs.cells import fold, quoted, to_flag, to_number
+from emostore.inputs.labels import RATER_COLUMNS
+from emostore.inputs.records import Labels, Span, Spans
+from emostore.inputs.rows import Rows
+from emostore.inputs.table import Table, places
+from emostore.progress import Progress
+
+AGREEING_RATERS = 2
+
+
+def joined(
+    tables: Sequence[Table], rows: Rows, rows_are_spans: bool, ratings: Collection[str], progress: Progress
+) -> Rows:
+    """Join the `rows` of `tables` that have one text, if they are spans or answers. Only accepted answers are kept.
+
+    Where a text has several raters, a label or a span counts if two of them give it, and numbers are averaged.
+    """
+    has_raters = any(table.find(*RATER_COLUMNS) is not None for table in tables)
+    if not (rows_are_spans or has_raters or any(map(_verdicts, tables))):
+        return rows
+    raters = [rater for table in tables for rater in table.cells(*RATER_COLUMNS)]
+    verdicts = [verdict for table in tables for verdict in _verdicts(table) or ["accept"] * len(table)]
+    is_yes_or_no = [flag for table in tables for flag in [_asks_yes_or_no(table)] * len(table)]
+    ids = _item_ids(tables, rows) if has_raters else None
+    groups: dict[tuple[str, str], list[int]] = defaultdict(list)
+    for at, text in enumerate(rows.texts):
+        if verdicts[at] != "ignore":  # Spaces make a difference only where spans count them.
+            groups[" ".join(text.split()) if rows.spans[at] is None else text, ids[at] if ids else ""].append(at)
+
+    numbers = {*ratings, *filterfalse(_is_id, rows.kept_cells() if has_raters else ())}
+    origins = places(tables)
+    firsts, rated = [], 0
+    for group in groups.values():
+        if not (accepted := [at for at in group if verdicts[at] == "accept"]):
+            continue
+        has_several = len({raters[at] for at in group}) > 1
+        if has_several:
+            _keep_agreed(rows, {at: raters[at] for at in group}, accepted, is_yes_or_no[group[0]])
+            rated += 1
+        if len(group) > 1:
+            _merge(rows, accepted, numbers if has_several else ratings)
+            rows.splits[accepted[0]] = _one_split(rows, group, origins)
+        firsts.append(accepted[0])
+
+    for table in tables:
+        table.check()
+    name = tables[0].name
+    if refused := len(verdicts) - verdicts.count("accept"):
+        progress.note(f"{name}: left out {refused:,} of the answers, which were rejected, ignored or unclear.")
+    if rated:
+        progress.note(f"{name}: {rated:,} of the texts have several raters. A label counts where two agree.")
+    return rows.take(firsts)
+
+
+def _verdicts(table: Table) -> list[str]:
+    """Return Prodigy's `answer` for each row; none means not annotated. In GoEmotions, unclear is rejected."""
+    if table.find("example_very_unclear") is not None:
+        return ["reject" if to_flag(cell) else "accept" for cell in table.cells("example_very_unclear")]
+    answers = [fold(cell) for cell in table.cells("answer")] if table.find("answer") is not None else []
+    is_prodigy = any(answers) and set(answers) <= {"accept", "reject", "ignore", ""}
+    return [answer or "ignore" for answer in answers] if is_prodigy else []
+
+
+def _asks_yes_or_no(table: Table) -> bool:
+    """Whether a table holds Prodigy's binary tasks, whose answers speak only of the labels that they show."""
+    views = set(table.cells("_view_id")) if table.find("_view_id") is not None else set()
+    is_choice = table.find("accept", "example_very_unclear") is not None
+    return bool(_verdicts(table)) and not is_choice and views <= {"classification", "ner"}
+
+
+def _item_ids(tables: Sequence[Table], rows: Rows) -> list[str] | None:
+    """Return the column `id` if it names what was rated and not the row. Two comments may have the same words."""
+    if any(table.find("id") is None for table in tables):
+        return None
+    ids = [cell for table in tables for cell in table.cells("id")]
+    pairs = set(zip(ids, rows.texts, strict=True))
+    return ids if len(set(ids)) == len(pairs) < len(ids) else None
+
+
+def _is_id(name: str) -> bool:
+    return fold(name) in RATER_COLUMNS or bool(re.search(r"(^|[\W_])id$|Id$|ID$", name))
+
+
+def _keep_agreed(rows: Rows, raters: Mapping[int, str], accepted: Collection[int], is_yes_or_no: bool) -> None:
+    """Remove the labels and spans that too few raters give. `raters` has the rater of each of one text's rows."""
+    asked: dict[object, set[str]] = defaultdict(set)
+    gave: dict[object, set[str]] = defaultdict(set)
+    for at, rater in raters.items():
+        # An item is a label of the text, a span with a label, or a span as such.
+        marks = [(span.start, span.end, label) for span in rows.spans[at] or () for label in (None, *span.labels)]
+        for item in (*rows.labels[at], *marks):
+            asked[item].add(rater)
+            if at in accepted:
+                gave[item].add(rater)
+    needed = {item: min(AGREEING_RATERS, len(asked[item])) if is_yes_or_no else AGREEING_RATERS for item in gave}
+    agreed = {item for item in gave if len(gave[item]) >= needed[item]}
+    for at in accepted:
+        rows.labels[at] = tuple(label for label in rows.labels[at] if label in agreed)
+        if spans := rows.spans[at]:
+            rows.spans[at] = tuple(
+                Span(start, end, tuple(label for label in labels if (start, end, label) in agreed), columns)
+                for start, end, labels, columns in spans
+                if (start, end, None) in agreed
+            )
+
+
+def _merge(rows: Rows, group: list[int], averaged: Collection[str]) -> None:
+    """Give the first row of `group` the labels, kept cells and spans of them all."""
+    first = group[0]
+    rows.labels[first] = _union(rows.labels[at] for at in group)
+    for name, cells in rows.kept.items():
+        cells[first] = _one_value([cells[at] for at in group], name in averaged)
+    if rows.spans[first] is not None:
+        rows.spans[first] = _merged_spans([rows.spans[at] for at in group], averaged)
+
+
+def _merged_spans(given: Iterable[Spans], averaged: Collection[str]) -> Spans:
+    same: dict[tuple[int, int], list[Span]] = defaultdict(list)
+    for spans in given:
+        for span in spans or ():
+            same[span.start, span.end].append(span)
+
+    def merged(spans: list[Span]) -> Span:
+        cells = {name: [span.columns.get(name, "") for span in spans] for name in spans[0].columns}
+        columns = {name: _one_value(cells[name], name in averaged) for name in cells}
+        return spans[0]._replace(labels=_union(span.labels for span in spans), columns=columns)
+
+    return tuple(merged(spans) if len(spans) > 1 else spans[0] for spans in same.values())
+
+
+def _union(labels: Iterable[Labels]) -> Labels:
+    return tuple(sorted(set().union(*labels)))
+
+
+def _one_value(cells: list[str], averaged: bool) -> str:
+    filled = [cell for cell in cells if cell]
+    numbers = [number for cell in filled if averaged and (number := to_number(cell)) is not None]
+    if len(set(filled)) > 1 and len(numbers) == len(filled):
+        return f"{fmean(numbers):.12g}"
+    return ", ".join(dict.fromkeys(filled))
+
+
+def _one_split(rows: Rows, group: list[int], origins: Sequence[tuple[Table, int]]) -> str:
+    split = ""
+    for at in group:
+        split = split or rows.splits[at]
+        if rows.splits[at] not in ("", split):
+            table, row = origins[at]
+            table.fault(row, f"{quoted(rows.texts[at])} is in {split} and in {rows.splits[at]}. Give it one split.")
+            break
+    return split
