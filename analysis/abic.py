@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.clustering import metrics, plots
-from analysis.clustering.fitted import FittedClustering, fit_models
+from analysis.clustering.fitted import FittedClustering, fit_models, led_by
 from analysis.clustering.mixture import Points
 from analysis.clustering.spaces import Method, Projected, Space, SpaceName, each_word, shares
 from analysis.clustering.words import Word, load_words, note_sampling, require_targets, to_score
@@ -169,9 +169,8 @@ def count_emotions(
             equalised | {"guess": "abic", "c": c_cut} | _scores(true, rows["at_equal_size"].to_numpy()),
             equalised | {"guess": "best constant"} | constant,
         ]
-        tables.append(rows.assign(**about)[[*about, *rows.columns]])
-        counts = rows.groupby(["true", "estimate"]).size().reset_index(name="words")
-        confusion.append(counts.assign(**about)[[*about, *counts.columns]])
+        tables.append(led_by(about, rows))
+        confusion.append(led_by(about, rows.groupby(["true", "estimate"]).size().reset_index(name="words")))
 
     rows = pd.concat(tables, ignore_index=True)
     compare = metrics.compare_models(rows.assign(accuracy=rows["estimate"] == rows["true"]), "accuracy")

@@ -2,19 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import combinations
+from itertools import combinations, groupby
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from analysis.clustering import metrics, plots
-from analysis.clustering.fitted import FittedClustering, fit_models, spaces_without_labels
-from analysis.clustering.mixture import Fit
-from analysis.clustering.spaces import SPACES, Method, Projected, Space, SpaceName, fit_words
+from analysis.clustering.fitted import FittedClustering, fit_models, led_by, spaces_without_labels
+from analysis.clustering.spaces import SPACES, Method, Projected, SpaceName, fit_words
 from analysis.clustering.words import (
     ROLES,
     Word,
+    by_name,
     in_split,
     largest,
     load_words,
@@ -102,25 +102,13 @@ class Clustering(Result):
 
 
 @dataclass(frozen=True)
-class GroupedWords:
-    """One model's clusters of each word in one space, found without labels."""
-
-    model: str
-    method: Method
-    space: Space
-    words: Sequence[Word]
-    fits: dict[str, Fit]
-
-
-@dataclass(frozen=True)
 class Groups(Result):
     """Into which clusters do a word's uses fall, without labels?
 
     With no labels there is no score. Raw vectors often cluster by a word's spelling or sense, so read the sentences.
     """
 
-    grouped: Sequence[GroupedWords] = field(repr=False)
-    uses: Uses = field(repr=False)
+    fitted: Sequence[FittedClustering] = field(repr=False)
     words: pd.DataFrame = table(
         "The clusters of each word. Spelling is their adjusted Rand index with the word's written forms.",
         brief="model layer word cluster size spelling",
@@ -129,9 +117,9 @@ class Groups(Result):
 
     def plot_tsne(self, words: Names = None) -> "Figure":
         """A word's uses under t-SNE. Each point is one use. Distances between far groups mean little."""
-        everyone = self.grouped[0].words
-        chosen = named(self.uses, everyone, words) if words else largest(everyone)[:1]
-        return plots.tsne_maps([(g.model, g.space, w, g.fits[w.name].labels) for w in chosen for g in self.grouped])
+        first = self.fitted[0]
+        chosen = named(first.uses, first.words, words) if words else largest(first.words)[:1]
+        return plots.tsne_maps([(f.model, f.space, w, f.fits[w.name].labels) for w in chosen for f in self.fitted])
 
 
 @command
@@ -192,7 +180,7 @@ def score_clusters(fitted: Sequence[FittedClustering], words: Sequence[Word], wo
         workers.progress.note("With one target word there is no test word, so the best layer's score is optimistic.")
     shuffles = {word.name: metrics.shuffled(word.labels, word.rng(seed, "chance")).astype(np.int16) for word in words}
 
-    layers, best, per_word, pairs, assignments = [], [], [], [], []
+    layers, best, per_word, pairs = [], [], [], []
     for each in fitted:
         about = each.describe()
         for trial in each.trials if (dev := in_split(words, "dev")) else []:
@@ -200,8 +188,7 @@ def score_clusters(fitted: Sequence[FittedClustering], words: Sequence[Word], wo
             marks = {"split": "dev", "best": trial.space is each.space}
             layers.append(each.describe(trial.space) | marks | _means(rows))
 
-        clusters = [each.fits[word.name].labels for word in words]
-        rows = pd.DataFrame([about | _scores(w, c, shuffles[w.name]) for w, c in zip(words, clusters, strict=True)])
+        rows = pd.DataFrame([about | _scores(word, each.fits[word.name].labels, shuffles[word.name]) for word in words])
         if control := each.bag_of_words:
             rates = [metrics.match_rate(word.labels, control[word.name].labels, len(word.emotions)) for word in words]
             rows.insert(list(rows).index("ari"), "bag_of_words", rates)
@@ -213,12 +200,11 @@ def score_clusters(fitted: Sequence[FittedClustering], words: Sequence[Word], wo
             for name in filter(part.__contains__, _CONTROLS):
                 best[-1] |= metrics.lead_over(part, "match_rate", name)
         pairs += _pairs(each, in_split(words, "test") or words, workers)
-        assignments.append(_assignments(each.uses, about, each.space, words, clusters, mapped=True))
 
     by_word = _stacked(per_word)
     compare = metrics.compare_models(by_word[by_word["split"] == "test"], "match_rate")
-    by_layer, by_split, by_pair = (_stacked([pd.DataFrame([row]) for row in rows]) for rows in (layers, best, pairs))
-    return Clustering(fitted, by_layer, by_split, by_word, by_pair, compare, _stacked(assignments))
+    assignments = _stacked([_assignments(each, words) for each in fitted])
+    return Clustering(fitted, _table(layers), _table(best), by_word, _table(pairs), compare, assignments)
 
 
 def group_words(uses: Uses, methods: dict[str, Method], words: Sequence[Word], k: int, workers: Workers) -> Groups:
@@ -230,22 +216,18 @@ def group_words(uses: Uses, methods: dict[str, Method], words: Sequence[Word], k
     if skipped := [f"{word.name} ({len(word)})" for word in words if len(word) < k]:
         workers.progress.note(f"Skipped, with fewer than {k} uses: {', '.join(skipped)}.")
 
-    rows, assignments, grouped = [], [], []
+    rows, fitted = [], []
     for model, method in methods.items():
         for space in spaces_without_labels(uses, model, enough, method):
             fits = fit_words(workers, space, enough, method.seed, k)
-            clusters = [fit.labels for fit in fits]
-            about = method.describe(model) | space.describe()
-            by_name = {word.name: fit for word, fit in zip(enough, fits, strict=True)}
-            grouped.append(GroupedWords(model, method, space, enough, by_name))
-            assignments.append(_assignments(uses, about, space, enough, clusters, mapped=False))
-            for word, own in zip(enough, clusters, strict=True):
-                spelling = metrics.adjusted_rand(word.forms, own)
+            fitted.append(each := FittedClustering(uses, model, method, enough, space, by_name(enough, fits)))
+            for word, fit in zip(enough, fits, strict=True):
+                spelling = metrics.adjusted_rand(word.forms, fit.labels)
                 rows += [
-                    about | {"word": word.name, "cluster": number, "size": size, "spelling": spelling}
-                    for number, size in enumerate(np.bincount(own, minlength=k))
+                    each.describe() | {"word": word.name, "cluster": number, "size": size, "spelling": spelling}
+                    for number, size in enumerate(np.bincount(fit.labels, minlength=k))
                 ]
-    return Groups(grouped, uses, pd.DataFrame(rows), _stacked(assignments))
+    return Groups(fitted, pd.DataFrame(rows), _stacked([_assignments(each, enough) for each in fitted]))
 
 
 def _scores(word: Word, clusters: np.ndarray, shuffles: np.ndarray) -> dict[str, object]:
@@ -282,19 +264,21 @@ def _pairs(fitted: FittedClustering, words: Sequence[Word], workers: Workers) ->
     ]
 
 
-def _assignments(
-    uses: Uses, about: dict, space: Space, words: Sequence[Word], clusters: Sequence[np.ndarray], *, mapped: bool
-) -> pd.DataFrame:
-    rows = rows_of(words)
-    frame = uses.occurrences.loc[rows, ["word", "sentence", "start", "end", "emotion"]].reset_index(names="row")
+def _assignments(fitted: FittedClustering, words: Sequence[Word]) -> pd.DataFrame:
+    rows, clusters = rows_of(words), [fitted.fits[word.name].labels for word in words]
+    frame = fitted.uses.occurrences.loc[rows, ["word", "sentence", "start", "end", "emotion"]].reset_index(names="row")
     frame["cluster"] = np.concatenate(clusters)
-    if mapped:
+    if fitted.trials:
         frame["emotion"] = [word.emotions[label] for word in words for label in word.labels]
         matched = [word.emotions_of(own)[own] for word, own in zip(words, clusters, strict=True)]
         frame["cluster_emotion"] = np.concatenate(matched)
-    if isinstance(space, Projected):
-        frame = frame.assign(**{f"direction_{n}": x for n, x in enumerate(space.read(rows).T, 1)})
-    return frame.assign(**about)[[*about, *frame.columns]]
+    if isinstance(fitted.space, Projected):
+        frame = frame.assign(**{f"direction_{n}": x for n, x in enumerate(fitted.space.read(rows).T, 1)})
+    return led_by(fitted.describe(), frame)
+
+
+def _table(rows: Sequence[dict[str, object]]) -> pd.DataFrame:
+    return _stacked([pd.DataFrame(alike) for _, alike in groupby(rows, list)])
 
 
 def _stacked(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:

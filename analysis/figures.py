@@ -1,13 +1,13 @@
 """The look that all figures share: sizes fit for a paper, a shape for each emotion, and users' words drawn as text."""
 
-import io
 import textwrap
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache, partial, wraps
 from typing import TYPE_CHECKING, Any, ParamSpec
 
 from emostore.colours import emotion_colours
+from emostore.outputs import figure_bytes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -78,6 +78,15 @@ def panels(count: int, columns: int, width: float, height: float, **axes: Any) -
     return figure, [figure.add_subplot(rows, columns, number + 1, **axes) for number in range(count)]
 
 
+def dots(panel: "Axes", names: Sequence[str], values: Any, low: Any, high: Any) -> None:
+    """Draw a row for each name, from the top down, with a point on its interval."""
+    places = range(len(names))
+    panel.hlines(places, low, high, color=INK, linewidth=1)
+    panel.plot(values, places, "o", color=INK, markersize=4)
+    panel.set_yticks(places, names)
+    panel.set_ylim(len(names) - 0.5, -0.5)
+
+
 def key(**style: Any) -> "Line2D":
     """Return a sample of a line or a marker, for a legend."""
     from matplotlib.lines import Line2D
@@ -119,12 +128,3 @@ def _characters(families: tuple[str, ...]) -> frozenset[int]:
 
     paths = [font_manager.findfont(font_manager.FontProperties(family=[family])) for family in families]
     return frozenset(code for path in paths for code in font_manager.get_font(path).get_charmap())
-
-
-def figure_bytes(figure: "Figure", kind: str, dpi: int = 200) -> bytes:
-    """Return a `png`, `pdf` or `svg` file. A PDF embeds TrueType fonts, since publishers refuse Type 3."""
-    import matplotlib
-
-    with io.BytesIO() as file, matplotlib.rc_context({"pdf.fonttype": 42}):
-        figure.savefig(file, format=kind, dpi=dpi, metadata={"CreationDate": None} if kind == "pdf" else None)
-        return file.getvalue()

@@ -1,7 +1,7 @@
-"""Ridge regression in closed form, for every analysis, and folds that keep groups whole.
+"""Ridge regression for every analysis, and folds that keep groups whole.
 
 A fit minimises the (weighted) mean squared error plus `penalty` times the squared weights, so a penalty of 0.3 is
-scikit-learn's `alpha = 0.3 * rows`. The cost is one Gram matrix, which all folds, targets and penalties share.
+scikit-learn's `alpha = 0.3 * rows`. In closed form it costs one Gram matrix, for all folds, targets and penalties.
 """
 
 from collections.abc import Iterator, Sequence
@@ -13,6 +13,8 @@ from numpy.typing import ArrayLike
 from scipy.linalg import cho_factor, cho_solve
 
 _BLOCK_ROWS = 4_096
+_CACHED_ROWS = 512
+_TOLERANCE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -40,13 +42,12 @@ class Ridge:
     mean: np.ndarray
     scale: np.ndarray
     gram: np.ndarray
-    intercept: bool
 
-    def fit(self, targets: np.ndarray, penalty: float | np.ndarray) -> LinearMap:
-        """Regress (rows, targets) on the vectors. The penalty may be one for each column."""
+    def fit(self, targets: np.ndarray, penalty: float) -> LinearMap:
+        """Regress (rows, targets) on the vectors."""
         return self.fits(targets, [penalty])[0]
 
-    def fits(self, targets: np.ndarray, penalties: Sequence[float | np.ndarray]) -> list[LinearMap]:
+    def fits(self, targets: np.ndarray, penalties: Sequence[float]) -> list[LinearMap]:
         """Return a fit for each penalty."""
         means, cross = self._cross(targets)
         return [self._map(self._solve(cross, penalty), means) for penalty in penalties]
@@ -72,11 +73,11 @@ class Ridge:
 
     def _cross(self, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the targets' means, and their mean products with the columns."""
-        means = self.shares @ targets * self.intercept
+        means = self.shares @ targets
         weighted = ((targets - means).T * self.shares).astype(self.gram.dtype)
         return means, (weighted @ self.vectors * self.scale).T
 
-    def _solve(self, cross: np.ndarray, penalty: float | np.ndarray) -> np.ndarray:
+    def _solve(self, cross: np.ndarray, penalty: float) -> np.ndarray:
         matrix = self.gram.copy()
         matrix.flat[:: len(matrix) + 1] += penalty
         factor = cho_factor(matrix.T, lower=True, overwrite_a=True, check_finite=False)
@@ -87,29 +88,25 @@ class Ridge:
         return LinearMap(weights, (means - self.mean @ weights).astype(weights.dtype))
 
 
-def ridges(
-    vectors: np.ndarray, masks: Sequence[np.ndarray], *, weights: ArrayLike | None = None, standardise: bool = True
-) -> Iterator[Ridge]:
+def ridges(vectors: np.ndarray, masks: Sequence[np.ndarray], *, weights: ArrayLike | None = None) -> Iterator[Ridge]:
     """Yield the regression on the rows of each boolean mask, in the precision of the (rows, dim) `vectors`.
 
-    Each standardises the columns over its own rows and has an intercept; with `standardise=False` it does neither.
-    Rows that belong to the same masks are multiplied once, so the masks should be a few folds, not many random draws.
+    Each standardises the columns over its own rows, and has an intercept. Rows that belong to the same masks are
+    multiplied once, so the masks should be a few folds, not many random draws.
     """
     dtype, dim = vectors.dtype, vectors.shape[1]
     row_weights = np.ones(len(vectors)) if weights is None else np.asarray(weights, float)
-    # Any shift cancels out, and this one keeps float32 sums of squares accurate.
-    shift = vectors[0] if standardise else np.zeros(dim, dtype)
+    shift = vectors[0]  # any shift cancels out, and this one keeps float32 sums of squares accurate
     patterns, parts = np.stack(masks, axis=1) @ (1 << np.arange(len(masks))), []
-    # NumPy computes one triangle and mirrors it, which is six times slower where rows lie a power of two apart.
+    # NumPy computes one triangle and mirrors it, which is five times slower where rows lie a power of two apart.
     product = np.empty((dim, dim + 16), dtype)[:, :dim]
     for pattern in np.unique(patterns[patterns > 0]):
         rows, total, products = np.flatnonzero(patterns == pattern), np.zeros(dim), np.zeros((dim, dim), dtype)
         for start in range(0, len(rows), _BLOCK_ROWS):
             some = rows[start : start + _BLOCK_ROWS]
             block, own = vectors[some], row_weights[some].astype(dtype)
-            if standardise:
-                block -= shift
-                total += own @ block
+            block -= shift
+            total += own @ block
             if weights is not None:
                 block *= np.sqrt(own)[:, None]
             products += np.matmul(block.T, block, out=product)
@@ -121,20 +118,43 @@ def ridges(
             if mask[row]:
                 mean += total / size
                 gram += products
-        scale = np.ones(dim, dtype)
-        if standardise:
-            gram -= np.outer(mean * dtype.type(size), mean)
-            variance = gram.diagonal() / size
-            varies = variance > 1e-4 * mean**2  # below that, it is rounding error in a constant column
-            scale = (varies / np.sqrt(np.where(varies, variance, 1))).astype(dtype)
-            gram *= scale
+        gram -= np.outer(mean * dtype.type(size), mean)
+        variance = gram.diagonal() / size
+        varies = variance > 1e-4 * mean**2  # below that, it is rounding error in a constant column
+        scale = (varies / np.sqrt(np.where(varies, variance, 1))).astype(dtype)
         gram *= scale[:, None] / dtype.type(size)
-        yield Ridge(vectors, row_weights * mask / size, mean + shift, scale, gram, standardise)
+        gram *= scale
+        yield Ridge(vectors, row_weights * mask / size, mean + shift, scale, gram)
 
 
-def ridge(vectors: np.ndarray, *, weights: ArrayLike | None = None, standardise: bool = True) -> Ridge:
+def ridge(vectors: np.ndarray, *, weights: ArrayLike | None = None) -> Ridge:
     """Return the regression on all the rows."""
-    return next(ridges(vectors, [np.ones(len(vectors), bool)], weights=weights, standardise=standardise))
+    return next(ridges(vectors, [np.ones(len(vectors), bool)], weights=weights))
+
+
+def iterated_ridges(vectors: np.ndarray, targets: np.ndarray, masks: np.ndarray, penalty: float) -> np.ndarray:
+    """Return (fits, dim, k) weights for centred (fits, rows, k) `targets`, each on the rows of its mask (fits, rows).
+
+    The vectors are taken as they are, with no intercept. Under a penalty of 1 or more, conjugate gradients need only
+    10 to 30 passes over standardised vectors, which for a few targets costs less than the Gram matrix.
+    """
+    from scipy.sparse.linalg import LinearOperator, cg
+
+    (fits, rows, k), dim = targets.shape, vectors.shape[1]
+    shares = np.repeat(masks / masks.sum(axis=1, keepdims=True), k, axis=0).astype(vectors.dtype)
+
+    def left_side(flat: np.ndarray) -> np.ndarray:
+        """Return (X'X / n + penalty) w, for each fit and target."""
+        weights = flat.reshape(fits * k, dim)
+        total = penalty * weights
+        for start in range(0, rows, _CACHED_ROWS):
+            block = vectors[start : start + _CACHED_ROWS]
+            total += ((block @ weights.T).T * shares[:, start : start + _CACHED_ROWS]) @ block
+        return total.ravel()
+
+    right_side = ((np.hstack(list(targets)).T.astype(vectors.dtype) * shares) @ vectors).ravel()
+    equations = LinearOperator((right_side.size, right_side.size), left_side, dtype=vectors.dtype)
+    return cg(equations, right_side, rtol=_TOLERANCE)[0].reshape(fits, k, dim).transpose(0, 2, 1)
 
 
 def cross_fit(

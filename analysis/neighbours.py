@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from analysis.clustering.fitted import fit_models, spaces_without_labels
+from analysis.clustering.fitted import fit_models, led_by, spaces_without_labels
 from analysis.clustering.spaces import Method, Space, SpaceName, fit_each
 from analysis.clustering.words import ROLES, load_words, note_sampling
 from analysis.workers import working
@@ -59,7 +59,7 @@ def neighbours(
         (used,) = spaces_without_labels(uses, model, [], method)
         table = _nearest(uses.select(word=name), used, name, sentence, count)
     leading = {"model": model, "view": view, "space": space, "layer": used.layer, "word": name}
-    return table.assign(**leading)[[*leading, *table.columns]].reset_index(drop=True)
+    return led_by(leading, table).reset_index(drop=True)
 
 
 def _nearest(uses: Uses, space: Space, word: str, sentence: int, count: int) -> pd.DataFrame:
@@ -96,7 +96,7 @@ def _typical(
         mix = ", ".join(f"{emotion} {share:.0%}" for emotion, share in shares.items())
         about = {"cluster": number, "size": inside.sum(), "emotions": mix or None}
         table = _ranked(uses, word.rows[inside], vectors[inside] - vectors[inside].mean(axis=0), count, first_rank=1)
-        tables.append(table.assign(**about)[[*about, *table.columns]])
+        tables.append(led_by(about, table))
     return space, pd.concat(tables)
 
 

@@ -72,13 +72,13 @@ def test_the_notebook_runs(tmp_path, monkeypatch):
 def test_the_new_analysis_of_the_architecture_page_gets_a_command_a_figure_and_a_section(
     run, planted, tmp_path, monkeypatch
 ):
-    from analysis.report import sections
+    from analysis.report import contents
 
     module = types.ModuleType("analysis.spread")
     monkeypatch.setitem(sys.modules, module.__name__, module)
     exec(blocks(ROOT / "docs/architecture.md", "python")[0][1], vars(module))
     monkeypatch.setitem(emostore.COMMANDS["Test models against your labels"], "spread", module.__name__)
-    monkeypatch.setattr(sections, "ANALYSES", {"spread": module.spread})
+    monkeypatch.setattr(contents, "ANALYSES", {"spread": module.spread})
 
     flags = ("--model", "noise", "--layer", 1, "--format", "json", "--figure", tmp_path / "f.png")
     first = run("spread", planted.location, *flags).rows[0]

@@ -116,13 +116,11 @@ class Classification(Result):
         figure = figures.new_figure(5.5, 0.7 * len(groups) + 0.24 * len(self.summary))
         panels = figure.subplots(len(groups), sharex=True, squeeze=False, height_ratios=[len(g) for _, g in groups])
         for panel, (among, rows) in zip(panels[:, 0], groups, strict=True):
-            places, both = np.arange(len(rows)), rows[["model", "features"]].to_numpy()
+            both = rows[["model", "features"]].to_numpy()
             ticks = [f"{figures.drawable(names[model])}: {kind}" if model in names else kind for model, kind in both]
-            panel.hlines(places, rows["low"], rows["high"], color=figures.INK, linewidth=1)
-            panel.plot(rows["macro_f1"], places, "o", color=figures.INK, markersize=4)
+            figures.dots(panel, ticks, rows["macro_f1"], rows["low"], rows["high"])
             panel.axvline((rows["macro_f1"] - rows["lead"]).max(), color=figures.CONTROL, linestyle="--", linewidth=1)
-            panel.set_yticks(places, ticks)
-            panel.set(ylim=(len(rows) - 0.5, -0.5), title=f"{among} sentences")
+            panel.set_title(f"{among} sentences")
         panel.set_xlabel("macro-F1")
         return figure
 

@@ -3,13 +3,15 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, groupby
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from analysis.clustering import metrics, subspace
 from analysis.clustering.mixture import Fit
 from analysis.clustering.spaces import Method, Space, Stored, fit_each, fit_words
-from analysis.clustering.words import Word, in_split
+from analysis.clustering.words import Word, by_name, in_split
 from analysis.statistics import MIN_UNITS
 from analysis.wording import counted
 from analysis.workers import Workers
@@ -30,7 +32,7 @@ class Trial:
 class FittedClustering:
     """What `cluster`, `bias`, `abic`, `lexicon` and `neighbours` each read their tables from.
 
-    `trials` has the best trial of each layer, `space` is the best of those, and `fits` has every word's mixture there.
+    `fits` has every word's mixture in `space`. With labels, that is the best of `trials`, which are each layer's best.
     `bag_of_words` is a subspace's control: the same method on layer 0's sentence view, which has seen no context.
     """
 
@@ -38,10 +40,10 @@ class FittedClustering:
     model: str
     method: Method
     words: Sequence[Word]
-    trials: list[Trial]
     space: Space
     fits: dict[str, Fit]
-    bag_of_words: dict[str, Fit] | None
+    trials: Sequence[Trial] = ()
+    bag_of_words: dict[str, Fit] | None = None
 
     def describe(self, space: Space | None = None) -> dict[str, object]:
         """Return the leading columns of a row about a space, by default the chosen one."""
@@ -78,14 +80,13 @@ def fit_samples(
 
     def fit_all(trial: Trial, words: Sequence[Word]) -> dict[str, Fit]:
         rest = [word for word in words if word.name not in trial.fits]
-        fits = fit_words(workers, trial.space, rest, method.seed)
-        return trial.fits | {word.name: fit for word, fit in zip(rest, fits, strict=True)}
+        return trial.fits | by_name(rest, fit_words(workers, trial.space, rest, method.seed))
 
     fitted = []
     for words, tried in zip(samples, zip(*swept, strict=True), strict=True):
         trials = [_best(own) for _, own in groupby(tried[: len(spaces)], lambda trial: trial.space.layer)]
         best, control = _best(trials), fit_all(_best(tried[len(spaces) :]), words) if controls else None
-        fitted.append(FittedClustering(uses, model, method, words, trials, best.space, fit_all(best, words), control))
+        fitted.append(FittedClustering(uses, model, method, words, best.space, fit_all(best, words), trials, control))
     return fitted
 
 
@@ -118,12 +119,17 @@ def spaces_without_labels(uses: Uses, model: str, words: Sequence[Word], method:
     return [Stored(uses, model, layer, method.view) for layer in chosen]
 
 
+def led_by(columns: dict[str, Any], frame: pd.DataFrame) -> pd.DataFrame:
+    """Put some columns, each with one value for all rows, before a table's own."""
+    return frame.assign(**columns)[[*columns, *frame.columns]]
+
+
 def _try(space: Space, samples: Sequence[Sequence[Word]], seed: int) -> list[Trial]:
     """Return a space's trial on each sample of the dev words."""
     source = space.holding([*chain(*samples)]) if isinstance(space, Stored) and len(samples) > 1 else space
     trials = []
     for dev in samples:
-        fits = {word.name: fit for word, fit in zip(dev, fit_each(source, dev, seed), strict=True)}
+        fits = by_name(dev, fit_each(source, dev, seed))
         rates = [metrics.match_rate(word.labels, fits[word.name].labels, len(word.emotions)) for word in dev]
         trials.append(Trial(space, fits, float(np.mean(rates))))
     return trials

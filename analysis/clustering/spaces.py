@@ -109,9 +109,10 @@ Space = Stored | Projected
 
 def each_word(space: Space, words: Sequence[Word]) -> Iterator[np.ndarray]:
     """Yield each word's vectors in turn."""
-    # A word's own vectors lie together, and small blocks stay in the cache. Its sentences' lie all over the store.
-    is_together = isinstance(space, Stored) and space.view == "word"
-    for block in _blocks(words, _BLOCK_ROWS // 4 if is_together else _BLOCK_ROWS):
+    size = _BLOCK_ROWS  # a word's sentences lie all over the store, so a read of them had better be large
+    if isinstance(space, Stored) and (space.held or space.view == "word"):
+        size = 1 if space.held else _BLOCK_ROWS // 4  # small blocks stay in the processor's cache
+    for block in _blocks(words, size):
         yield from per_word(space.read(rows_of(block)), block)
 
 

@@ -17,7 +17,7 @@ from analysis.clustering.mixture import FLOOR
 from analysis.clustering.spaces import Method, Projected, Stored, each_word
 from analysis.clustering.words import Word, in_split, load_words, per_word, require_targets, rows_of, sentences_with
 from analysis.lexicon_scores import LexiconUses
-from analysis.linear import ridges
+from analysis.linear import iterated_ridges
 from analysis.readers import reader_for
 from analysis.readers.reader import stored_scores
 from analysis.workers import Workers
@@ -48,13 +48,13 @@ class TrainingSet:
     model: str
     words: list[Word]
     targets: np.ndarray
-    masks: list[np.ndarray]
+    masks: np.ndarray
     fit_of: dict[str, int]
 
     @cached_property
-    def centred_targets(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        """For each fit, the targets less their word's mean, and the mean of them all."""
-        return [(_centred(self.targets, self.words, mask), self.targets[mask].mean(axis=0)) for mask in self.masks]
+    def centred_targets(self) -> np.ndarray:
+        """For each fit, the targets less their word's mean."""
+        return np.stack([_centred(self.targets, self.words, mask) for mask in self.masks])
 
 
 def projections(
@@ -119,7 +119,7 @@ def _reader_spaces(
         return [space], []
     sources = _thinned(words)
     targets = space.read(rows_of(sources))
-    training = TrainingSet(uses, model, sources, targets, [np.ones(len(targets), bool)], {})
+    training = TrainingSet(uses, model, sources, targets, np.ones((1, len(targets)), bool), {})
     points = _estimate(Stored(uses, model, 0, "sentence"), words, training, _SHRINKAGE["reader"])
     order = np.argsort(rows_of(words))
     return [space], [Projected(0, [0], space.rows, points[order], space.floor)]
@@ -151,19 +151,13 @@ def _estimate(space: Stored, words: Sequence[Word], training: TrainingSet, shrin
     for own in per_word(vectors, training.words):
         own -= (centre := own.mean(axis=0))
         mean += centre * (len(own) / len(vectors))
-    variances = np.einsum("ij,ij->j", vectors, vectors) / len(vectors)
-    penalties = shrinkage * np.where(variances > 0, variances, 1)  # which is one penalty on standardised columns
-    fits = [
-        (regression.fit(targets, penalties).weights, prior)
-        for regression, (targets, prior) in zip(
-            ridges(vectors, training.masks, standardise=False), training.centred_targets, strict=True
-        )
-    ]
-    estimates = []
-    for word, own in zip(words, each_word(space, words), strict=True):
-        weights, prior = fits[training.fit_of.get(word.name, 0)]
-        estimates.append((own - mean) @ weights + prior)
-    return np.concatenate(estimates)
+    scale = np.sqrt(np.einsum("ij,ij->j", vectors, vectors) / len(vectors))
+    scale[scale == 0] = 1
+    vectors /= scale
+    weights = iterated_ridges(vectors, training.centred_targets, training.masks, shrinkage) / scale[:, None]
+    priors = training.masks @ training.targets / training.masks.sum(axis=1, keepdims=True)
+    fits = zip((training.fit_of.get(word.name, 0) for word in words), each_word(space, words), strict=True)
+    return np.concatenate([(own - mean) @ weights[fit] + priors[fit] for fit, own in fits])
 
 
 def _centred(targets: np.ndarray, words: Sequence[Word], mask: np.ndarray) -> np.ndarray:
@@ -185,13 +179,13 @@ def training_set(uses: Uses, model: str, words: Sequence[Word], method: Method) 
         dev, count = sorted(in_split(words, "dev"), key=lambda word: word.role != "target"), min(_FOLDS, len(sources))
         folds = [dev[fold::count] for fold in range(count)]
         test = in_split(words, "test")
-        mentioning = uses.sentences["text_id"].to_numpy()[sentences_with(uses, test)]
+        mentioning = uses.text_ids[sentences_with(uses, test)]
         sources = _without(sources, np.union1d(_texts(test), mentioning))
 
     sources = _thinned(sources)
     texts = _texts(sources)
-    masks = [np.ones(len(texts), bool), *(~np.isin(texts, _texts(fold)) for fold in folds)]
-    if not all(mask.any() for mask in masks):
+    masks = np.stack([np.ones(len(texts), bool), *(~np.isin(texts, _texts(fold)) for fold in folds)])
+    if not masks.any(axis=1).all():
         raise TooLittleDataError("No sentences are left to learn from once those of the held-out words are set aside.")
     if supervised:
         flags = [np.equal.outer(np.array(word.emotions)[word.labels], uses.emotions) for word in sources]

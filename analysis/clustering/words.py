@@ -1,8 +1,9 @@
 """The words of an analysis: their sampled uses, gold labels, and the dev/test split."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,8 @@ from analysis.wording import counted
 from emostore.errors import InputError, TooLittleDataError
 from emostore.progress import SILENT, Progress
 from emostore.uses import Names, Uses
+
+T = TypeVar("T")
 
 ROLES = ("target", "single", "other")
 _NOTABLE_REPEATS = 0.05
@@ -79,7 +82,7 @@ def load_words(
         total = len(sample) + sample.repeats
         progress.note(f"Equal texts count once, which leaves out {sample.repeats:,} of {total:,} sampled uses.")
     table = sample.occurrences.reset_index().sort_values(["sentence", "start"])
-    table["text"] = uses.sentences["text_id"].to_numpy()[table["sentence"]]
+    table["text"] = uses.text_ids[table["sentence"]]
 
     words = []
     for name, own in table.groupby("word"):
@@ -151,6 +154,11 @@ def rows_of(words: Sequence[Word]) -> np.ndarray:
 def per_word(values: np.ndarray, words: Sequence[Word]) -> list[np.ndarray]:
     """Cut an array that follows `rows_of(words)` into a view for each word."""
     return np.split(values, np.cumsum([len(word) for word in words])[:-1])
+
+
+def by_name(words: Sequence[Word], values: Iterable[T]) -> dict[str, T]:
+    """Pair each word's name with its value."""
+    return {word.name: value for word, value in zip(words, values, strict=True)}
 
 
 def largest(words: Sequence[Word]) -> list[Word]:

@@ -1,18 +1,21 @@
 """A report from start to end: analyse, draw, write."""
 
 import os
+from contextlib import nullcontext
 from pathlib import Path
 
 from analysis.report import folder
+from analysis.report.contents import Contents, Options, analyse
 from analysis.report.explorer import explorer
-from analysis.report.page import Chapter, drawings_of, page, tables_of, terms_of_use
-from analysis.report.sections import Contents, Options, analyse
+from analysis.report.page import page, terms_of_use
+from analysis.workers import cores, on_demand, second_process
 from emostore.commands import command
 from emostore.progress import SILENT, Progress
+from emostore.running_text import running_text
 from emostore.uses import Names, Numbers, Source, Uses, uses_of
 
 _MAX_PAGE_BYTES = 14_000_000
-_LONGEST_WORD = 40
+_VALUES_FOR_A_PROCESS = 50_000_000
 
 
 @command
@@ -48,35 +51,48 @@ def report(
     uses = uses_of(store)
     root = folder.checked_folder(out, uses)
     if not text and uses.marks_spans and uses.has_text:
-        uses = _single_words(uses, progress)
-    options = Options(words, models, layers, reader, min_count, min_share, max_count, seed, jobs, scheduler)
-    return write_report(root, analyse(uses, options, progress), text=text, progress=progress)
-
-
-def write_report(root: Path, contents: Contents, *, text: bool = True, progress: Progress = SILENT) -> Path:
-    """Write `report.html`, `tables/` and `figures/` in a checked folder, and return the page's path."""
-    progress.start("Drawing figures", len(contents.sections))
-    chapters: list[Chapter] = []
-    files: dict[str, bytes] = {}
-    for section in contents.sections:
-        chapters.append(Chapter(section, tables_of(section, text=text), drawings_of(section, contents.options.words)))
-        for table in chapters[-1].tables:
-            files |= {f"tables/{table.name}.csv": table.csv, f"tables/{table.name}.tex": table.latex}
-        for drawing in chapters[-1].drawings:
-            files |= {f"figures/{drawing.name}.png": drawing.png, f"figures/{drawing.name}.pdf": drawing.pdf}
-        progress.advance()
-    progress.start("Writing the page")
-    shown = explorer(contents, _MAX_PAGE_BYTES - len(page(contents, chapters, None, [""]).encode()), text=text)
-    terms = terms_of_use(contents, shown, chapters)
-    folder.replace_report(root, files | {folder.PAGE: page(contents, chapters, shown, terms).encode()})
-    progress.note("\n".join(terms))
+        uses = _without_running_text(uses, progress)
+    options = Options(words, text, models, layers, reader, min_count, min_share, max_count, seed, jobs, scheduler)
+    with second_process() if _repays_a_process(uses, options) else nullcontext(on_demand) as later:
+        contents = analyse(uses, options, progress, later)
+        for part, reason in contents.left_out.items():
+            progress.note(f"Left out of the report: {part}. {reason}")
+        for note in contents.notes:
+            progress.note(note)
+        progress.note("\n".join(write_report(root, contents, progress)))
     return root / folder.PAGE
 
 
-def _single_words(uses: Uses, progress: Progress) -> Uses:
-    """Leave out the marked spans that are phrases or whole sentences, since their names would quote the corpus."""
-    forms, texts = uses.table["form"], uses.table["text"].str.strip()
-    quotes = forms.str.contains(r"\s") | (forms.str.len() > _LONGEST_WORD) | (forms.str.len() >= texts.str.len() - 1)
+def write_report(root: Path, contents: Contents, progress: Progress) -> list[str]:
+    """Write `report.html`, `tables/` and `figures/` in a checked folder, and return the report's terms of use."""
+    progress.start("Drawing figures", len(contents.sections))
+    files: dict[str, bytes] = {}
+    for table in (table for section in contents.sections for table in section.tables):
+        files |= {f"tables/{table.name}.csv": table.csv, f"tables/{table.name}.tex": table.latex}
+    shown = explorer(contents)
+    for section in contents.sections:
+        for drawing in section.drawings():
+            files |= {f"figures/{drawing.name}.png": drawing.png, f"figures/{drawing.name}.pdf": drawing.pdf}
+        progress.advance()
+    progress.start("Writing the page")
+    html = page(contents, shown).encode()
+    if shown and len(html) > _MAX_PAGE_BYTES:
+        shown = explorer(contents, _MAX_PAGE_BYTES - len(page(contents, None).encode()))
+        html = page(contents, shown).encode()
+    folder.replace_report(root, files | {folder.PAGE: html})
+    return terms_of_use(contents, shown)
+
+
+def _repays_a_process(uses: Uses, options: Options) -> bool:
+    """Whether a second process saves more than the two seconds that it takes to start. It must find the store too."""
+    values = sum(len(uses) * len(model.layers) * model.dim for model in map(uses.model, uses.model_names()))
+    is_local = "://" not in uses.name and not options.scheduler
+    return is_local and cores(options.jobs) > 1 and values >= _VALUES_FOR_A_PROCESS
+
+
+def _without_running_text(uses: Uses, progress: Progress) -> Uses:
+    """Leave out the marked spans that are clauses or whole sentences, since their names would quote the corpus."""
+    quotes = uses.table["word"].isin(running_text(uses.table, uses.sentences["text"], uses.settings.words))
     if quotes.any():
-        progress.note(f"Left out, so as to quote no text: {quotes.sum():,} marked spans that are more than a word.")
+        progress.note(f"Left out, so as to quote no text: {quotes.sum():,} marked spans that are running text.")
     return uses.take(~quotes)

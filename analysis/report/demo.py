@@ -8,8 +8,8 @@ from pathlib import Path
 import pandas as pd
 
 from analysis.report.build import write_report
-from analysis.report.folder import checked_folder
-from analysis.report.sections import Options, analyse
+from analysis.report.contents import Options, analyse
+from analysis.report.folder import PAGE, checked_folder
 from emostore.commands import command
 from emostore.inputs.corpus import read_corpus
 from emostore.inputs.lexicon import read_lexicon
@@ -70,24 +70,19 @@ def demo(
         extract(forums, root / "forums.zarr", model, progress=progress) as second,
     ):
         # What these reports leave out or warn of is on their pages.
-        sample, posts = (analyse(store.select(), Options(), _StepsOnly(progress)) for store in (first, second))
+        sample, posts = (analyse(store.select(), Options(), progress) for store in (first, second))
         compared = [replace(each, remark=_FORUMS) for each in posts.sections if each.keywords.get("by") == "forum"]
         sample.sections += compared
-        page, forums_page = (
-            write_report(checked_folder(root / name, contents.uses), contents, progress=_StepsOnly(progress))
-            for name, contents in (("report", sample), ("forums-report", posts))
-        )
+        for name, contents in (("report", sample), ("forums-report", posts)):
+            write_report(checked_folder(root / name, contents.uses), contents, progress)
     best = next(each.result for each in sample.sections if each.name == "cluster").table("best")
     found = [finding for each in compared for finding in each.result.findings()[:2]]
-    return Demo(found, page, forums_page, best[best["split"] == "test"].reset_index(drop=True))
-
-
-class _StepsOnly(Progress):
-    def __init__(self, shown: Progress) -> None:
-        self.start, self.advance = shown.start, shown.advance  # type: ignore[method-assign]
-
-    def note(self, message: str) -> None:
-        """Drop the note."""
+    return Demo(
+        found,
+        root / "report" / PAGE,
+        root / "forums-report" / PAGE,
+        best[best["split"] == "test"].reset_index(drop=True),
+    )
 
 
 def _studies(progress: Progress) -> tuple[Study, Study]:

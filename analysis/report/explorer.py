@@ -12,13 +12,13 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from analysis.cluster import Clustering, GroupedWords, Groups
+from analysis.cluster import Clustering, Groups
 from analysis.clustering.fitted import FittedClustering
 from analysis.clustering.plots import MAX_POINTS, principal, thinned
 from analysis.clustering.spaces import SPACES, Space, Stored, each_word
-from analysis.clustering.words import Word, rows_of
+from analysis.clustering.words import Word, per_word, rows_of
 from analysis.figures import GROUP_COLOURS, emotion_shapes
-from analysis.report.sections import Contents
+from analysis.report.contents import Contents
 from analysis.wording import counted, short_names
 from emostore.colours import emotion_colours
 from emostore.selection.columns import groups_of
@@ -42,18 +42,20 @@ class Explorer:
     quoted: int
 
 
-def explorer(contents: Contents, room: int, *, text: bool = True) -> Explorer | None:
+def explorer(contents: Contents, room: int = MAX_BYTES) -> Explorer | None:
     """Describe and place each word's uses, for as many words as fit in the bytes that the page has `room` for."""
     result = next((each.result for each in contents.sections if each.name == "cluster"), None)
     if not isinstance(result, Clustering | Groups):
         return None
-    fits = result.fitted if isinstance(result, Clustering) else result.grouped
+    fits = result.fitted
     uses, names = contents.uses, {model: printable(name) for model, name in short_names(contents.models).items()}
     opening = _opening(contents, result, names)
     ranked = sorted(contents.words, key=lambda word: printable(word.name) != opening["word"])
     facets, codes = _facets(uses, ranked)
     places = len(fits) + 2 * len(contents.readers) + len(facets) / 4
-    entries, words, limits = _entries(uses, ranked, places, min(room, MAX_BYTES), text=text and uses.has_text)
+    entries, words, limits = _entries(
+        uses, ranked, places, min(room, MAX_BYTES), text=contents.options.text and uses.has_text
+    )
     for entry, word in zip(entries, words, strict=True):
         entry["codes"] = {key: values.loc[word.rows].tolist() for key, values in codes.items()}
 
@@ -73,8 +75,8 @@ def explorer(contents: Contents, room: int, *, text: bool = True) -> Explorer | 
         for view in _VIEWS:
             read = reader.read(shown, view=view)  # type: ignore[arg-type]
             read = (read[["valence", "arousal"]] * 100).round().assign(codes=read["emotion"].map(reader.classes.index))
-            for entry, word in zip(entries, words, strict=True):
-                entry["read"].setdefault(names[model], {})[view] = read.loc[word.rows].astype(int).to_dict("list")
+            for entry, own in zip(entries, per_word(read.loc[rows_of(words)].to_numpy(int), words), strict=True):
+                entry["read"].setdefault(names[model], {})[view] = dict(zip(read, own.T.tolist(), strict=True))
 
     data = {
         "opening": opening,
@@ -129,10 +131,10 @@ def _emotion_facet(emotions: Sequence[str]) -> dict[str, Any]:
 
 def _colours(count: int, ordered: bool = False) -> list[str]:
     """Return a colour for each of so many groups: a gradient if they have an order."""
-    from matplotlib import colormaps, colors
-
     if count <= len(GROUP_COLOURS) and not (ordered and count > 2):
         return list(GROUP_COLOURS[:count])
+    from matplotlib import colormaps, colors
+
     return list(map(colors.to_hex, colormaps["plasma" if ordered else "turbo"](np.linspace(0.15, 0.88, count))))
 
 
@@ -179,7 +181,7 @@ def _excerpt(text: str, start: int, end: int) -> list[str]:
     return [printable(part) for part in parts]
 
 
-def _points(fit: FittedClustering | GroupedWords, words: Sequence[Word]) -> Iterator[dict[str, Any] | None]:
+def _points(fit: FittedClustering, words: Sequence[Word]) -> Iterator[dict[str, Any] | None]:
     """Yield each word's coordinates, stretched to fill the plot. A subspace holds only the clustered words."""
     held = {word.name for word in (words if isinstance(fit.space, Stored) else fit.words)}
     vectors = each_word(fit.space, [word for word in words if word.name in held])
@@ -196,13 +198,13 @@ def _points(fit: FittedClustering | GroupedWords, words: Sequence[Word]) -> Iter
         yield dict(zip("xy", (scaled * _GRID).round().astype(int).T.tolist(), strict=True))
 
 
-def _clusters(fit: FittedClustering | GroupedWords, word: Word, scores: dict[tuple, list]) -> dict[str, Any]:
+def _clusters(fit: FittedClustering, word: Word, scores: dict[tuple, list]) -> dict[str, Any]:
     """Return the clusters of the word's shown uses, if it has any; with labels, also their emotions and scores."""
     if word.name not in fit.fits:
         return {}
     clusters = fit.fits[word.name].labels
     found = {"clusters": clusters[thinned(len(clusters))].tolist()}
-    if isinstance(fit, FittedClustering):
+    if scores:
         whole = next(each for each in fit.words if each.name == word.name)
         found["matched"] = [printable(emotion) for emotion in whole.emotions_of(clusters)]
         found["scores"] = scores[fit.model, fit.method.space, word.name]

@@ -3,7 +3,7 @@ import pytest
 from sklearn.linear_model import Ridge
 from sklearn.preprocessing import StandardScaler
 
-from analysis.linear import cross_fit, grouped_folds, ridge, ridges, standardised
+from analysis.linear import cross_fit, grouped_folds, iterated_ridges, ridges, standardised
 
 RNG = np.random.default_rng(0)
 VECTORS = (RNG.normal(size=(300, 12)) * RNG.uniform(0.1, 9, 12) + 200).astype(np.float32)
@@ -26,10 +26,14 @@ def test_each_mask_and_penalty_gives_scikit_learns_fit(weights):
             assert fit(VECTORS) == pytest.approx(expected(VECTORS, mask, penalty, weights), abs=2e-3)
 
 
-def test_without_standardising_there_is_no_intercept():
-    vectors = VECTORS.astype(float) - 199
-    fit = ridge(vectors, standardise=False).fit(TARGETS, 0.3)
-    assert fit(vectors) == pytest.approx(Ridge(90, fit_intercept=False).fit(vectors, TARGETS).predict(vectors))
+def test_iterating_gives_scikit_learns_fits_without_an_intercept():
+    rng = np.random.default_rng(1)
+    vectors = (rng.normal(size=(1_200, 80)) + rng.normal(size=(1_200, 1))).astype(np.float32)
+    targets, masks = rng.normal(size=(2, 1_200, 3)) + vectors[:, :3], rng.random((2, 1_200)) < 0.7
+    for weights, own, mask in zip(iterated_ridges(vectors, targets, masks, 1.0), targets, masks, strict=True):
+        wanted = Ridge(mask.sum(), fit_intercept=False).fit(vectors[mask], own[mask]).coef_.T
+        assert weights == pytest.approx(wanted, abs=1e-4)
+    assert not iterated_ridges(vectors, 0 * targets, masks, 1.0).any()
 
 
 def test_extra_columns_give_the_fit_on_the_joined_columns():

@@ -16,7 +16,7 @@ import emostore
 from analysis.annotate import evaluate
 from analysis.classifiers.scoring import _guesses
 from analysis.readers import LayerMap, Reader
-from analysis.report.sections import Options, analyse
+from analysis.report.contents import Options, analyse
 from benchmarks.generated import generated_store
 from emostore.inputs.records import Corpus, Lexicon, Origin
 from emostore.progress import SILENT

@@ -2,6 +2,8 @@ import hashlib
 import html
 import re
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +14,8 @@ from matplotlib.image import imread
 import emostore
 from analysis.cluster import cluster
 from analysis.clustering import fitted
-from analysis.report import report, sections
-from emostore.errors import DamagedStoreError, InputError, NotFoundError
+from analysis.report import contents, report
+from emostore.errors import DamagedStoreError, EmostoreWarning, InputError, NotFoundError
 from emostore.sharing.export import export
 
 TWO = ["anger", "joy"]
@@ -75,7 +77,7 @@ def test_findings_tell_the_planted_model_from_the_noise(awkward):
 def test_each_model_is_swept_once_for_all_of_the_papers_analyses(planted, tmp_path, undrawn, monkeypatch):
     swept, fit = [], fitted.fit_clustering
     monkeypatch.setattr(fitted, "fit_clustering", lambda *given: swept.append(given[3].space) or fit(*given))
-    monkeypatch.setattr(sections, "ANALYSES", {})
+    monkeypatch.setattr(contents, "ANALYSES", {})
     page = report(planted, tmp_path / "out", models="strong", jobs=1)
     assert swept == ["raw", "lexicon", "supervised"]
     for name, direct in (("bias-summary", emostore.bias), ("abic-summary", emostore.abic)):
@@ -135,6 +137,25 @@ def test_no_text_quotes_neither_sentences_nor_ratings(small_store, tmp_path, und
     assert "too little data to tell whether raw word vectors" in prose(page)
 
 
+def test_a_second_process_gives_the_same_files_and_notes(small_store, tmp_path):
+    store = export(small_store({"cold": TWO, "wild": TWO}), tmp_path / "bare.zarr", text=False)
+    # The script has no `__main__` guard, as most users' have not.
+    (script := tmp_path / "script.py").write_text(
+        "import sys, emostore, analysis.report.build as build\n"
+        "build._VALUES_FOR_A_PROCESS = 0\n"
+        "emostore.report(sys.argv[1], sys.argv[2], jobs=2)\n"
+        "print('matplotlib' in sys.modules or 'sklearn' in sys.modules)\n"
+    )
+    command = [sys.executable, script, store.location, tmp_path / "two"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as apart:
+        with pytest.warns(EmostoreWarning) as notes:
+            report(store, tmp_path / "one", jobs=1)
+        printed, warned = apart.communicate()
+    assert printed == "False\n", warned
+    assert all(str(note.message) in warned for note in notes) and "only its vectors are scored" in warned
+    assert (tmp_path / "two/.report-checksums").read_text() == (tmp_path / "one/.report-checksums").read_text()
+
+
 def test_no_text_does_not_name_a_marked_phrase(small_store, tmp_path, undrawn):
     page = report(small_store({"cold": ["anger"], "out of my mind": ["joy"]}), tmp_path / "out", text=False, jobs=1)
     assert not any(b"of my mind" in path.read_bytes() for path in page.parent.rglob("*.*"))
@@ -183,7 +204,7 @@ def test_mistakes_are_refused_and_write_nothing(planted, tmp_path, options, erro
 
 
 def test_the_demo_runs_twice_with_the_same_result(tiny_model, tmp_path, undrawn, monkeypatch):
-    monkeypatch.setattr(sections, "ANALYSES", {})
+    monkeypatch.setattr(contents, "ANALYSES", {})
     first = emostore.demo(tmp_path, model=tiny_model())
     before = first.page.read_bytes()
     assert "Model-written and model-labelled" in prose(first.page, end="</header>")

@@ -2,8 +2,9 @@
 
 import inspect
 import re
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -11,7 +12,7 @@ from analysis.abic import count_emotions, require_singles
 from analysis.bias import measure_bias
 from analysis.classify import classify
 from analysis.cluster import group_words, score_clusters
-from analysis.clustering.fitted import FittedClustering, fit_models
+from analysis.clustering.fitted import fit_models
 from analysis.clustering.spaces import SPACES, Method
 from analysis.clustering.words import ROLES, Word, in_split, largest, load_words, named, note_sampling, require_targets
 from analysis.compare import compare, suggested
@@ -19,9 +20,10 @@ from analysis.lexicon import modify_lexicon, original_entries
 from analysis.profile import profile
 from analysis.readers import Reader, load_reader, ready_reader_of
 from analysis.readers.reader import is_same_model
-from analysis.workers import Workers, working
+from analysis.report.section import Section, draw
+from analysis.workers import Later, Workers, on_demand, working
 from emostore.errors import DamagedStoreError, EmostoreError, InputError, NotFoundError, StoreError, TooLittleDataError
-from emostore.progress import Progress
+from emostore.progress import SILENT, Progress
 from emostore.results import Result
 from emostore.uses import Names, Numbers, Uses
 
@@ -41,6 +43,7 @@ class Options:
     """The keywords of `report` that say what to analyse."""
 
     words: Names = None
+    text: bool = True
     models: Names = None
     layers: Numbers = None
     reader: str | None = None
@@ -52,25 +55,18 @@ class Options:
     scheduler: str | None = None
 
 
-@dataclass(frozen=True)
-class Section:
-    """A result on the page. `name` begins its files' names, and `keywords` are those that it was given."""
-
-    name: str
-    result: Result
-    keywords: Mapping[str, Any] = field(default_factory=dict)
-    remark: str = ""
-
-
 class Contents(Progress):
     """What a report is made from. It is the analyses' `Progress` too, so that their notes reach the page.
 
     `words` are ranked for showing, and `left_out` has the reason for each part that could not run.
     """
 
-    def __init__(self, uses: Uses, options: Options, progress: Progress) -> None:
-        self.uses, self.options, self._progress = uses, options, progress
-        self.name = re.split(r"[/\\]", uses.name.rstrip("/\\"))[-1]  # the page must not give away the store's path
+    def __init__(self, uses: Uses, options: Options, steps: Progress, later: Later = on_demand) -> None:
+        self.uses, self.options = uses, options
+        self.start, self.advance = steps.start, steps.advance  # type: ignore[method-assign]
+        # A user who has loaded matplotlib may have chosen fonts, which another process would lack.
+        self._drawing = on_demand if "matplotlib" in sys.modules else later
+        self.name = re.split(r"[/\\]", uses.name.rstrip("/\\"))[-1]
         self.models = uses.model_names(options.models)
         self.readers: dict[str, Reader] = {}
         self.words: list[Word] = []
@@ -78,24 +74,14 @@ class Contents(Progress):
         self.left_out: dict[str, str] = {}
         self.notes: list[str] = []
 
-    def start(self, task: str, total: float | None = None) -> None:
-        """Pass the step on."""
-        self._progress.start(task, total)
-
-    def advance(self, amount: float = 1) -> None:
-        """Pass the progress on."""
-        self._progress.advance(amount)
-
     def note(self, message: str) -> None:
-        """Keep a note for the page, and pass it on once."""
-        if (public := message.replace(self.uses.name, self.name)) not in self.notes:
-            self.notes.append(public)
-            self._progress.note(message)
+        """Keep a note, once."""
+        if message not in self.notes:
+            self.notes.append(message)
 
-    def leave_out(self, part: str, reason: str) -> None:
-        """Record why the report lacks a part."""
-        self.left_out[part] = reason.replace(self.uses.name, self.name)
-        self._progress.note(f"Left out of the report: {part}. {reason}")
+    def without_path(self, message: str) -> str:
+        """Reword a note or a reason for the page, which must not give away where the store is."""
+        return message.replace(self.uses.name, self.name)
 
     def attempt(self, part: str, work: Callable[[], T], *excused: type[EmostoreError]) -> T | None:
         """Return what `work` gives, or leave the part out if the data is too small. Damage is never excused."""
@@ -104,18 +90,20 @@ class Contents(Progress):
         except EmostoreError as reason:
             if isinstance(reason, DamagedStoreError) or not isinstance(reason, (TooLittleDataError, *excused)):
                 raise
-            self.leave_out(part, reason.message)
+            self.left_out[part] = reason.message
             return None
 
     def add(self, name: str, result: Result | None, **keywords: Any) -> None:
-        """Add a section, unless its analysis was left out."""
+        """Add a section and have it drawn, unless its analysis was left out."""
         if result is not None:
-            self.sections.append(Section(name, result, keywords))
+            drawings = self._drawing(draw, name, result, self.options.words)
+            self.sections.append(Section(name, result, keywords, drawings, self.options.text))
 
 
-def analyse(uses: Uses, options: Options, progress: Progress) -> Contents:
+def analyse(uses: Uses, options: Options, progress: Progress, later: Later = on_demand) -> Contents:
     """Score the clusters where words have several labelled emotions, and profile and compare words where they can."""
-    contents = Contents(uses, options, progress)
+    contents = Contents(uses, options, progress, later)
+    others = later(_run_others, uses, options, ANALYSES, progress if later is on_demand else SILENT)
     for model in contents.models:
         uses.layers(model, options.layers)
     contents.readers = _readers(uses, contents.models, options.reader)
@@ -127,7 +115,7 @@ def analyse(uses: Uses, options: Options, progress: Progress) -> Contents:
     except StoreError as reason:  # a stricter selection may want other single-emotion words than those stored
         if not (words := load_words(uses, progress=contents, **sample)):
             raise
-        contents.leave_out("words with one emotion", reason.message)
+        contents.left_out["words with one emotion"] = reason.message
     targets = [word for word in words if word.role == "target"]
     featured = named(uses, targets or words, options.words) if options.words is not None else []
     if options.words is not None and not 1 <= len(featured) <= _MAX_NAMED:
@@ -143,13 +131,26 @@ def analyse(uses: Uses, options: Options, progress: Progress) -> Contents:
             _add_scores(contents, targets, words, workers)
         else:
             _add_groups(contents, words, workers)
-    for name, analysis in ANALYSES.items():
-        if targets or analysis is not classify:
-            given = vars(options) | {"words": None, "model": contents.models[0], "progress": contents}
-            taken = inspect.signature(analysis).parameters
-            keywords = {key: value for key, value in given.items() if key in taken and value is not None}
-            contents.add(name, contents.attempt(name, partial(analysis, uses, **keywords)))
+    progress.start("Running the other analyses")
+    results, notes, left_out = others()
+    for name, result in results.items():
+        contents.add(name, result)
+    contents.notes += [note for note in notes if note not in contents.notes]
+    contents.left_out |= {name: why for name, why in left_out.items() if targets or name != "classify"}
     return contents
+
+
+def _run_others(
+    uses: Uses, options: Options, analyses: dict[str, Callable[..., Result]], steps: Progress
+) -> tuple[dict[str, Result | None], list[str], dict[str, str]]:
+    """Return the results of the `analyses`, their notes, and the reason for each that could not run."""
+    own, results = Contents(uses, options, steps), {}
+    given = vars(options) | {"words": None, "model": own.models[0], "progress": own}
+    for name, analysis in analyses.items():
+        taken = inspect.signature(analysis).parameters
+        keywords = {key: value for key, value in given.items() if key in taken and value is not None}
+        results[name] = own.attempt(name, partial(analysis, uses, **keywords))
+    return results, own.notes, own.left_out
 
 
 def _readers(uses: Uses, models: Sequence[str], path: str | None) -> dict[str, Reader]:
@@ -169,20 +170,10 @@ def _add_scores(contents: Contents, targets: list[Word], words: list[Word], work
     uses, options, models = contents.uses, contents.options, contents.models
     paper = Method(layers=options.layers, seed=options.seed)
     raw = fit_models(uses, models, targets, paper, workers)
-    fitted: list[FittedClustering] = list(raw)
+    first = len(contents.sections)
 
     def has_lexicon() -> bool:
         return bool(uses.require_lexicon("It") and len(uses.require_text("It")))
-
-    for space in ("lexicon", "supervised"):
-        part, method = f"the {SPACES[space][0]}", replace(paper, view="sentence", space=space)
-        if space != "lexicon" or contents.attempt(part, has_lexicon, StoreError):
-            fitted += contents.attempt(part, partial(fit_models, uses, models, targets, method, workers)) or []
-    for model, reader in contents.readers.items():
-        method = Method("sentence", "reader", seed=options.seed, reader=reader)
-        fitted += fit_models(uses, [model], targets, method, workers)
-    fitted.sort(key=lambda each: models.index(each.model))
-    contents.add("cluster", score_clusters(fitted, targets, workers))
 
     def bias() -> Result:
         require_targets(uses, targets, "Measuring bias", test=True)
@@ -198,13 +189,26 @@ def _add_scores(contents: Contents, targets: list[Word], words: list[Word], work
     if original is not None:
         contents.add("lexicon", modify_lexicon(raw, original, targets))
 
+    # The subspaces take longest, so they come last, and the sections above are drawn meanwhile.
+    fitted = list(raw)
+    for space in ("lexicon", "supervised"):
+        part, method = f"the {SPACES[space][0]}", replace(paper, view="sentence", space=space)
+        if space != "lexicon" or contents.attempt(part, has_lexicon, StoreError):
+            fitted += contents.attempt(part, partial(fit_models, uses, models, targets, method, workers)) or []
+    for model, reader in contents.readers.items():
+        method = Method("sentence", "reader", seed=options.seed, reader=reader)
+        fitted += fit_models(uses, [model], targets, method, workers)
+    fitted.sort(key=lambda each: models.index(each.model))
+    contents.add("cluster", score_clusters(fitted, targets, workers))
+    contents.sections.insert(first, contents.sections.pop())
+
 
 def _add_groups(contents: Contents, words: list[Word], workers: Workers) -> None:
     """Make two clusters of each word, two thirds of the way up each model's layers."""
     uses, options, methods = contents.uses, contents.options, {}
     cause = "No word has two emotions under this selection" if uses.emotions else "The corpus has no labels"
     scores = "match rates, bias, ABIC, the modified lexicon and classification"
-    contents.leave_out(scores, f"{cause}, so there is nothing to score clusters against.")
+    contents.left_out[scores] = f"{cause}, so there is nothing to score clusters against."
     for model in contents.models:
         layers = sorted(uses.layers(model, options.layers))
         methods[model] = Method(layers=layers[len(layers) * 2 // 3], seed=options.seed)
@@ -222,7 +226,7 @@ def _add_profiles(contents: Contents) -> None:
     for number, keywords in enumerate(comparisons):
         part = f"the comparison by {keywords['by']}"
         if number >= _MAX_COMPARISONS:
-            contents.leave_out(part, f"A report holds {_MAX_COMPARISONS} comparisons. `emostore compare` makes any.")
+            contents.left_out[part] = f"A report holds {_MAX_COMPARISONS} comparisons. `emostore compare` makes any."
             continue
         name = "compare-" + (re.sub(r"[^a-z0-9]+", "-", keywords["by"].lower()).strip("-")[:40] or "column")
         name += f"-{number + 1}" * any(section.name == name for section in contents.sections)

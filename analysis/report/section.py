@@ -1,0 +1,96 @@
+"""A result as the report shows it: its words, its tables and its finished figures."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from analysis.report.tables import Table, split_caption
+from emostore.errors import TooLittleDataError
+from emostore.outputs import figure_bytes
+from emostore.results import Result
+from emostore.uses import Names
+
+# Tables with a row for each use, sentence or lexicon entry are left to the commands.
+_UNLISTED = ("assignments", "predictions", "uses", "entries")
+# What a report without text leaves out: a sentence, its words as written, and the lexicon's own rating.
+_QUOTING = ("text", "form", "original")
+_TITLES = {"cluster": "Clusters", "abic": "ABIC", "classify": "Classification", "profile": "Profiles"}
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """A finished figure, `inches` wide."""
+
+    name: str
+    title: str
+    explanation: str
+    inches: float
+    png: bytes
+    pdf: bytes
+
+
+@dataclass(frozen=True)
+class Section:
+    """`name` begins its files' names, and `keywords` are those that its analysis was given.
+
+    `drawings` waits for the figures, which another process may be drawing. Without `text`, its tables quote nothing.
+    """
+
+    name: str
+    result: Result
+    keywords: Mapping[str, Any]
+    drawings: Callable[[], list[Drawing]]
+    text: bool
+    remark: str = ""
+
+    @property
+    def label(self) -> str:
+        """A word or two for the page's menu."""
+        by = self.keywords.get("by")
+        return f"By {by}" if by else _TITLES.get(self.name, self.name.capitalize())
+
+    @property
+    def introduction(self) -> str:
+        """The second paragraph of the result's docstring, which says how to read it."""
+        return " ".join([*(inspect.getdoc(self.result) or "").split("\n\n"), ""][1].split())
+
+    @cached_property
+    def tables(self) -> list[Table]:
+        """The result's tables that have rows. Without `text`, one that lists sentences is left out."""
+        tables = []
+        for name, caption in self.result.captions().items():
+            frame = self.result.table(name)
+            quoting = [] if self.text else [column for column in _QUOTING if column in frame]
+            if len(frame) and name not in _UNLISTED and "text" not in quoting:
+                tables.append(Table(f"{self.name}-{name}", caption, frame.drop(columns=quoting)))
+        return tables
+
+    @property
+    def open_table(self) -> Table | None:
+        """The table that is shown unfolded, and printed: the shortest with intervals."""
+        return min(
+            self.tables,
+            key=lambda table: ("low" not in table.frame or table.name.endswith("compare"), len(table.frame)),
+            default=None,
+        )
+
+
+def draw(section: str, result: Result, words: Names) -> list[Drawing]:
+    """Draw each of the result's figures that has something to show, of the named `words` where it takes some."""
+    drawings = []
+    for kind, caption in result.plots().items():
+        plot = getattr(result, f"plot_{kind}")
+        with suppress(TooLittleDataError):
+            figure = (
+                plot(words=words) if words is not None and "words" in inspect.signature(plot).parameters else plot()
+            )
+            if engine := figure.get_layout_engine():  # saving would lay it out, and draw it twice, for each file
+                engine.execute(figure)
+                figure.set_layout_engine(None)
+            name = f"{section}-{kind}".removeprefix("cluster-").replace("_", "-")
+            png, pdf = figure_bytes(figure, "png"), figure_bytes(figure, "pdf")
+            drawings.append(Drawing(name, *split_caption(caption), figure.get_figwidth(), png, pdf))
+    return drawings
