@@ -110,11 +110,11 @@ def _build_resumably(draft: Draft, scratch: Path, path: Path, location: str, pro
     sizes.require_space(path, size, f"Writing {path.name}")
     kept = sum(each.stat().st_size for each in downloads.glob("*"))
     if draft.is_remote() and shutil.disk_usage(path.parent).free > 2.2 * size - kept:
-        draft.cache = downloads
+        draft.downloads = downloads
         if kept:
             progress.status(f"Resuming, with {sizes.readable(kept)} already downloaded.")
     build(draft, scratch, form_of(location), location, progress)
-    draft.cache = None
+    draft.downloads = None
     shutil.rmtree(downloads, ignore_errors=True)
 
 

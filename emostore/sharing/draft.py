@@ -1,6 +1,6 @@
 """The draft of a new store: its tables, where each of its vectors comes from, and how to stream it into any form."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,17 +10,18 @@ import xxhash
 
 from emostore.progress import Progress
 from emostore.store import rules, sizes
-from emostore.store.arrays import Writer, positions
+from emostore.store.arrays import Writer
+from emostore.store.assembly import Assembly, stored_supply
 from emostore.store.manifest import Manifest, ModelRecord
 from emostore.store.reader import Store
-from emostore.store.writing import Values, assembled, stored_supply, with_tables, write_vectors
+from emostore.store.writing import Values, with_tables
 
 
 @dataclass
 class ModelCopy:
     """One model. `record` is what the new manifest will say, and `sentences` has the ids of each sentence group.
 
-    `sources` pairs each store that has some of the vectors with its row for each new occurrence, or -1 if it has none.
+    `sources` pairs each store that has some of the vectors with the new row of each of its occurrences, or -1 for none.
     """
 
     record: ModelRecord
@@ -32,28 +33,23 @@ class ModelCopy:
         group = f"{self.record.word.rpartition('/')[0]}/sentence-0"
         self.record, self.sentences = replace(self.record, sentence=[group]), {group: ids}
 
-    def lengths(self) -> dict[str, int]:
-        """Return the number of rows in each group."""
-        return {self.record.word: len(self.sources[0][1])} | {group: len(ids) for group, ids in self.sentences.items()}
-
-    def vectors(self, group: str, cache: Path | None = None) -> tuple[Callable[[int, int, int], np.ndarray], str]:
-        """Return the `read` and `dtype` of a group, for `write_vectors`."""
-        name, supplies = self.record.name, []
-        for store, rows in self.sources:
-            if group == self.record.word:
-                supplies.append((stored_supply(store, name, store.model(name).word, cache), rows))
-                continue
-            for theirs in store.model(name).sentence:
-                found = positions(store.arrays.kept(f"{theirs}/sentence"), self.sentences[group])
-                supplies.append((stored_supply(store, name, theirs, cache), found))
-        return assembled(supplies, self.record.dim)
+    def groups(self, rows: int, downloads: Path | None) -> dict[str, Assembly]:
+        """Return each group by its path, for a store of so many occurrences."""
+        name, layers, dim = self.record.name, self.record.layers, self.record.dim
+        words, sentences = [], []
+        for store, new_rows in self.sources:
+            words.append(stored_supply(store, name, store.model(name).word, new_rows, downloads))
+            for group in store.model(name).sentence:
+                sentences.append(stored_supply(store, name, group, store.arrays.kept(f"{group}/sentence"), downloads))
+        groups = {self.record.word: Assembly(np.arange(rows), words, layers, dim)}
+        return groups | {group: Assembly(ids, sentences, layers, dim) for group, ids in self.sentences.items()}
 
 
 class Draft:
     """A new store, which begins as a copy of some `models` of `store` and all its tables, and is then edited.
 
     `tables` hold their values as they are stored, and `manifest` gives the settings and origins. Vectors that come
-    from a server are also kept in the folder `cache`, if that is set. A source that breaks a rule is refused.
+    from a server are also kept in the folder `downloads`, if that is set. A source that breaks a rule is refused.
     """
 
     def __init__(self, store: Store, models: Sequence[str]) -> None:
@@ -68,7 +64,7 @@ class Draft:
             table: pd.DataFrame({name: _as_stored(read(path)) for name, path in columns.items()}, copy=False)
             for table, columns in store.manifest.tables.items()
         }
-        self.cache: Path | None = None
+        self.downloads: Path | None = None
         rules.enforce(rules.relation_faults(self.manifest, read), store.name)
 
     def drop(self, *tables: str) -> None:
@@ -79,7 +75,7 @@ class Draft:
         """Hold these occurrences and their vectors, in this order. The index gives their rows so far."""
         self.tables["occurrences"] = kept.reset_index(drop=True)
         for model in self.models:
-            model.sources = [(store, rows[kept.index]) for store, rows in model.sources]
+            model.sources = [(store, kept.index.get_indexer(rows)) for store, rows in model.sources]
 
     def record_weights(self) -> None:
         """Before any edit, add the sampling weights that release 0.1.0 left to be worked out from the mentions."""
@@ -94,9 +90,8 @@ class Draft:
     def size(self) -> int:
         """Return the bytes that the vectors will take."""
         return sum(
-            sizes.vector_bytes(rows, len(model.record.layers), model.record.dim, model.vectors(group)[1])
-            for model in self.models
-            for group, rows in model.lengths().items()
+            sizes.vector_bytes(group.rows, len(model.record.layers), model.record.dim, group.dtype)
+            for model, _, group in self._groups()
         )
 
     def encoded(self) -> tuple[Manifest, Values]:
@@ -116,27 +111,19 @@ class Draft:
 
     def write(self, writer: Writer, task: str, progress: Progress) -> Manifest:
         """Write every array, one column or shard at a time, and commit and return the manifest."""
-        progress.start(task, sum(len(model.record.layers) * sum(model.lengths().values()) for model in self.models))
+        groups = self._groups()
+        progress.start(task, sum(len(model.record.layers) * group.rows for model, _, group in groups))
         manifest, values = self.encoded()
         for path, spec in manifest.arrays.items():
             writer.write_array(path, spec, values[path])
-        for model in self.models:
-            for group, rows in model.lengths().items():
-                read, dtype = model.vectors(group, self.cache)
-                arrays = write_vectors(
-                    writer,
-                    group,
-                    read,
-                    layers=model.record.layers,
-                    rows=rows,
-                    dim=model.record.dim,
-                    dtype=dtype,
-                    sentences=model.sentences.get(group),
-                    progress=progress,
-                )
-                manifest = manifest.with_model(model.record, arrays)
+        for model, path, group in groups:
+            manifest = manifest.with_model(model.record, group.write(writer, path, model.sentences.get(path), progress))
         writer.commit(manifest)
         return manifest
+
+    def _groups(self) -> list[tuple[ModelCopy, str, Assembly]]:
+        rows = len(self.tables["occurrences"])
+        return [(model, *each) for model in self.models for each in model.groups(rows, self.downloads).items()]
 
 
 def emptied(column: str) -> str:

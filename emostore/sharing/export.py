@@ -86,9 +86,9 @@ def _keep_words(draft: Draft, words: list[str]) -> None:
     if "counts" not in draft.tables:
         draft.drop("background")
     tables = draft.tables
-    for name in tables.keys() & {"occurrences", "words", "counts"}:
+    draft.keep_occurrences(tables["occurrences"][tables["occurrences"]["word"].isin(words)])
+    for name in tables.keys() & {"words", "counts"}:
         tables[name] = tables[name][tables[name]["word"].isin(words)]
-    draft.keep_occurrences(tables["occurrences"])
 
     needed = np.unique(pd.concat(tables[name]["sentence"] for name in tables.keys() & {"occurrences", "background"}))
     sentences = tables["sentences"]

@@ -166,8 +166,7 @@ def _joined_model(copies: list[ModelCopy], words: pd.Series) -> ModelCopy:
                     f"--models ALIAS={name}."
                 )
         # A word has the same rows, in the same order, in every store that holds it.
-        own = words.isin(store.words["word"]).to_numpy()
-        sources.append((store, np.where(own, np.cumsum(own) - 1, -1)))
+        sources.append((store, np.flatnonzero(words.isin(store.words["word"]))))
 
     # The copy with the most sentences keeps its groups, if it has them all.
     widest = max(copies, key=lambda each: sum(map(len, each.sentences.values())))
@@ -184,7 +183,7 @@ def _require_whole(model: ModelCopy, stores: list[Store], words: np.ndarray) -> 
     name, needed = model.record.name, sum(map(len, model.sentences.values()))
     for layer in model.record.layers:
         sources = [(store, rows) for store, rows in model.sources if layer in store.layers(name)]
-        if len(lacking := words[np.max([rows for _, rows in sources], axis=0) < 0]):
+        if len(lacking := np.delete(words, np.concatenate([rows for _, rows in sources]))):
             short = next(store for store in stores if lacking[0] in set(store.words["word"]))
             if name in short.models:
                 raise StoreError(

@@ -77,17 +77,19 @@ class Arrays(ABC):
         except Damage as damage:
             raise self._error(f"{group}/checksums", damage) from None
 
-    def gather(self, group: str, position: int, rows: np.ndarray, out: np.ndarray, cache: Path | None = None) -> None:
+    def gather(
+        self, group: str, position: int, rows: np.ndarray, out: np.ndarray, downloads: Path | None = None
+    ) -> None:
         """Fill `out` (len(rows), dim) with `rows`, given in any order. Each chunk that holds some is read once.
 
-        What comes from a server is also kept in the folder `cache`, if given, and is not fetched again.
+        What comes from a server is also kept in the folder `downloads`, if given, and is not fetched again.
         """
         order = np.argsort(rows, kind="stable")
         starts, splits = np.unique(rows[order] // CHUNK_ROWS * CHUNK_ROWS, return_index=True)
         places = dict(zip(starts.tolist(), np.split(order, splits[1:]), strict=False))  # by the first row of the chunk
         for start, stop in self._runs(starts.tolist(), out.shape[1]):
             run = group, position, start, stop
-            chunks = self._cached_chunks(cache, *run) if cache and self.remote else self.chunks(*run)
+            chunks = self._downloaded(downloads, *run) if downloads and self.remote else self.chunks(*run)
             for first, chunk in zip(range(start, stop, CHUNK_ROWS), chunks, strict=True):
                 if first in places:
                     _copy_rows(chunk, rows[places[first]] - first, out, places[first])
@@ -122,26 +124,20 @@ class Arrays(ABC):
             runs.append((runs.pop()[0] if joins else start, start + CHUNK_ROWS))
         return runs
 
-    def _cached_chunks(self, cache: Path, group: str, position: int, start: int, stop: int) -> list[np.ndarray]:
+    def _downloaded(self, downloads: Path, group: str, position: int, start: int, stop: int) -> list[np.ndarray]:
         spec = self.manifest.arrays[f"{group}/vectors"]
         expected = self.kept(f"{group}/checksums")[position, _chunk_numbers(start, stop)]
-        path = cache / f"{checksum(expected):016x}"
+        path = downloads / f"{checksum(expected):016x}"
         with suppress(FileNotFoundError, ValueError):  # a kill may have cut it short
             rows = np.fromfile(path, spec.numpy_dtype).reshape(-1, spec.shape[2])
             chunks = np.split(rows, range(CHUNK_ROWS, len(rows), CHUNK_ROWS))
             if list(map(checksum, chunks)) == expected.tolist():
                 return chunks
         chunks = list(self.chunks(group, position, start, stop))
-        cache.mkdir(exist_ok=True)
+        downloads.mkdir(exist_ok=True)
         with path.open("wb") as file:
             file.writelines(chunk.tobytes() for chunk in chunks)
         return chunks
-
-
-def positions(ascending: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """Return where each wanted value is among ascending ones, or -1 if it is not."""
-    found = np.minimum(np.searchsorted(ascending, wanted), len(ascending) - 1)
-    return np.where(ascending[found] == wanted, found, -1)
 
 
 def _chunk_numbers(start: int, stop: int) -> range:

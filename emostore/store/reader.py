@@ -15,7 +15,6 @@ from emostore.errors import InputError, NotFoundError, StoreError, unknown
 from emostore.inputs.records import Lexicon
 from emostore.selection.settings import Settings
 from emostore.store import tables
-from emostore.store.arrays import positions
 from emostore.store.forms import open_arrays
 from emostore.store.locations import Location
 from emostore.store.manifest import ModelRecord
@@ -226,8 +225,9 @@ class Store:
         out = np.empty((len(ids), record.dim), np.float32)
         found = np.zeros(len(ids), bool)
         for group in record.sentence:
-            rows = positions(self.arrays.kept(f"{group}/sentence"), ids)
-            here = rows >= 0
+            stored = self.arrays.kept(f"{group}/sentence")
+            rows = np.minimum(np.searchsorted(stored, ids), len(stored) - 1)
+            here = stored[rows] == ids
             if here.all():
                 return self._gather(model, group, layer, rows)
             out[here] = self._gather(model, group, layer, rows[here])

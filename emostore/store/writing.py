@@ -3,8 +3,7 @@
 import json
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -128,47 +127,3 @@ def write_vectors(
         specs[f"{group}/{name}"] = describe(values, dimensions)
         writer.write_array(f"{group}/{name}", specs[f"{group}/{name}"], values)
     return specs
-
-
-@dataclass(frozen=True)
-class Supply:
-    """Vectors that exist, for some `layers`. `read(layer, rows)` returns any of them, as `dtype`."""
-
-    layers: list[int]
-    dtype: str
-    read: Callable[[int, np.ndarray], np.ndarray]
-
-
-def stored_supply(store: Store, model: str, group: str, cache: Path | None = None) -> Supply:
-    """Return a stored group's vectors in their own type, so that they keep their bits. `cache` keeps downloads."""
-    record, dtype = store.model(model), store.manifest.arrays[f"{group}/vectors"].dtype
-
-    def read(layer: int, rows: np.ndarray) -> np.ndarray:
-        out = np.empty((len(rows), record.dim), dtype)
-        store.arrays.gather(group, record.layers.index(layer), rows, out, cache)
-        return out
-
-    return Supply(record.layers, dtype, read)
-
-
-def assembled(sources: list[tuple[Supply, np.ndarray]], dim: int) -> tuple[Callable[[int, int, int], np.ndarray], str]:
-    """Return the `read` and `dtype` with which `write_vectors` makes a group out of vectors that exist.
-
-    Each supply comes with its own row for each of the group's, or -1. A vector comes from the first that has it.
-    """
-    sources = [(supply, rows) for supply, rows in sources if (rows >= 0).any()]
-    dtype = np.result_type(*(supply.dtype for supply, _ in sources)).name
-
-    def read(layer: int, start: int, stop: int) -> np.ndarray:
-        out, lacking = np.empty((stop - start, dim), dtype), np.ones(stop - start, bool)
-        for supply, rows in sources:
-            here = lacking & (rows[start:stop] >= 0)
-            if layer in supply.layers and here.any():
-                if here.all():
-                    return supply.read(layer, rows[start:stop])
-                out[here] = supply.read(layer, rows[start:stop][here])
-                lacking &= ~here
-        assert not lacking.any(), "the caller checks that its sources cover the group"
-        return out
-
-    return read, dtype
