@@ -190,6 +190,18 @@ def _kmeans(table: np.ndarray, is_gram: bool, norms: np.ndarray, dim: int, draws
 
 
 @compiled()
+def _is_repeat(partitions: np.ndarray, start: int, k: int) -> bool:
+    """Whether an earlier start has the same clusters, whatever their numbers, and so leads to the same mixture."""
+    for earlier in range(start):
+        pairs = np.zeros((k, k))
+        for i in range(partitions.shape[1]):
+            pairs[partitions[earlier, i], partitions[start, i]] = 1.0
+        if pairs.sum(axis=0).max() == 1 and pairs.sum(axis=1).max() == 1:
+            return True
+    return False
+
+
+@compiled()
 def _best_mixture(
     table: np.ndarray, is_gram: bool, norms: np.ndarray, dim: int, partitions: np.ndarray, k: int, floor: float
 ) -> tuple[np.ndarray, float, float]:
@@ -201,6 +213,8 @@ def _best_mixture(
     best, best_bound, best_total = np.zeros((k, n)), -np.inf, -np.inf
     tightest = np.inf
     for start in range(len(partitions)):
+        if _is_repeat(partitions, start, k):
+            continue
         posteriors, summed, scores = np.zeros((k, n)), np.zeros((k, n)), np.zeros((k, n))
         sums = np.zeros((k, width))
         for i in range(n):
