@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -20,9 +19,6 @@ from emostore.errors import TooLittleDataError
 from emostore.progress import SILENT, Progress
 from emostore.results import Finding, Result, table
 from emostore.uses import Names, Numbers, Source, Uses, View, uses_of
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 _SIZE_NEIGHBOURS = 5
 # A mixture's likelihood ignores scale, yet in a subspace a word with one emotion is simply one that spreads little.
@@ -74,7 +70,7 @@ class Abic(Result):
         no = "ABIC does not count a word's emotions clearly better than both controls"
         return [verdict(answers, "ABIC counts a word's emotions better than both controls", no, evidence)]
 
-    def plot_confusion(self) -> "Figure":
+    def plot_confusion(self) -> "plots.Figure":
         """True against estimated number of emotions. Outlined cells are right. The last panel is the control."""
         return plots.confusion_matrices(self.words)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -17,9 +16,6 @@ from emostore.commands import command
 from emostore.progress import SILENT, Progress
 from emostore.results import Finding, Result, table
 from emostore.uses import Names, Numbers, Source, View, uses_of
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 _RADARS = 3
 
@@ -62,7 +58,7 @@ class Bias(Result):
         claim = "less biased than they would be with shuffled labels"
         return [verdict(answers, f"clusters are {claim}", f"clusters are not clearly {claim}", evidence)]
 
-    def plot_radars(self, words: Names = None) -> "Figure":
+    def plot_radars(self, words: Names = None) -> "plots.Figure":
         """Bias towards each emotion. An emotion that the word lacks is grey. Rings are at 0.25, 0.5, 0.75 and 1.
 
         By default the words are those with the most emotions and uses.

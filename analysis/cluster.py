@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import combinations, groupby
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -31,9 +31,6 @@ from emostore.errors import InputError, TooLittleDataError
 from emostore.progress import SILENT, Progress
 from emostore.results import Finding, Result, table
 from emostore.uses import Names, Numbers, Source, Uses, View, uses_of
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 _CONTROLS = {"majority": "the majority guess", "chance": "chance", "bag_of_words": "a bag of words"}
 
@@ -81,15 +78,15 @@ class Clustering(Result):
         raw = self.words[(self.words["space"] == "raw") & (self.words["split"] == "test")]
         return found + _follows_spelling(raw, names) + _model_gaps(self.compare, names)
 
-    def plot_layers(self) -> "Figure":
+    def plot_layers(self) -> "plots.Figure":
         """Match rate by layer. On the dev words, with 95% intervals over words. A star marks the chosen layer."""
         return plots.layer_curves(self.layers[self.layers["split"] == "dev"])
 
-    def plot_match_rates(self) -> "Figure":
+    def plot_match_rates(self) -> "plots.Figure":
         """Match rate on the test words. At the chosen layer, with 95% intervals over words, beside the controls."""
         return plots.match_rates(self.best[self.best["split"] == "test"])
 
-    def plot_tsne(self, words: Names = None) -> "Figure":
+    def plot_tsne(self, words: Names = None) -> "plots.Figure":
         """A word's uses under t-SNE. Each point is one use. Distances between far groups mean little.
 
         By default the word is the test word with the most emotions and uses.
@@ -115,7 +112,7 @@ class Groups(Result):
     )
     assignments: pd.DataFrame = table("Each use's cluster.", brief="model layer word sentence emotion cluster")
 
-    def plot_tsne(self, words: Names = None) -> "Figure":
+    def plot_tsne(self, words: Names = None) -> "plots.Figure":
         """A word's uses under t-SNE. Each point is one use. Distances between far groups mean little."""
         first = self.fitted[0]
         chosen = named(first.uses, first.words, words) if words else largest(first.words)[:1]

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -17,15 +17,12 @@ from analysis.lexicon_scores import Ratings
 from analysis.wording import counted
 from analysis.workers import working
 from emostore.commands import command
-from emostore.errors import InputError, unknown
+from emostore.errors import InputError
 from emostore.inputs.lexicon import check_lexicon_output, write_lexicon
 from emostore.progress import SILENT, Progress
 from emostore.results import Finding, Result, table
 from emostore.selection.matching import Matcher
 from emostore.uses import Names, Numbers, Source, Uses, View, uses_of
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True)
@@ -48,7 +45,7 @@ class ModifiedLexicon(Result):
         gap, words = (self.changes["score"] - self.changes["label_share"]).abs().mean(), self.changes["word"].nunique()
         return [Finding(f"The new ratings of {counted(words, 'word')} lie {gap:.2f} from label shares, on average.")]
 
-    def plot_ratings(self) -> "Figure":
+    def plot_ratings(self) -> "plots.Figure":
         """New ratings against label shares. Each point is a word and emotion. On the line, clusters add nothing."""
         return plots.ratings_against_shares(self.changes)
 
@@ -87,8 +84,6 @@ def lexicon(
         reader: The reader for --space reader: a file that `teach` wrote. Default: the model's ready reader.
     """
     uses, method = uses_of(store), Method(view, space, layers, seed, subspace_from, reader)
-    if rating not in get_args(Rating):
-        raise unknown("rating", rating, get_args(Rating))
     if out is not None:
         out = check_lexicon_output(out, [uses, subspace_from, reader])
     targets = load_words(

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -22,9 +22,6 @@ from analysis.classifiers.tasks import Fold, Task
 from analysis.statistics import Interval
 from analysis.wording import leads, listed, relation, short_names, verdict, with_interval
 from emostore.results import Finding, Result, table
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 # For each kind of features that makes a claim: its subject and predicate.
 _CLAIMS = {
@@ -109,7 +106,7 @@ class Classification(Result):
         return verdict(answers, yes, no, evidence)
 
     @figures.styled
-    def plot_scores(self) -> "Figure":
+    def plot_scores(self) -> "figures.Figure":
         """Each classifier's macro-F1 with its 95% interval. The dashed line is the best score that guessing gets."""
         groups = list(self.summary.groupby("sentences"))
         names = short_names(self.summary["model"].dropna())

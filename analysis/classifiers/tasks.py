@@ -13,6 +13,7 @@ from analysis.clustering.words import Word, require_targets, sentences_with
 from analysis.wording import counted
 from emostore.errors import InputError, StoreError, TooLittleDataError
 from emostore.progress import SILENT, Progress
+from emostore.selection import rule
 from emostore.uses import Uses
 
 TaskName = Literal["single", "multi"]
@@ -109,10 +110,8 @@ def load_task(
 
 def label_matrix(label_sets: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     """Return the sorted labels, and boolean (rows, labels), for a tuple of labels in each row."""
-    codes, distinct = pd.factorize(label_sets)
-    labels = np.array(sorted(set().union(*distinct)), dtype=object)
-    flags = np.array([[label in own for label in labels] for own in distinct], bool)
-    return labels, flags.reshape(len(distinct), len(labels))[codes]
+    labels = sorted(set().union(*label_sets.unique()))
+    return np.array(labels, dtype=object), rule.label_matrix(label_sets, labels)
 
 
 def distinct_texts(table: pd.DataFrame, progress: Progress, preferred: ArrayLike = ()) -> pd.DataFrame:

@@ -10,7 +10,7 @@ import jinja2
 import emostore
 from analysis.report.contents import Contents
 from analysis.report.explorer import Explorer
-from analysis.report.tables import Table
+from analysis.report.tables import PrintedTable
 from analysis.wording import counted, listed, short_names
 from emostore.selection.settings import Settings
 from emostore.text_safety import printable, spreadsheet_csv
@@ -68,7 +68,7 @@ def page(contents: Contents, shown: Explorer | None) -> str:
     )
 
 
-def _embedded_csv(table: Table) -> tuple[str, str]:
+def _embedded_csv(table: PrintedTable) -> tuple[str, str]:
     """Return a link's label and data: the whole table if it is small, and else its first rows."""
     if len(table.csv) <= _MAX_EMBEDDED_CSV:
         return "CSV", _base64(table.csv)

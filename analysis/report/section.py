@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from analysis.report.tables import Table, split_caption
+from analysis.report.tables import PrintedTable, split_caption
 from emostore.errors import TooLittleDataError
 from emostore.outputs import figure_bytes
 from emostore.results import Result
@@ -58,18 +58,18 @@ class Section:
         return " ".join([*(inspect.getdoc(self.result) or "").split("\n\n"), ""][1].split())
 
     @cached_property
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[PrintedTable]:
         """The result's tables that have rows. Without `text`, one that lists sentences is left out."""
         tables = []
         for name, caption in self.result.captions().items():
             frame = self.result.table(name)
             quoting = [] if self.text else [column for column in _QUOTING if column in frame]
             if len(frame) and name not in _UNLISTED and "text" not in quoting:
-                tables.append(Table(f"{self.name}-{name}", caption, frame.drop(columns=quoting)))
+                tables.append(PrintedTable(f"{self.name}-{name}", caption, frame.drop(columns=quoting)))
         return tables
 
     @property
-    def open_table(self) -> Table | None:
+    def open_table(self) -> PrintedTable | None:
         """The table that is shown unfolded, and printed: the shortest with intervals."""
         return min(
             self.tables,

@@ -62,7 +62,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Table:
+class PrintedTable:
     """`frame` is the result's own table, and `description` its caption there, whose first sentence is the title."""
 
     name: str

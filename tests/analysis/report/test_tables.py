@@ -5,7 +5,7 @@ import subprocess
 import pandas as pd
 import pytest
 
-from analysis.report.tables import Table, escaped
+from analysis.report.tables import PrintedTable, escaped
 
 
 def test_latex_escapes():
@@ -16,7 +16,7 @@ def test_latex_escapes():
 def test_a_wide_table_keeps_every_column_and_names_its_rows_in_each_part():
     scores = {f"score_{number}": [0.25, 0.5] for number in range(30)}
     frame = pd.DataFrame({"model": "org/m", "word": ["a", "b"], **scores, "low": [0.1, None], "high": [0.3, None]})
-    table = Table("name", "A title. More.", frame)
+    table = PrintedTable("name", "A title. More.", frame)
     parts = [[column.header for column in part] for part in table.parts()]
     assert len(parts) > 1 and {part[0] for part in parts} == {"word"}
     assert [name for part in parts for name in part[1:]] == [*(f"score {n}" for n in range(30)), "95% interval"]
