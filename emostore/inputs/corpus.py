@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, get_args
 
 import pandas as pd
 
@@ -44,14 +44,6 @@ class _Columns:
     split: str | None
     keep: tuple[str, ...]
     label_names: Sequence[str]
-
-
-class _Part(NamedTuple):
-    """The rows of one table, and the names of its kept columns that hold ratings."""
-
-    rows: Rows
-    ratings: list[str]
-    has_a_row_for_each_span: bool
 
 
 def read_corpus(
@@ -103,12 +95,11 @@ def read_corpus(
         public = public if goemotions.is_original(tables[0], columns.label_names) else None
     columns = _with_defaults(columns, public, tables[0])
 
-    parts = [_read_part(table, columns, has_split_files, progress) for table in tables]
-    ratings = tuple(dict.fromkeys(rating for part in parts for rating in part.ratings))
-    rows = concatenated([part.rows for part in parts])
+    parts = [_read_rows(table, columns, has_split_files, progress) for table in tables]
+    rows = concatenated(parts)
     rows.respell(date_spellings([rows], dates))
     empty = _empty_texts(tables, rows, progress)
-    rows = joined(tables, rows, any(part.has_a_row_for_each_span for part in parts), ratings, progress)
+    rows = joined(tables, rows, progress)
     if empty:
         rows = rows.take([at for at, text in enumerate(rows.texts) if text not in empty])
     if public == "semeval2018":
@@ -116,7 +107,7 @@ def read_corpus(
     elif public == "goemotions" and grouping == "ekman":
         rows.labels = list(map(goemotions.grouped, rows.labels))
 
-    is_labelled = bool(ratings) or any(rows.labels) or any(rows.spans)
+    is_labelled = bool(rows.ratings) or any(rows.labels) or any(rows.spans)
     if not rows or (require_labels and not is_labelled):
         raise _no_labels(tables[0], public)
     long = []
@@ -124,9 +115,9 @@ def read_corpus(
         long = [cut == "sentences" or tables[0].unit == "file" or is_document(text, language) for text in rows.texts]
     if any(long):
         rows = _cut(name, rows, long, language, progress)
-    elif too_long := {text: TOO_LONG for part in parts for text in part.rows.texts if len(text) > MAX_CHARACTERS}:
+    elif too_long := {text: TOO_LONG for part in parts for text in part.texts if len(text) > MAX_CHARACTERS}:
         for table, part in zip(tables, parts, strict=True):
-            table.fault_cells(part.rows.texts, too_long)
+            table.fault_cells(part.texts, too_long)
             table.check()
 
     labels = _all_labels(rows)
@@ -135,7 +126,7 @@ def read_corpus(
         labels=tuple(sorted(set().union(*set(labels)))),
         origin=CATALOG[public].origin(checksums) if public else own_origin(name, checksums),
         spans=_spans(rows) if any(rows.spans) else None,
-        ratings=ratings,
+        ratings=tuple(rows.ratings),
         is_cut=any(long),
     )
 
@@ -153,12 +144,12 @@ def _layout(tables: list[Table]) -> str | None:
     return of(tables[0])
 
 
-def _with_defaults(columns: _Columns, layout: str | None, table: Table) -> _Columns:
+def _with_defaults(columns: _Columns, public: str | None, table: Table) -> _Columns:
     """Fill in the columns that a public corpus or a folder of documents is known to have."""
-    if layout == "semeval2018" and fold(columns.text) == "text":
+    if public == "semeval2018" and fold(columns.text) == "text":
         columns = replace(columns, text="tweet")
-    if layout and fold(columns.label) == "label" and not goemotions.is_split(table):
-        columns = replace(columns, label=",".join(semeval.LABELS if layout == "semeval2018" else goemotions.LABELS))
+    if public and fold(columns.label) == "label" and not goemotions.is_split(table):
+        columns = replace(columns, label=",".join(semeval.LABELS if public == "semeval2018" else goemotions.LABELS))
     if table.unit == "file" and "file" not in map(fold, columns.keep):
         columns = replace(columns, keep=(*columns.keep, "file"))
     if reserved := next((name for name in columns.keep if fold(name) in RESERVED_COLUMNS), None):
@@ -169,7 +160,7 @@ def _with_defaults(columns: _Columns, layout: str | None, table: Table) -> _Colu
     return columns
 
 
-def _read_part(table: Table, columns: _Columns, has_split_files: bool, progress: Progress) -> _Part:
+def _read_rows(table: Table, columns: _Columns, has_split_files: bool, progress: Progress) -> Rows:
     with table.checked():
         text, split = table.position(columns.text, "--text-column"), _split_position(table, columns.split)
         if table.find(columns.label) == text:
@@ -177,16 +168,15 @@ def _read_part(table: Table, columns: _Columns, has_split_files: bool, progress:
         texts = text_cells(table, text)
         splits = _splits(table, split, _split_in_name(table.name) if has_split_files and not columns.split else "")
         if fold(columns.label) == "none" and table.find("none") is None:
-            part = _Part(table_rows(table, texts, columns.keep, None, [()] * len(table)), [], False)
+            rows = table_rows(table, texts, columns.keep, None, [()] * len(table))
         else:
-            part = _labelled_part(table, texts, columns, {text, split}, progress)
-    part.rows.splits = splits
-    return part
+            rows = _labelled_rows(table, texts, columns, {text, split}, progress)
+    return replace(rows, splits=splits)
 
 
-def _labelled_part(
+def _labelled_rows(
     table: Table, texts: list[str], columns: _Columns, taken: set[int | None], progress: Progress
-) -> _Part:
+) -> Rows:
     """Read the labels or ratings of a table's spans or else of its texts. The `taken` columns are not labels."""
     marks = find_marks(table, texts, columns.label, columns.keep)
     labelled, label = marks.table if marks else table, columns.label
@@ -210,7 +200,7 @@ def _labelled_part(
     ratings = [name.strip() for name in kept if fold(name) in map(fold, rated)]
     rows = table_rows(table, texts, kept, marks, labels)
     rows.respell({name: {cell: with_decimal_point(cell) for cell in rows.kept_cells()[name]} for name in ratings})
-    return _Part(rows, ratings, marks is not None and marks.list_column is None)
+    return replace(rows, ratings=ratings)
 
 
 def _split_position(table: Table, column: str | None) -> int | None:
@@ -246,8 +236,8 @@ def _empty_texts(tables: list[Table], rows: Rows, progress: Progress) -> set[str
     return set(empty)
 
 
-def _no_labels(table: Table, layout: str | None) -> InputError:
-    if layout == "semeval2018":
+def _no_labels(table: Table, public: str | None) -> InputError:
+    if public == "semeval2018":
         remedy = "Use 2018-E-c-En-test-gold.txt"
     elif table.unit == "file" or table.header == ("text",):
         remedy = "Give a table with a column of labels (--label-column)"

@@ -1,11 +1,11 @@
 """Cut documents into sentences with sentencex, which has rules for many languages and needs no download."""
 
 import re
-from bisect import bisect_right
+from collections import deque
 from collections.abc import Iterator
 from itertools import pairwise
 
-from emostore.inputs.records import Spans
+from emostore.inputs.records import Span, Spans
 
 DOCUMENT_CHARACTERS = 500
 
@@ -47,8 +47,10 @@ def is_wrapped(text: str) -> bool:
     middle = text[max(len(text) // 2 - 10_000, 0) :][:20_000]  # a book starts with its table of contents
     lines = [line.strip() for line in middle.splitlines()]
     breaks = [(line, following) for line, following in pairwise(lines) if line and following]
-    if not breaks or not 30 <= (width := sorted(len(line) for line, _ in breaks)[len(breaks) * 9 // 10]) <= 130:
+    width = sorted(len(line) for line, _ in breaks)[len(breaks) * 9 // 10] if breaks else 0
+    if not 30 <= width <= 130:
         return False
+    # Most wrapped lines are nearly full and run on in the next, and their sentences end inside lines.
     runs_on = sum(len(line) > 0.7 * width and not following[0].isupper() for line, following in breaks)
     ends_inside = sum(bool(re.search(rf"[{_STOPS}] +\W?[^\W\d_a-z]", line)) for line in lines)
     ends_line = sum(line[-1] in _STOPS for line, _ in breaks)
@@ -58,14 +60,15 @@ def is_wrapped(text: str) -> bool:
 
 def sentences_of(text: str, marked: Spans, language: str) -> Iterator[tuple[str, Spans]]:
     """Yield a document's sentences, each with its spans. Sentences that one span runs across stay together."""
-    bounds: list[tuple[int, int]] = []
-    spans = sorted(marked or (), key=lambda span: span.start)
-    starts, reach, passed = [span.start for span in spans], 0, 0
+    waiting = deque(sorted(marked or ()))
+    sentences: list[tuple[int, int, list[Span]]] = []
     for start, end in sentence_spans(text, language):
-        bounds.append((bounds.pop()[0] if start < reach else start, end))
-        following = bisect_right(starts, end - 1)
-        reach, passed = max([reach, *(span.end for span in spans[passed:following])]), following
-    for start, end in bounds:
-        own = spans[bisect_right(starts, start - 1) : bisect_right(starts, end - 1)]
+        own: list[Span] = []
+        if sentences and any(span.end > start for span in sentences[-1][2]):
+            start, _, own = sentences.pop()
+        while waiting and waiting[0].start < end:
+            own.append(waiting.popleft())
+        sentences.append((start, end, own))
+    for start, end, own in sentences:
         moved = tuple(span._replace(start=span.start - start, end=span.end - start) for span in own)
         yield text[start:end].translate(_ONE_LINE), None if marked is None else moved

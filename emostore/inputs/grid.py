@@ -73,6 +73,7 @@ class TableSpec:
         widths = Counter(len(cells) for cells, fit in zip(rows, fits, strict=True) if fit)
         if not widths:
             return None
+        # The data has the commonest width. The header, if any, is the nearest row above it that is not data.
         width, support = max(widths.items(), key=lambda item: item[::-1])
         first = next(position for position, cells in enumerate(rows) if fits[position] and len(cells) >= width)
         values = {cell for cells, fit in zip(rows, fits, strict=True) if fit for cell in enumerate(cells)}

@@ -16,15 +16,13 @@ from emostore.progress import Progress
 AGREEING_RATERS = 2
 
 
-def joined(
-    tables: Sequence[Table], rows: Rows, rows_are_spans: bool, ratings: Collection[str], progress: Progress
-) -> Rows:
+def joined(tables: Sequence[Table], rows: Rows, progress: Progress) -> Rows:
     """Join the `rows` of `tables` that have one text, if they are spans or answers. Only accepted answers are kept.
 
     Where a text has several raters, a label or a span counts if two of them give it, and numbers are averaged.
     """
     has_raters = any(table.find(*RATER_COLUMNS) is not None for table in tables)
-    if not (rows_are_spans or has_raters or any(map(_verdicts, tables))):
+    if not (rows.are_spans or has_raters or any(map(_verdicts, tables))):
         return rows
     raters = [rater for table in tables for rater in table.cells(*RATER_COLUMNS)]
     verdicts = [verdict for table in tables for verdict in _verdicts(table) or ["accept"] * len(table)]
@@ -35,7 +33,7 @@ def joined(
         if verdicts[at] != "ignore":  # Spaces make a difference only where spans count them.
             groups[" ".join(text.split()) if rows.spans[at] is None else text, ids[at] if ids else ""].append(at)
 
-    numbers = {*ratings, *filterfalse(_is_id, rows.kept_cells() if has_raters else ())}
+    numbers = {*rows.ratings, *filterfalse(_is_id, rows.kept_cells() if has_raters else ())}
     origins = places(tables)
     firsts, rated = [], 0
     for group in groups.values():
@@ -46,7 +44,7 @@ def joined(
             _keep_agreed(rows, {at: raters[at] for at in group}, accepted, is_yes_or_no[group[0]])
             rated += 1
         if len(group) > 1:
-            _merge(rows, accepted, numbers if has_several else ratings)
+            _merge(rows, accepted, numbers if has_several else rows.ratings)
             rows.splits[accepted[0]] = _one_split(rows, group, origins)
         firsts.append(accepted[0])
 

@@ -22,13 +22,18 @@ Columns = dict[str, list[str]]
 
 @dataclass
 class Rows:
-    """Texts, and what is known of each. All lists have one length: whole columns are far quicker than row objects."""
+    """Texts and what is known of each, in lists of one length: whole columns are far quicker than an object a row.
+
+    `ratings` names the kept columns that hold ratings. With `are_spans`, each row marks one span of its text.
+    """
 
     texts: list[str]
     kept: Columns
     spans: list[Spans]
     labels: list[Labels]
     splits: list[str]
+    ratings: Sequence[str] = ()
+    are_spans: bool = False
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -40,7 +45,8 @@ class Rows:
             return [column[row] for row in rows]
 
         kept = {name: taken(cells) for name, cells in self.kept.items()}
-        return Rows(taken(self.texts), kept, taken(self.spans), taken(self.labels), taken(self.splits))
+        texts, spans, labels, splits = map(taken, (self.texts, self.spans, self.labels, self.splits))
+        return Rows(texts, kept, spans, labels, splits, self.ratings, self.are_spans)
 
     def kept_cells(self) -> Columns:
         """Return the cells of each kept column, those of the texts and then those of the spans."""
@@ -65,15 +71,16 @@ class Rows:
 
 def concatenated(parts: Sequence[Rows]) -> Rows:
     """Return the rows of all `parts`. A kept column that one of them lacks is empty there."""
-    whole = Rows([], {name: [] for part in parts for name in part.kept}, [], [], [])
-    for part in parts:
-        whole.texts += part.texts
-        whole.spans += part.spans
-        whole.labels += part.labels
-        whole.splits += part.splits
-        for name, cells in whole.kept.items():
-            cells += part.kept.get(name, [""] * len(part))
-    return whole
+    names = dict.fromkeys(name for part in parts for name in part.kept)
+    return Rows(
+        texts=[text for part in parts for text in part.texts],
+        kept={name: [cell for part in parts for cell in part.kept.get(name, [""] * len(part))] for name in names},
+        spans=[spans for part in parts for spans in part.spans],
+        labels=[labels for part in parts for labels in part.labels],
+        splits=[split for part in parts for split in part.splits],
+        ratings=list(dict.fromkeys(name for part in parts for name in part.ratings)),
+        are_spans=any(part.are_spans for part in parts),
+    )
 
 
 def table_rows(table: Table, texts: list[str], keep: Sequence[str], marks: Marks | None, labels: list[Labels]) -> Rows:
@@ -96,7 +103,8 @@ def table_rows(table: Table, texts: list[str], keep: Sequence[str], marks: Marks
             spans[row][offsets] = earlier._replace(labels=tuple(sorted({*earlier.labels, *given})))
         else:
             spans[row][offsets] = Span(*offsets, given, {name: cells[at] for name, cells in fields.items()})
-    return Rows(texts, kept, [tuple(each.values()) for each in spans], text_labels, [""] * count)
+    marked: list[Spans] = [tuple(each.values()) for each in spans]
+    return Rows(texts, kept, marked, text_labels, [""] * count, are_spans=marks.list_column is None)
 
 
 def text_cells(table: Table, position: int) -> list[str]:

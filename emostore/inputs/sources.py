@@ -202,6 +202,7 @@ def check_size(name: str, size: int) -> None:
 
 
 def _blocks(name: str, file: Any, keep: float = float("inf")) -> Iterator[bytes]:
+    """Yield a file's first `keep` bytes, and read on to check its size and that it is whole."""
     size = lines = 0
     try:
         while block := file.read1(2**22):

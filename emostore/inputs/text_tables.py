@@ -152,16 +152,12 @@ def _is_prose(file: sources.File, text_column: str, encoding: str, spec: TableSp
 
 
 def file_table(file: sources.File, text_column: str, encoding: str, spec: TableSpec) -> Table:
-    """Read one file of a corpus as a table."""
-    return _plain_table(_table_in_file(file, text_column, encoding, spec))
-
-
-def _table_in_file(file: sources.File, text_column: str, encoding: str, spec: TableSpec) -> Table:
+    """Read one file of a corpus as a table, with names for its columns even if it has no header."""
     if re.fullmatch(r"\d\d?", text_column.strip()):
-        return _by_position(read_table(file, encoding, _HEADERLESS))
+        return _plain_table(_by_position(read_table(file, encoding, _HEADERLESS)))
     try:
         table = read_table(file, encoding, spec)
-        return table if table.header else goemotions.with_header(table)
+        return _plain_table(table) if table.header else goemotions.with_header(table)
     except NoTableError as error:
         if not error.seen:
             raise

@@ -108,8 +108,8 @@ def _items(items: CorpusSource) -> Iterator[Text]:
 def _table_parts(path: Path, text_column: str, encoding: str) -> Iterator[Table]:
     """Read a large table in parts. Each is read as a file of its own, below the first part's header and first row."""
     spec = corpus_spec(text_column, files_in(path.parent, 0))
-    top: list[str] = []
-    passed = 0
+    top: list[str] = []  # the file's lines up to its second row
+    passed = 0  # how many lines the earlier parts had
     for lines in _whole_rows(path, encoding):
         part = File(path.name, "".join(top + lines).encode(), "")
         table = file_table(part, text_column, "utf-8", spec)
