@@ -17,11 +17,11 @@ import pyarrow.compute as pc
 
 from emostore.errors import InputError
 from emostore.inputs.catalog import own_origin
-from emostore.inputs.grid import fold
+from emostore.inputs.cells import fold, quoted
 from emostore.inputs.labels import DEFAULT_COLUMNS, EMOTIONS, RATER_COLUMNS
 from emostore.inputs.records import CorpusSource, Origin
 from emostore.inputs.sources import COMPRESSED, TEXT_FILES, corpus_files, decompressed, ending, open_bytes
-from emostore.inputs.table import no_column, quoted
+from emostore.inputs.table import no_column
 from emostore.progress import Progress
 from emostore.selection.scan.quick_filter import literal
 

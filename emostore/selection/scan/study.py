@@ -9,12 +9,12 @@ from typing import Any
 import pandas as pd
 
 from emostore.errors import InputError
+from emostore.inputs.cells import fold
 from emostore.inputs.corpus import RESERVED_COLUMNS
 from emostore.inputs.dates import iso_dates
 from emostore.inputs.documents import is_document, sentence_spans
-from emostore.inputs.grid import fold
 from emostore.inputs.records import Corpus, Origin
-from emostore.inputs.texts import MAX_CHARACTERS, TOO_LONG
+from emostore.inputs.rows import MAX_CHARACTERS, TOO_LONG
 from emostore.progress import Progress
 from emostore.selection import explain, sampling
 from emostore.selection.matching import Matcher
