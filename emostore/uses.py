@@ -24,7 +24,7 @@ from emostore.store.tables import OCCURRENCE_COLUMNS, SENTENCE_COLUMNS
 __all__ = ["ModelRecord", "Names", "Numbers", "Provenance", "Source", "Uses", "View", "several", "typed", "uses_of"]
 
 View = Literal["word", "sentence", "both"]
-_CACHED = ("table", "sentences", "text_ids", "mentions")
+_CACHED = ("table", "sentences", "text_ids", "mentions", "matcher")
 
 
 class Uses:
@@ -224,6 +224,11 @@ class Uses:
             return self.sentences.iloc[np.unique(self._selected["sentence"])]
         return self.sentences[self._is_sentence_selected]
 
+    @cached_property
+    def matcher(self) -> Matcher:
+        """Finds words as the store did. It remembers the lemmas that it has looked up."""
+        return self.settings.matcher()
+
     @property
     def lexicon(self) -> Lexicon | None:
         """The lexicon, if the store holds one."""
@@ -294,9 +299,8 @@ class Uses:
             for sentence, word in zip(stored["sentence"].tolist(), stored["word"].tolist(), strict=True):
                 of_sentence.setdefault(sentence, set()).add(word)
             return [tuple(sorted(of_sentence.get(each, ()))) for each in sentences.index.tolist()]
-        matcher = Matcher(self.settings.match, self.settings.language)
-        names = matcher.names(stored["word"].unique())
-        spot = matcher.spotter(names)
+        names = self.matcher.names(stored["word"].unique())
+        spot = self.matcher.spotter(names)
         return [tuple(sorted(names[key] for key in spot(text))) for text in sentences["text"].tolist()]
 
     # The vectors

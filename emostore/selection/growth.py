@@ -11,7 +11,6 @@ from emostore.errors import StoreError
 from emostore.inputs.records import Corpus, CorpusSource, Lexicon
 from emostore.progress import Progress
 from emostore.selection.finding import SPAN, USE, marked_uses
-from emostore.selection.matching import Matcher
 from emostore.selection.scan.streams import files_to_scan, origin_of
 from emostore.selection.scan.study import scan
 from emostore.selection.settings import Settings
@@ -56,7 +55,7 @@ class Growth:
         )
         if asked != wider:
             raise self._made_with(f"{made.flags(asked) or wider.flags(asked)}, not {asked.flags(wider)}")
-        named = Matcher(made.match, made.language).spelled(words) if words else ()
+        named = made.matcher().spelled(words) if words else ()
         if not (is_repeated and {word.lower() for word in named} <= set(made.word_names)):
             self._new_words = [word for word in named if word.lower() not in set(self._study.words["word"])]
 
@@ -81,7 +80,7 @@ class Growth:
             raise self._made_with(f"another corpus ({own.origin.name}, which differs in: {', '.join(differing)})")
         own, rows = replace(own, sentences=old.assign(**{c: new[c] for c in new if c not in old})), study.occurrences
         if corpus.spans is not None and own.spans is not None:
-            matcher = Matcher(study.settings.match, study.settings.language)
+            matcher = study.settings.matcher()
             marked = marked_uses(corpus, corpus.spans, matcher, words=())
             fields = [name for name in marked if name not in {*rows, "label", "span_labels"}]
             own, rows = replace(own, spans=corpus.spans), rows.merge(marked[[*SPAN, *fields]], how="left", on=SPAN)

@@ -251,7 +251,7 @@ def _reducer(match: Match, language: str) -> Callable[[str], str]:
 
         if language not in _STEMMERS:
             raise InputError(f"No stemmer for --language {language}. Use --match exact, or: {', '.join(_STEMMERS)}.")
-        return snowballstemmer.stemmer(_STEMMERS[language]).stemWord
+        return lambda word: snowballstemmer.stemmer(_STEMMERS[language]).stemWord(word)  # threads cannot share one
     if match != "lemma":
         raise InputError(f"--match is exact, lemma or stem, not {match!r}.")
     import simplemma

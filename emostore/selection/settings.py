@@ -4,7 +4,7 @@ import shlex
 from dataclasses import dataclass, fields
 
 from emostore.errors import InputError
-from emostore.selection.matching import Match
+from emostore.selection.matching import Match, Matcher
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,10 @@ class Settings:
     def word_names(self) -> list[str]:
         """`words` as a study's tables spell them: there a German noun has no capital."""
         return [word.lower() for word in self.words]
+
+    def matcher(self) -> Matcher:
+        """Return a new matcher, which finds words as these settings say."""
+        return Matcher(self.match, self.language)
 
     def flags(self, other: "Settings") -> str:
         """Return the flags that give these settings wherever they differ from `other`, quoted for a shell."""

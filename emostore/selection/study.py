@@ -12,7 +12,6 @@ from emostore.inputs.records import Corpus, Lexicon
 from emostore.progress import SILENT, Progress
 from emostore.selection import explain, rule, sampling
 from emostore.selection.finding import USE, Candidates, marked_uses, written
-from emostore.selection.matching import Matcher
 from emostore.selection.settings import Settings
 from emostore.store.tables import OCCURRENCE_COLUMNS
 
@@ -83,7 +82,7 @@ def select(
 ) -> Study:
     """Choose the target words of a corpus and sample their occurrences."""
     settings, sentences = settings or Settings(), corpus.sentences
-    matcher = Matcher(settings.match, settings.language)
+    matcher = settings.matcher()
     settings = replace(settings, words=matcher.spelled(settings.words), emotions=_emotions(corpus, lexicon, settings))
     is_marked = corpus.spans is not None
     if not (settings.emotions or settings.words or is_marked or corpus.ratings):

@@ -20,7 +20,6 @@ from emostore.errors import InputError
 from emostore.inputs.dates import DateOrder, iso_dates
 from emostore.inputs.texts import NO_TEXT
 from emostore.selection.columns import groups_of, typed
-from emostore.selection.matching import Matcher
 from emostore.selection.sampling import BACKGROUND_FACTOR
 from emostore.selection.scan import streams
 from emostore.selection.scan.quick_filter import connect, literal
@@ -61,7 +60,7 @@ class Query:
 
 
 @dataclass
-class Sample:
+class Reservoir:
     """The passages kept so far, and the counts.
 
     `rows` has `word` (a position in the settings' words, or `OTHER`), `value` (of `--by`), `rank`, `file`, `number` and
@@ -103,7 +102,7 @@ class Sample:
         if sum(map(len, self.rows[1:])) > max(_PRUNE_ROWS, len(self.rows[0]) // 2):
             self.prune()
 
-    def merge(self, other: "Sample") -> None:
+    def merge(self, other: "Reservoir") -> None:
         """Take in the sample of other files."""
         self.rows, self.hits, self.empty = self.rows + other.rows, self.hits + other.hits, self.empty + other.empty
         self.passages.update(other.passages)
@@ -161,15 +160,15 @@ class Sample:
 
 
 def _hashes(values: Iterable[str]) -> np.ndarray:
-    """Return numbers that stand for values in `Sample.hits`, and are the same in every process."""
+    """Return numbers that stand for values in `Reservoir.hits`, and are the same in every process."""
     return np.array([xxhash.xxh3_64_intdigest(value.encode()) for value in values], np.uint64)
 
 
 def sample_files(
     query: Query, files: dict[int, Stream], threads: int, advance: Callable[[float], None] = lambda _: None
-) -> Sample:
+) -> Reservoir:
     """Scan files, by their numbers. This thread decompresses and matches, while `threads` others parse and filter."""
-    matcher, sample = Matcher(query.settings.match, query.settings.language), Sample(query)
+    matcher, sample = query.settings.matcher(), Reservoir(query)
     numbers = {matcher.key(word): number for number, word in enumerate(query.settings.words)}
     spot = matcher.spotter(numbers)
     with connect() as connection, ThreadPoolExecutor(threads) as pool:

@@ -19,7 +19,7 @@ from emostore.progress import Progress
 from emostore.selection import explain, sampling
 from emostore.selection.matching import Matcher
 from emostore.selection.scan import quick_filter
-from emostore.selection.scan.sample import OTHER, Query, Sample, sample_files
+from emostore.selection.scan.sample import OTHER, Query, Reservoir, sample_files
 from emostore.selection.scan.streams import Stream, origin_of
 from emostore.selection.settings import Settings
 from emostore.selection.study import Study, occurrences_of
@@ -41,7 +41,7 @@ def scan(
         raise InputError("This corpus is scanned as a stream, without labels, so --emotions does not apply.")
     if reserved := next((name for name in (*kept, settings.by) if fold(name) in RESERVED_COLUMNS), None):
         raise InputError(f"A store has its own column {reserved!r}. Leave it out of --keep-columns and --by.")
-    matcher = Matcher(settings.match, settings.language)
+    matcher = settings.matcher()
     settings = replace(settings, words=matcher.spelled(settings.words))
     text_column, dates = str(reading.get("text_column", "text")), reading.get("dates", "auto")
     query = Query(settings, text_column, tuple(dict.fromkeys(kept)), dates, quick_filter.condition(settings))
@@ -89,7 +89,7 @@ def scan(
     )
 
 
-def _sample(query: Query, files: Sequence[Stream], scheduler: str | None, progress: Progress) -> Sample:
+def _sample(query: Query, files: Sequence[Stream], scheduler: str | None, progress: Progress) -> Reservoir:
     sizes = [each.path.stat().st_size for each in files]
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     if not scheduler:
