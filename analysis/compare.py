@@ -1,6 +1,5 @@
 """How a word's emotion differs between groups, or over time. See `docs/compare.md`."""
 
-import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,22 +8,15 @@ import pandas as pd
 from analysis.groups import differences
 from analysis.groups.comparison import Comparison, ranked_words, sentences_behind
 from analysis.groups.design import Design, Kind, arrange, is_trend, people_column
-from analysis.groups.readings import (
-    MIN_TEXTS,
-    Readings,
-    chosen_uses,
-    chosen_views,
-    complete_rows,
-    partial_message,
-    quoted,
-    read_uses,
-)
-from analysis.readers import Reader, reader_for
+from analysis.groups.readings import MIN_TEXTS, Readings, chosen_uses, complete_uses, partial_message, read_uses
+from analysis.readers import GivenReader, Reader, reader_for
+from analysis.readers.reader import VIEWS
 from analysis.statistics import MIN_UNITS
+from analysis.wording import quoted
 from emostore.commands import command
 from emostore.errors import EmostoreError, TooLittleDataError, unknown
 from emostore.progress import SILENT, Progress
-from emostore.uses import Names, Source, Uses, View, uses_of
+from emostore.uses import Names, Source, Uses, View, several
 
 
 @command
@@ -41,7 +33,7 @@ def compare(
     view: View = "both",
     measures: Names = None,
     model: str | None = None,
-    reader: Reader | os.PathLike[str] | str | None = None,
+    reader: GivenReader = None,
     progress: Progress = SILENT,
 ) -> Comparison:
     """Test how a word's emotion differs by group or over time.
@@ -62,11 +54,11 @@ def compare(
         model: The store's model to read. Default: the first that has a reader.
         reader: A reader's file, as `teach` writes. Default: the model's ready reader.
     """
-    uses, views = chosen_uses(uses_of(store), words), chosen_views(view)
-    by, held = uses.column(by), tuple(dict.fromkeys(map(uses.column, _names(adjust))))
+    uses, views = chosen_uses(store, words), VIEWS if view == "both" else [view]
+    by, held = uses.column(by), tuple(dict.fromkeys(map(uses.column, several(adjust))))
     unit = uses.unit if unit is None else uses.column(unit)
     columns = [by, *held, *([unit] if unit else [])]
-    uses = uses.take(complete_rows(uses.table, columns, progress))
+    uses = complete_uses(uses, columns, progress)
     is_trend(uses.table, by, kind, reference)  # refuses a column before any vector is read
     if by != "emotion":  # within a label, a sample drawn by label is fair
         uses = _without_partial_words(uses, progress)
@@ -78,7 +70,7 @@ def compare(
     other = _other_text(uses, reader, columns)
     options: dict[str, Any] = {"unit": unit, "adjust": held, "reference": reference, "kind": kind, "period": period}
     result = compare_readings(
-        own, other, by, views=views, measures=_names(measures), model=reader.model.name, progress=progress, **options
+        own, other, by, views=views, measures=several(measures), model=reader.model.name, progress=progress, **options
     )
     if result.differences["tone"].isna().all() and by in uses.sentences:
         progress.note(
@@ -93,7 +85,7 @@ def compare_readings(
     other: Readings | None,
     by: str,
     *,
-    views: Sequence[str] = ("word", "sentence"),
+    views: Sequence[str] = VIEWS,
     measures: Sequence[str] = (),
     model: str = "",
     progress: Progress = SILENT,
@@ -129,10 +121,6 @@ def suggested(uses: Uses) -> list[dict[str, Any]]:
     return found
 
 
-def _names(given: Names) -> list[str]:
-    return [given] if isinstance(given, str) else list(given or ())
-
-
 def _without_partial_words(uses: Uses, progress: Progress) -> Uses:
     """Leave out the words that lack some labels' uses. No weight repairs that, since the groups may differ in them."""
     words = uses.occurrences["word"]
@@ -147,11 +135,14 @@ def _without_partial_words(uses: Uses, progress: Progress) -> Uses:
 
 def _other_text(uses: Uses, reader: Reader, columns: list[str]) -> Readings | None:
     """Read the sampled sentences that hold none of the store's words, if there are any."""
-    other = uses.background(reader.model.name)
+    other = uses.background(reader.stored_model(uses).name)
     if not set(columns) <= set(other.columns):
         return None
     other = other[(other["words"].map(len) == 0) & other[columns].notna().all(axis=1)]
-    return Readings.of(other, [reader.read_sentences(uses, other.index)], reader.emotions) if len(other) else None
+    if other.empty:
+        return None
+    answers = reader.answers(reader.scores(uses, "sentence", other.index.to_numpy()))
+    return Readings.of(other, [answers], reader.emotions)
 
 
 def _why_skipped(skipped: pd.DataFrame, design: Design) -> str:

@@ -28,6 +28,13 @@ class LinearMap:
         """Return the (rows, targets) estimates."""
         return vectors @ self.weights + self.bias
 
+    def __add__(self, other: "LinearMap") -> "LinearMap":
+        return LinearMap(self.weights + other.weights, self.bias + other.bias)
+
+    def scaled(self, factor: float | np.ndarray, shift: float | np.ndarray = 0) -> "LinearMap":
+        """Return the map to `factor` * estimates + `shift`. Each is a number, or has one for each target."""
+        return LinearMap(self.weights * factor, self.bias * factor + shift)
+
 
 @dataclass(frozen=True)
 class Ridge:
@@ -160,17 +167,17 @@ def iterated_ridges(vectors: np.ndarray, targets: np.ndarray, masks: np.ndarray,
 def cross_fit(
     vectors: np.ndarray,
     targets: np.ndarray,
-    folds: np.ndarray,
+    splits: Sequence[tuple[np.ndarray, np.ndarray]],
     penalties: Sequence[float],
     *,
     weights: ArrayLike | None = None,
 ) -> np.ndarray:
-    """Return (penalties, rows, targets): each row's estimates by a fit on the other folds."""
+    """Return (penalties, rows, targets) estimates. Each split is a mask to train on and a mask to estimate."""
     estimates = np.empty((len(penalties), *targets.shape), vectors.dtype)
-    masks = [folds != fold for fold in np.unique(folds)]
-    for mask, regression in zip(masks, ridges(vectors, masks, weights=weights), strict=True):
-        held_out = vectors[~mask]
-        estimates[:, ~mask] = [fit(held_out) for fit in regression.fits(targets, penalties)]
+    regressions = ridges(vectors, [train for train, _ in splits], weights=weights)
+    for (_, held_out), regression in zip(splits, regressions, strict=True):
+        unseen = vectors[held_out]
+        estimates[:, held_out] = [fit(unseen) for fit in regression.fits(targets, penalties)]
     return estimates
 
 

@@ -11,14 +11,15 @@ import pandas as pd
 from analysis import figures
 from analysis.classifiers import f1
 from analysis.classifiers.probe_sets import ProbeSet, default_target, probe_sets
-from analysis.linear import ridges
+from analysis.linear import cross_fit
+from analysis.readers.reader import VIEWS
 from analysis.statistics import Bootstrap, Interval, resample_correlations
 from analysis.wording import leads, relation, short_names, verdict, with_interval
 from analysis.workers import working
 from emostore.commands import command
 from emostore.progress import SILENT, Progress
 from emostore.results import Finding, Result, table
-from emostore.uses import Names, Numbers, Source, Uses, uses_of
+from emostore.uses import Names, Numbers, Source, Uses, several, uses_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -153,36 +154,33 @@ def probe(
     """
     uses = uses_of(store)
     target, unit = uses.column(target or default_target(uses)), uses.column(unit) if unit else uses.unit
-    names, wanted = uses.model_names(models), [labels] if isinstance(labels, str) else list(labels or ())
-    candidates = {model: sorted(set(uses.layers(model, layers))) for model in names}
-    sets = probe_sets(uses, names, target, unit, wanted, seed, progress)
-    distinct_sets = {id(each): each for each in sets.values()}.values()
+    candidates = {model: sorted(set(uses.layers(model, layers))) for model in uses.model_names(models)}
+    sets = probe_sets(uses, list(candidates), target, unit, several(labels), seed, progress)
 
-    scores, lead_rows, label_rows = [], [], []
+    scores, lead_rows, label_tables = [], [], []
     with working(jobs, scheduler, progress) as workers:
-        for rows in distinct_sets:
-            views, answers = ["sentence"] if rows.words is None else ["word", "sentence"], {}
-            for model, view in product(names, views):
-                tried = sorted({*candidates[model], *{0}.intersection(uses.layers(model))})
+        for rows in sets:
+            answers = {}
+            for model, view in product(candidates, ["sentence"] if rows.words is None else VIEWS):
+                tried = sorted({*candidates[model], 0} & set(uses.layers(model)))  # layer 0 is a control
                 calls = [(uses, model, layer, view, rows, seed) for layer in tried]
                 found = workers.map(f"Probing the {view} view of {model}", _answer, calls)
                 answers[model, view] = dict(zip(tried, found, strict=True))
             sweep = _Sweep(rows, answers, candidates, seed)
-            for model, view in (key for key in answers if sets[key[1]] is rows):
+            for model, view in product(candidates, rows.views):
                 test_row, test_leads = sweep.test(model, view)
                 scores += [test_row, *sweep.dev(model, view)]
                 lead_rows += test_leads
                 if rows.labels:
                     given = answers[model, view][test_row["layer"]][0, rows.test]
                     by_label = f1.by_label(rows.gold[rows.test], given, rows.labels)
-                    label_rows.append(pd.DataFrame({"model": model, "view": view} | by_label))  # type: ignore[operator]
-    frame = pd.DataFrame(scores).sort_values("split", ascending=False, kind="stable", ignore_index=True)
+                    label_tables.append(pd.DataFrame({"model": model, "view": view, **by_label}))
     return Probing(
-        frame,
+        pd.DataFrame(scores).sort_values("split", ascending=False, kind="stable", ignore_index=True),
         pd.DataFrame(lead_rows),
-        pd.concat(label_rows or [pd.DataFrame(columns=["model", "view", "label"])], ignore_index=True),
+        pd.concat(label_tables or [pd.DataFrame(columns=["model", "view", "label"])], ignore_index=True),
         target="the labels" if target in ("span_labels", "labels") else target,
-        measure="macro-F1" if label_rows else "Pearson's r",
+        measure="macro-F1" if label_tables else "Pearson's r",
         sampled_by_label=target in ("emotion", "labels") and bool(uses.partial_words),
     )
 
@@ -199,13 +197,8 @@ def _answer(uses: Uses, model: str, layer: int, view: Any, rows: ProbeSet, seed:
     rng, golds = np.random.default_rng(seed % 2**64), np.stack([rows.gold] * (1 + _SHUFFLES))
     for shuffled in golds[1:]:
         shuffled[rows.dev] = rng.permutation(shuffled[rows.dev])
-    targets = np.hstack(list(golds))
-    estimates = np.empty((len(_PENALTIES), *targets.shape))
     weights = None if (rows.weights == 1).all() else rows.weights
-    regressions = ridges(vectors, [train for train, _ in rows.folds], weights=weights)
-    for (_, answered), regression in zip(rows.folds, regressions, strict=True):
-        held_out = vectors[answered]
-        estimates[:, answered] = [fit(held_out) for fit in regression.fits(targets, _PENALTIES)]
+    estimates = cross_fit(vectors, np.hstack(list(golds)), rows.folds, _PENALTIES, weights=weights)
     return np.stack([_tuned(rows, *pair) for pair in zip(golds, np.split(estimates, len(golds), axis=2), strict=True)])
 
 
@@ -283,13 +276,13 @@ class _Sweep:
         controls = self._controls(model, view, layer, chosen=True)
         others = [other for other in self._candidates if other != model]
         rivals = controls | {other: self._answers[other, view][self._chosen[other, view]][:1] for other in others}
-        systems = [self._answers[model, view][layer][0], *(each for several in rivals.values() for each in several)]
+        systems = [self._answers[model, view][layer][0], *(each for repeats in rivals.values() for each in repeats)]
         resampled, start, lead_rows = self._resample(self._rows.test, systems), 1, []
-        for name, several in rivals.items():
-            lead = self._interval(resampled[0], resampled[start : start + len(several)].mean())
+        for name, repeats in rivals.items():
+            lead = self._interval(resampled[0], resampled[start : start + len(repeats)].mean())
             named = {"model": model, "layer": layer, "view": view, "control": name}
             lead_rows.append(named | lead.columns("difference") | {"clear": lead.clear})
-            start += len(several)
+            start += len(repeats)
         return self._row(model, view, layer, "test", self._interval(resampled[0]), controls), lead_rows
 
     def _controls(self, model: str, view: str, layer: int, chosen: bool = False) -> dict[str, np.ndarray]:

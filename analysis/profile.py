@@ -13,26 +13,25 @@ from analysis.groups import figures
 from analysis.groups.readings import (
     DIMENSIONS,
     MIN_TEXTS,
-    VIEWS,
     Readings,
     chosen_uses,
-    chosen_views,
-    complete_rows,
+    complete_uses,
     counted_once,
     partial_message,
-    quoted,
     quoted_uses,
     read_uses,
     unit_codes,
 )
-from analysis.readers import NONE, Reader, reader_for
+from analysis.readers import NONE, GivenReader, reader_for
+from analysis.readers.reader import VIEWS
 from analysis.statistics import MIN_UNITS, mean_interval
+from analysis.wording import quoted
 from emostore.commands import command
 from emostore.errors import TooLittleDataError
 from emostore.inputs.lexicon import check_lexicon_output, write_lexicon
 from emostore.progress import SILENT, Progress
 from emostore.results import Finding, Result, table
-from emostore.uses import Names, Source, View, uses_of
+from emostore.uses import Names, Source, View
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -66,7 +65,7 @@ class Profile(Result):
 
     def findings(self) -> list[Finding]:
         """Describe the most used words, and name the extremes where there are many."""
-        words = self._first_view(self.words).dropna(subset="low")
+        words = self._in_first_view().dropna(subset="low")
         found = [
             f"{'The sentences around ' * (row.view == 'sentence')}“{row.word}”, in {row.n:,} "
             f"{'labelled ' * row.partial}uses: the leading emotion is {row.emotion} ({row.share:.0%}), and "
@@ -94,12 +93,11 @@ class Profile(Result):
         return figures.draw_dimensions(self._drawn())
 
     def _drawn(self) -> pd.DataFrame:
-        words = self._first_view(self.words)[:_WORDS_DRAWN].sort_values("valence", ascending=False)
+        words = self._in_first_view()[:_WORDS_DRAWN].sort_values("valence", ascending=False)
         return words[["word"]].merge(self.measures)
 
-    @staticmethod
-    def _first_view(rows: pd.DataFrame) -> pd.DataFrame:
-        return rows[rows["view"] == rows["view"].iloc[0]]
+    def _in_first_view(self) -> pd.DataFrame:
+        return self.words[self.words["view"] == self.words["view"].iloc[0]]
 
 
 @command
@@ -111,7 +109,7 @@ def profile(
     unit: str | None = None,
     save: str | os.PathLike[str] | None = None,
     model: str | None = None,
-    reader: Reader | os.PathLike[str] | str | None = None,
+    reader: GivenReader = None,
     progress: Progress = SILENT,
 ) -> Profile:
     """Show each word's emotions in this corpus, with no labels.
@@ -126,11 +124,11 @@ def profile(
         model: The store's model to read. Default: the first that has a reader.
         reader: A reader's file, as `teach` writes. Default: the model's ready reader.
     """
-    uses, views = chosen_uses(uses_of(store), words), chosen_views(view)
+    uses, views = chosen_uses(store, words), VIEWS if view == "both" else (view,)
     if save is not None:
         save = check_lexicon_output(save, [uses, reader], flag="--save")
     if unit := uses.unit if unit is None else uses.column(unit):
-        uses = uses.take(complete_rows(uses.table, [unit], progress))
+        uses = complete_uses(uses, [unit], progress)
     reader = reader_for(uses, model, reader)
     answers = read_uses(uses, reader, progress)
     readings, weights = Readings.of(uses.table, answers, reader.classes), counted_once(uses.table)
@@ -165,31 +163,28 @@ def _profiles(
     summary, measures, typical = [], [], []
     for word, rows in sorted(by_word.items(), key=lambda item: -weights[item[1]].sum()):
         own = weights[rows] / weights[rows].sum()
-        distinct, first, text = np.unique(texts[rows], return_index=True, return_inverse=True)
+        _, first, text = np.unique(texts[rows], return_index=True, return_inverse=True)
+        text_weights = np.bincount(text, own)
         about = {"n": len(rows), "units": len(np.unique(units[rows])), "corpus_uses": weights[rows].sum()}
         for view in views:
             scores = readings.scores[rows, VIEWS.index(view)]
-            mean, low, high = _means(scores, own, units[rows], np.bincount(text, own))
+            mean, low, high = _means(scores, own, units[rows], text_weights)
             shares, probabilities = mean[len(DIMENSIONS) :], scores[:, len(DIMENSIONS) :]
-            likeliest = probabilities.argmax(axis=1)
             leading = int(np.argmax(np.where(np.array(classes) == NONE, -1, shares)))
             summary.append(
                 {"word": word, "view": view, **about, "emotion": classes[leading], "share": shares[leading]}
                 | {"valence": mean[0], "low": low[0], "high": high[0]}
                 | {"arousal": mean[1], "arousal_low": low[1], "arousal_high": high[1]}
-                | {"mixed": _mixed(likeliest, own, text), "negated": own @ negated[rows]}
+                | {"mixed": _mixed(probabilities.argmax(axis=1), own, text), "negated": own @ negated[rows]}
                 | {f"p_{name}": share for name, share in zip(classes, shares, strict=True)}
             )
             measures += [(word, view, *each) for each in zip(names, mean, low, high, strict=True)]
-            for code, at in _typical(probabilities[first], np.bincount(text, own, len(distinct))):
+            for code, at in _typical(probabilities[first], text_weights):
                 typical.append((word, view, classes[code], probabilities[first[at], code], rows[first[at]]))
     sentences = pd.DataFrame(typical, columns=["word", "view", "emotion", "probability", "at"])
     sentences = pd.concat([sentences, quoted_uses(readings.table, sentences.pop("at"))], axis=1)
-    return (
-        pd.DataFrame(summary),
-        pd.DataFrame(measures, columns=["word", "view", "measure", "mean", "low", "high"]),
-        sentences,
-    )
+    intervals = pd.DataFrame(measures, columns=["word", "view", "measure", "mean", "low", "high"])
+    return pd.DataFrame(summary), intervals, sentences
 
 
 def _means(
@@ -201,11 +196,11 @@ def _means(
     rare emotion. That size is the one that gives the jackknife's margin, but at most the effective number of texts.
     """
     means = mean_interval(scores, units=units, weights=weights)
-    low, high, share = means.low.copy(), means.high.copy(), means.estimate[len(DIMENSIONS) :].clip(1e-12, 1 - 1e-12)
-    margin = (high - means.estimate)[len(DIMENSIONS) :]
+    low, high, shares = means.low.copy(), means.high.copy(), slice(len(DIMENSIONS), None)
+    share, margin = means.estimate[shares].clip(1e-12, 1 - 1e-12), (high - means.estimate)[shares]
     size = np.minimum(share * (1 - share) * (special.ndtri(0.975) / margin) ** 2, 1 / (text_weights**2).sum())
-    low[len(DIMENSIONS) :] = special.betaincinv(size * share, size * (1 - share) + 1, 0.025)
-    high[len(DIMENSIONS) :] = special.betaincinv(size * share + 1, size * (1 - share), 0.975)
+    low[shares] = special.betaincinv(size * share, size * (1 - share) + 1, 0.025)
+    high[shares] = special.betaincinv(size * share + 1, size * (1 - share), 0.975)
     known = 1 if len(text_weights) >= MIN_TEXTS else np.nan
     return means.estimate, low * known, high * known
 

@@ -52,7 +52,7 @@ def mean_interval(
     """
     values = np.asarray(values, float)
     codes, weights = _codes(units, len(values)), _weights(weights, len(values))
-    sizes, sums = np.bincount(codes, weights, 1), _sums(values, codes, weights)
+    sizes, sums = np.bincount(codes, weights, 1), unit_sums(codes, weights) @ values
     with np.errstate(invalid="ignore", divide="ignore"):
         mean, freedom = sums.sum(axis=0) / sizes.sum(), effective_units(sizes) - 1
         shifts = (np.multiply.outer(sizes, mean) - sums).T / (sizes.sum() - sizes)  # on leaving each unit out
@@ -101,7 +101,8 @@ def bootstrap(
     """
     rng, codes = np.random.default_rng(seed % 2**64), _codes(units, columns.shape[0])
     sizes = np.bincount(codes)
-    totals = _sums(columns, rng.permutation(len(sizes))[codes] % _MAX_DRAWN)
+    totals = unit_sums(rng.permutation(len(sizes))[codes] % _MAX_DRAWN) @ columns
+    totals = totals.toarray() if sparse.issparse(totals) else totals
     estimate = statistic(totals.sum(axis=0, keepdims=True))[0]
     weights = rng.standard_exponential((RESAMPLES, len(totals)))
     weights /= weights.mean(axis=1, keepdims=True)
@@ -143,16 +144,15 @@ def effective_units(sizes: np.ndarray) -> float:
     return max(sizes.sum() ** 2 / (sizes**2).sum(), 2.0) if np.count_nonzero(sizes) >= MIN_UNITS else np.nan
 
 
+def unit_sums(codes: np.ndarray, weights: np.ndarray | None = None) -> sparse.csr_array:
+    """Return the (units, rows) matrix that adds up the weighted rows of each unit. `codes` number them from 0."""
+    shape = (codes.max(initial=0) + 1, len(codes))
+    return sparse.csr_array((_weights(weights, len(codes)), (codes, np.arange(len(codes)))), shape)
+
+
 def _codes(units: ArrayLike | None, rows: int) -> np.ndarray:
     return np.arange(rows) if units is None else pd.factorize(np.asarray(units), use_na_sentinel=False)[0]
 
 
 def _weights(weights: ArrayLike | None, rows: int) -> np.ndarray:
     return np.ones(rows) if weights is None else np.asarray(weights, float)
-
-
-def _sums(columns: Any, codes: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
-    """Add up the rows that share a code."""
-    shape = (codes.max(initial=0) + 1, len(codes))
-    sums = sparse.csr_array((_weights(weights, len(codes)), (codes, np.arange(len(codes)))), shape) @ columns
-    return sums.toarray() if sparse.issparse(sums) else sums

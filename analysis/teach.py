@@ -3,21 +3,19 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit, softmax
 
-from analysis.figures import new_figure
+from analysis import figures
 from analysis.linear import grouped_folds
-from analysis.readers import MEASURES, NONE, LayerMap, Reader, load_reader, prompts, ready_reader, save_reader
-from analysis.readers.calibration import calibrated
-from analysis.readers.embedding import embed, load_encoder, load_teacher, source_of
-from analysis.readers.files import check_destination, has_reader_name
+from analysis.readers import MEASURES, NONE, LayerMap, Reader, files, prompts, ready_reader
+from analysis.readers.embedding import embed, load_encoder, source_of
 from analysis.readers.reader import LayerMean, Vectors, content_words, is_same_model, layers_to_read, without_alias
-from analysis.readers.training import regress, seed_words, side_by_side
+from analysis.readers.training import calibrated, regress, seed_words, side_by_side
 from analysis.statistics import correlation_interval
 from emostore.commands import command
 from emostore.errors import InputError, TooLittleDataError
@@ -29,6 +27,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from emostore.extraction.encoder import Encoder
+    from emostore.extraction.sources import ModelSource
     from emostore.extraction.teacher import Teacher
 
 _FOLDS = 5
@@ -40,6 +39,10 @@ _BATCH_TEXTS = 256
 _CONTEXT_WEIGHT = 2.0  # of the answer about a use, beside the answer about its word
 
 Emotions = Sequence[str] | Mapping[str, Sequence[str]]
+_Named = dict[str, list[str]]
+"""The user's own emotions, each with its words."""
+_Asked = tuple[np.ndarray, np.ndarray]
+"""Some rows, and the language model's logits for them: of the named emotions, then of their rivals."""
 
 
 @dataclass(frozen=True)
@@ -65,16 +68,13 @@ class Teaching(Result):
             found.append(Finding(f"Do not rely on its {', '.join(weak)}: r is below 0.5. More sentences may help."))
         return found
 
+    @figures.styled
     def plot_agreement(self) -> "Figure":
         """Agreement with the teacher for each score, with its 95% interval."""
-        figure = new_figure(7, 1 + 0.15 * len(self.agreement))
-        panels = figure.subplots(1, 2, sharex=True, sharey=True)
-        for axes, (view, rows) in zip(panels, self.agreement.groupby("view", sort=False), strict=True):
-            names = rows["measure"].str.replace("$", r"\$")
-            axes.hlines(names, rows["low"], rows["high"], color="grey")
-            axes.plot(rows["r"], names, "o", color="black")
-            axes.set(title=f"{view} view", xlabel="r with the teacher", xlim=(min(0, self.agreement["low"].min()), 1))
-        panels[0].invert_yaxis()
+        figure, panels = figures.panels(2, 2, 3.5, 0.7 + 0.12 * len(self.agreement))
+        for panel, (view, rows) in zip(panels, self.agreement.groupby("view", sort=False), strict=True):
+            figures.dots(panel, rows["measure"].map(figures.drawable), rows["r"], rows["low"], rows["high"])
+            panel.set(title=f"{view} view", xlabel="r with the teacher", xlim=(min(0, self.agreement["low"].min()), 1))
         return figure
 
 
@@ -112,74 +112,52 @@ def teach(
     uses, named = uses_of(store), _named(emotions)
     student = uses.model(model)
     chosen = layers_to_read(uses, student.name, layers)
-    check_destination(out, [uses, teacher])
-    guide = _guide(teacher, uses.settings.language)
+    files.check_destination(out, [uses, teacher])
+    teacher = _teacher(teacher, uses.settings.language)
     texts = _sample(uses, sentences, seed)
-    lesson = _words_to_teach(texts, named, uses.settings.language)
-    texts = list(dict.fromkeys([*texts, *lesson["text"]]))
+    examples = _examples(texts, named, uses.settings.language)
+    texts = list(dict.fromkeys([*texts, *examples["text"]]))
+    examples["sentence"] = pd.Index(texts).get_indexer(examples["text"])
 
-    source = source_of(without_alias(student), model_path, progress)
-    same = is_same_model(student, guide.model)
-    guide_source = source if same else source_of(guide.model, teacher_path, progress)
-    asker = load_teacher(guide_source, device) if named else None
-    if asker:
-        _check_words(asker, named, progress)
-    guide_layers = (*guide.word.layers, *guide.sentence.layers)
+    source, same = source_of(without_alias(student), model_path, progress), is_same_model(student, teacher.model)
+    teacher_source = source if same else source_of(teacher.model, teacher_path, progress)
+    language_model = _language_model(teacher_source, device, named, progress) if named else None
+    teacher_layers = teacher.word.layers + teacher.sentence.layers
     progress.start(f"Running {student.name}", len(texts))
-    own = _vectors(load_encoder(source, chosen + guide_layers * same, device), texts, lesson, progress)
-    progress.start(f"Running the teacher, {guide.model.name}", len(texts))
-    guides = own if same else _vectors(load_encoder(guide_source, guide_layers, device), texts, lesson, progress)
+    own = _vectors(load_encoder(source, chosen + teacher_layers if same else chosen, device), texts, examples, progress)
+    progress.start(f"Running the teacher, {teacher.model.name}", len(texts))
+    theirs = own if same else _vectors(load_encoder(teacher_source, teacher_layers, device), texts, examples, progress)
+    scores = {"word": teacher.word(theirs["word"]), "sentence": teacher.sentence(theirs["sentence"])}
 
-    word_scores, sentence_scores = guide.word(guides[0]), guide.sentence(guides[1])
-    words = _Targets(word_scores, lesson["word"].to_numpy(), np.arange(len(lesson)), word_scores[:, : -len(MEASURES)])
-    everything = np.arange(len(texts))
-    wholes = _Targets(sentence_scores, everything, everything, sentence_scores[:, : -len(MEASURES)])
-    names = (guide.emotions, guide.rivals)
-    if asker:
-        names = (tuple(named), tuple(name for name in prompts.EKMAN if name not in named))
-        rows = _to_ask(lesson, word_scores[:, -len(MEASURES)], sentences, seed)
-        of_word, of_use = _ask(asker, lesson.iloc[rows], named, progress)
-        words = words.asked(rows, of_word + _CONTEXT_WEIGHT * of_use)
-        wholes = wholes.asked(pd.Index(texts).get_indexer(lesson["text"].iloc[rows]), of_use)
+    names, rivals, asked = teacher.emotions, teacher.rivals, {}
+    if language_model:
+        names, rivals = tuple(named), tuple(name for name in prompts.EKMAN if name not in named)
+        asked = _ask(language_model, _to_ask(examples, scores["word"], sentences, seed), named, progress)
 
     progress.start("Fitting the reader")
-    word, word_rows = _learn(own[0], chosen, words, names[0], seed)
-    sentence, sentence_rows = _learn(own[1], chosen, wholes, names[0], seed)
-    sentence.weights[..., -1], sentence.bias[-1] = 0, -10  # a whole sentence is never negated
-    credit = f"Taught by {guide.model.name} on the text of {uses.origins['corpus'].name}. {guide.credit}".strip()
-    reader = Reader(without_alias(student), names[0], word, sentence, names[1], credit)
-    save_reader(reader, out)
+    maps, agreement = {}, []
+    for view, groups in (("word", examples["word"].to_numpy()), ("sentence", np.arange(len(texts)))):
+        maps[view], rows = _fit(own[view], chosen, scores[view], asked.get(view), groups, names, seed)
+        agreement += [{"view": view} | row for row in rows]
+    # A whole sentence is never negated, which is its last score.
+    maps["sentence"].weights[..., -1], maps["sentence"].bias[-1] = 0, -10
+    agreement.pop()
+    credit = f"Taught by {teacher.model.name} on the text of {uses.origins['corpus'].name}. {teacher.credit}".strip()
+    reader = Reader(without_alias(student), names, maps["word"], maps["sentence"], rivals, credit)
+    files.save(reader, out)
     progress.status(f"Saved {os.path.basename(out)}.")
-    agreement = [{"view": "word"} | row for row in word_rows]
-    agreement += [{"view": "sentence"} | row for row in sentence_rows[:-1]]
     return Teaching(reader, pd.DataFrame(agreement))
 
 
-@dataclass(frozen=True)
-class _Targets:
-    """The teacher reader's `scores` for some rows, which `groups` divide into folds, and the emotions' `logits` for
-    the rows at `rows`."""
-
-    scores: np.ndarray
-    groups: np.ndarray
-    rows: np.ndarray
-    logits: np.ndarray
-
-    def asked(self, rows: np.ndarray, logits: np.ndarray) -> "_Targets":
-        """Take other logits for the emotions. No labels can calibrate them, so they get the spread of the reader's."""
-        own = self.logits[rows] - self.logits[rows].mean(axis=1, keepdims=True)
-        return replace(self, rows=rows, logits=logits * own.std() / logits.std())
-
-
-def _named(emotions: Emotions) -> dict[str, list[str]]:
+def _named(emotions: Emotions) -> _Named:
     """Parse `pride: proud, honoured; shame: ashamed`, however its commas were split. A bare name is its own word."""
     if isinstance(emotions, Mapping):
         emotions = [
             f"{name}: {words if isinstance(words, str) else ' '.join(words)};" for name, words in emotions.items()
         ]
-    named: dict[str, list[str]] = {}
+    named: _Named = {}
     for group in (emotions if isinstance(emotions, str) else ",".join(emotions)).split(";"):
-        words = None
+        words = None  # of the emotion before the last colon, which a bare item then joins
         for item in filter(str.strip, group.split(",")):
             name, colon, rest = (part.strip() for part in item.partition(":"))
             if words is not None and not colon:
@@ -195,15 +173,17 @@ def _named(emotions: Emotions) -> dict[str, list[str]]:
     return named
 
 
-def _guide(teacher: str | Reader | None, language: str) -> Reader:
-    if isinstance(teacher, Reader) or has_reader_name(teacher):
-        return teacher if isinstance(teacher, Reader) else load_reader(teacher)  # type: ignore[arg-type]
+def _teacher(given: str | Reader | None, language: str) -> Reader:
+    if isinstance(given, Reader):
+        return given
+    if given and files.has_reader_name(given):
+        return files.load_reader(given)
     if language != "en":
         raise InputError(
             f"The ready teachers know English alone, and this store was made with --language {language}. Teach a "
             "multilingual model on an English store; that reader then fits any store of the model."
         )
-    return ready_reader(teacher)
+    return ready_reader(given)
 
 
 def _sample(uses: Uses, count: int, seed: int) -> list[str]:
@@ -226,47 +206,46 @@ def _sample(uses: Uses, count: int, seed: int) -> list[str]:
     return list(chosen)
 
 
-def _words_to_teach(texts: list[str], named: dict[str, list[str]], language: str) -> pd.DataFrame:
+def _examples(texts: list[str], named: _Named, language: str) -> pd.DataFrame:
     """List a few uses of each word. A corpus may hold few emotional words, so the seed words join it by themselves."""
     own = [word for name, words in named.items() for word in (name, *words)]
     frames = [frame.format(word) for word in own for frame in ("{}", "I feel {}.", "She was so {} that day.")]
     texts = [*frames, *texts, *seed_words().index]
     spans = [(text, start, end) for text in dict.fromkeys(texts) for start, end in content_words(text, language)]
-    lesson = pd.DataFrame(spans, columns=["text", "start", "end"])
-    lesson["word"] = [text[start:end].lower() for text, start, end in spans]
-    lesson["named"] = lesson["word"].isin([word.lower() for word in own])
-    return lesson.groupby("word").head(_USES_OF_A_WORD).reset_index(drop=True)
+    examples = pd.DataFrame(spans, columns=["text", "start", "end"])
+    examples["word"] = [text[start:end].lower() for text, start, end in spans]
+    examples["named"] = examples["word"].isin([word.lower() for word in own])
+    return examples.groupby("word").head(_USES_OF_A_WORD).reset_index(drop=True)
 
 
-def _vectors(encoder: "Encoder", texts: list[str], lesson: pd.DataFrame, progress: Progress) -> tuple[Vectors, Vectors]:
-    """Return the vectors of the lesson's words, and of the texts."""
-    where = pd.Index(texts).get_indexer(lesson["text"])
-    words, wholes = (
-        {n: np.empty((size, encoder.source.dim), np.float32) for n in encoder.layers}
-        for size in (len(lesson), len(texts))
-    )
+def _vectors(encoder: "Encoder", texts: list[str], examples: pd.DataFrame, progress: Progress) -> dict[str, Vectors]:
+    """Return the vectors of each view: of the examples' words, and of the texts."""
+    words = {layer: np.empty((len(examples), encoder.source.dim), np.float32) for layer in encoder.layers}
+    sentences = {layer: np.empty((len(texts), encoder.source.dim), np.float32) for layer in encoder.layers}
     for first in range(0, len(texts), _BATCH_TEXTS):
-        batch, rows = (
-            texts[first : first + _BATCH_TEXTS],
-            np.flatnonzero(where // _BATCH_TEXTS == first // _BATCH_TEXTS),
-        )
-        spans = list(zip(where[rows] - first, lesson["start"].iloc[rows], lesson["end"].iloc[rows], strict=True))
-        of_words, of_texts = embed(encoder, batch, spans)
+        batch = slice(first, first + _BATCH_TEXTS)
+        own = examples[examples["sentence"].between(batch.start, batch.stop - 1)]
+        spans = list(zip(own["sentence"] - first, own["start"], own["end"], strict=True))
+        of_words, of_texts = embed(encoder, texts[batch], spans)
         for layer in encoder.layers:
-            words[layer][rows], wholes[layer][first : first + len(batch)] = of_words(layer), of_texts(layer)
-        progress.advance(len(batch))
-    return words.__getitem__, wholes.__getitem__
+            words[layer][own.index], sentences[layer][batch] = of_words(layer), of_texts(layer)
+        progress.advance(len(texts[batch]))
+    return {"word": words.__getitem__, "sentence": sentences.__getitem__}
 
 
-def _answers(named: dict[str, list[str]], usual: Mapping[str, str]) -> dict[str, str]:
+def _answers(named: _Named, usual: Mapping[str, str]) -> dict[str, str]:
     """Return the words that stand for each named emotion, and then for each rival."""
     own = {name: " ".join([name, *words]) if words else usual.get(name, name) for name, words in named.items()}
     return own | {name: words for name, words in usual.items() if name not in named}
 
 
-def _check_words(asker: "Teacher", named: dict[str, list[str]], progress: Progress) -> None:
+def _language_model(source: "ModelSource", device: str, named: _Named, progress: Progress) -> "Teacher":
+    """Load the teacher's model with its head, and check that it can say each named emotion."""
+    from emostore.extraction.teacher import Teacher
+
+    model = Teacher(source, device)
     for name, words in _answers(named, prompts.NOUNS).items():
-        unusable = [word for word in words.split() if asker.word_vector(word) is None]
+        unusable = [word for word in words.split() if model.word_vector(word) is None]
         if len(unusable) == len(words.split()):
             raise InputError(
                 f"The teacher can only answer with words that are one token, and {name!r} has none: "
@@ -274,47 +253,62 @@ def _check_words(asker: "Teacher", named: dict[str, list[str]], progress: Progre
             )
         if unusable := [word for word in unusable if word in named.get(name, ())]:
             progress.note(f"Left out of {name}, as the teacher cannot say them in one token: {', '.join(unusable)}.")
+    return model
 
 
-def _to_ask(lesson: pd.DataFrame, none: np.ndarray, count: int, seed: int) -> np.ndarray:
-    """Choose the uses to ask about, which is slow: those of the user's words, then mostly the more emotional ones."""
-    luck = np.random.default_rng(seed % 2**64).gumbel(size=len(lesson))
-    return np.sort(np.lexsort([-np.log(expit(-none) + 0.02) - luck, ~lesson["named"]])[: count + lesson["named"].sum()])
+def _to_ask(examples: pd.DataFrame, scores: np.ndarray, count: int, seed: int) -> pd.DataFrame:
+    """Choose the examples to ask about, which is slow: the user's words, and a draw that favours emotional ones."""
+    chance = expit(-scores[:, -len(MEASURES)]) + 0.02
+    # The largest of these are a weighted draw without replacement.
+    draws = np.log(chance) + np.random.default_rng(seed % 2**64).gumbel(size=len(examples))
+    return examples.iloc[np.sort(np.lexsort([-draws, ~examples["named"]])[: count + examples["named"].sum()])]
 
 
-def _ask(
-    asker: "Teacher", asked: pd.DataFrame, named: dict[str, list[str]], progress: Progress
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return each use's logits from the question about its word, and from the question about the use."""
-    codes, words = pd.factorize(asked["word"])
-    progress.start("Asking the teacher", len(words) + len(asked))
-    of_word = asker.blank_vectors([prompts.about_word(word) for word in words], progress)[codes]
-    of_use = asker.blank_vectors(
-        [prompts.about_use(*use) for use in asked[["text", "start", "end"]].to_numpy()], progress
-    )
-    return (
-        prompts.mean_logits(of_word, _answers(named, prompts.NOUNS), asker.word_vector),
-        prompts.mean_logits(of_use, _answers(named, prompts.ADJECTIVES), asker.word_vector),
-    )
+def _ask(model: "Teacher", examples: pd.DataFrame, named: _Named, progress: Progress) -> dict[str, _Asked]:
+    """Ask about each example's word, and about its use. A word learns both answers, and its sentence the second."""
+    codes, words = pd.factorize(examples["word"])
+    progress.start("Asking the teacher", len(words) + len(examples))
+    blanks = model.blank_vectors([prompts.about_word(word) for word in words], progress)[codes]
+    of_word = prompts.mean_logits(blanks, _answers(named, prompts.NOUNS), model.word_vector)
+    questions = [prompts.about_use(*use) for use in examples[["text", "start", "end"]].to_numpy()]
+    blanks = model.blank_vectors(questions, progress)
+    of_use = prompts.mean_logits(blanks, _answers(named, prompts.ADJECTIVES), model.word_vector)
+    return {
+        "word": (examples.index.to_numpy(), of_word + _CONTEXT_WEIGHT * of_use),
+        "sentence": (examples["sentence"].to_numpy(), of_use),
+    }
 
 
-def _learn(
-    vectors: Vectors, layers: tuple[int, ...], targets: _Targets, emotions: tuple[str, ...], seed: int
+def _fit(
+    vectors: Vectors,
+    layers: tuple[int, ...],
+    scores: np.ndarray,
+    asked: _Asked | None,
+    groups: np.ndarray,
+    emotions: tuple[str, ...],
+    seed: int,
 ) -> tuple[LayerMap, list[dict[str, object]]]:
-    """Fit one view's map. Return it, and how well each of its scores agrees with the teacher's on held-out groups."""
+    """Fit one view's map to the teacher's `scores`, or for the emotions to what was `asked`.
+
+    Return it, and how well each of its scores agrees with the teacher's on held-out `groups`.
+    """
+    rows, logits = np.arange(len(scores)), scores[:, : -len(MEASURES)]
+    logits = logits - logits.mean(axis=1, keepdims=True)
+    if asked:  # no labels can calibrate the answers, so they get the spread of the teacher's own
+        rows, answers = asked
+        logits = (answers - answers.mean(axis=1, keepdims=True)) * logits[rows].std() / answers.std()
     mean = LayerMean.measure(layers, vectors)
-    pooled, folds, rows = mean(vectors), grouped_folds(targets.groups, _FOLDS, seed), targets.rows
-    logits = targets.logits - targets.logits.mean(axis=1, keepdims=True)
+    pooled, folds = mean(vectors), grouped_folds(groups, _FOLDS, seed)
     (of_emotions,), (estimates,) = regress(pooled[rows], [logits], folds[rows])
-    measures = np.split(targets.scores[:, -len(MEASURES) :], len(MEASURES), axis=1)
+    measures = np.split(scores[:, -len(MEASURES) :], len(MEASURES), axis=1)
     maps, others = regress(pooled, measures, folds)
     # A ridge shrinks its estimates, which would leave rare answers such as `negated` short of their threshold.
     for index in (MEASURES.index(NONE), MEASURES.index("negated")):
         maps[index] = calibrated(maps[index], others[index], expit(measures[index]))
     of_emotions = calibrated(of_emotions, estimates, softmax(logits, axis=1))
 
-    pairs = [(name, estimates[:, n], logits[:, n], targets.groups[rows]) for n, name in enumerate(emotions)]
-    pairs += [(name, others[n][:, 0], measures[n][:, 0], targets.groups) for n, name in enumerate(MEASURES)]
+    pairs = [(name, estimates[:, n], logits[:, n], groups[rows]) for n, name in enumerate(emotions)]
+    pairs += [(name, others[n][:, 0], measures[n][:, 0], groups) for n, name in enumerate(MEASURES)]
     agreement = [
         {"measure": name, "n": len(set(units))} | correlation_interval(own, true, units=units, seed=seed).columns("r")
         for name, own, true, units in pairs

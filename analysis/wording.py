@@ -13,6 +13,12 @@ def listed(names: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
+def quoted(names: Sequence[str], most: int = 5) -> str:
+    """Return "'a', 'b' and 3 more"."""
+    shown = ", ".join(map(repr, names[:most]))
+    return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown
+
+
 def counted(number: int, noun: str) -> str:
     """Return "1 word" or "1,200 words"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -24,9 +24,10 @@ from scipy import stats
 
 from analysis.groups.design import arrange
 from analysis.groups.differences import estimate
-from analysis.groups.readings import VIEWS, Readings, read_uses
+from analysis.groups.readings import Readings, read_uses
 from analysis.lexicon_scores import LexiconUses
 from analysis.readers import LayerMap, Reader, reader_for, save_reader
+from analysis.readers.reader import VIEWS
 from analysis.statistics import false_discovery_rates
 from benchmarks.generated import generated_store
 from emostore.inputs.lexicon import read_lexicon
@@ -193,13 +194,11 @@ def power(store: str, *, lexicon: str, ratings: str | None = None, rounds: int =
             parts = rng.choice(members[word, "positive"], positive), rng.choice(members[word, base], 250 - positive)
             draws.append({"row": np.concatenate(parts), "group": np.repeat([0, 1], 125)})
         table = _tested(pool, draws).query("view == 'sentence' or measure == 'valence'")
-        for score, own in table.groupby(
-            table["view"].where(table["measure"] == "valence", table["measure"]), sort=False
-        ):
+        score_names = table["view"].where(table["measure"] == "valence", table["measure"])
+        for score, own in table.groupby(score_names, sort=False):
             effects = own["effect"].groupby(own["word"] // rounds).mean()
-            row = {"word": word, "against": base, "score": score} | dict(
-                zip(map("{:.0%}".format, shares), effects, strict=True)
-            )
+            row = {"word": word, "against": base, "score": score}
+            row |= {f"{share:.0%}": effect for share, effect in zip(shares, effects, strict=True)}
             rows.append(row | {"found": (own["p"][-rounds:] < 0.05).mean(), "needed": _needed(effects.iloc[-1])})
     return pd.DataFrame(rows)
 
@@ -276,17 +275,15 @@ def _tested(pool: Readings, draws: list[Draw], kind: str = "groups") -> pd.DataF
     """Return `compare`'s rows for the first group of each draw. The draws go in as words, named by their numbers."""
     tables = []
     for start in range(0, len(draws), 250):
-        columns = []
-        for number, draw in enumerate(draws[start : start + 250], start):
+        batch, columns = draws[start : start + 250], []
+        for number, draw in enumerate(batch, start):
             size = len(draw["row"])
             text = draw.get("copy", np.arange(size))
             own = (np.full(size, number), number * 10**6 + text, draw["group"], draw.get("unit", text))
             columns.append(np.column_stack(own))
         table = pd.DataFrame(np.vstack(columns), columns=["word", "text_id", "group", "unit"])
-        table["weight"] = np.concatenate(
-            [each.get("weight", np.ones(len(each["row"]))) for each in draws[start : start + 250]]
-        )
-        rows = np.concatenate([each["row"] for each in draws[start : start + 250]])
+        table["weight"] = np.concatenate([each.get("weight", np.ones(len(each["row"]))) for each in batch])
+        rows = np.concatenate([each["row"] for each in batch])
         uses = Readings(table, pool.scores[rows], pool.measures)
         options = {"kind": "trend"} if kind == "trend" else {"reference": 1}
         tables.append(estimate(uses, *arrange(uses, None, "group", unit="unit", **options))[0])  # type: ignore[arg-type]
@@ -309,31 +306,16 @@ def scale(folder: str, *, sizes: tuple[float, ...] = (1, 10), layers: int = 8, d
             store, reader, count = Path(scratch, "s.zarr"), Path(scratch, "r.npz"), round(100_000 * size)
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as worker:  # a child inherits our peak
                 worker.submit(_generate, store, reader, count, layers, dim).result()
-            command = [
-                "compare",
-                store,
-                "--by",
-                "forum",
-                "--unit",
-                "author",
-                "--reader",
-                reader,
-                "--out",
-                Path(scratch, "out.csv"),
-            ]
+            files = ["--reader", reader, "--out", Path(scratch, "out.csv")]
+            command = ["compare", store, "--by", "forum", "--unit", "author", *files]
             started = time.perf_counter()
             process = subprocess.Popen([sys.executable, "-m", "cli", *map(str, command)], stdout=subprocess.DEVNULL)
             _, status, usage = os.wait4(process.pid, 0)
             if status:
                 raise RuntimeError("compare failed.")
-            rows.append(
-                {
-                    "uses": count,
-                    "seconds": time.perf_counter() - started,
-                    "cpu_seconds": usage.ru_utime + usage.ru_stime,
-                }
-                | {"megabytes": usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6}
-            )
+            seconds, cpu = time.perf_counter() - started, usage.ru_utime + usage.ru_stime
+            megabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+            rows.append({"uses": count, "seconds": seconds, "cpu_seconds": cpu, "megabytes": megabytes})
     return pd.DataFrame(rows)
 
 

@@ -1,9 +1,10 @@
 """The emotion of each word in new text, from a reader that a store's labels may adapt. See `docs/annotate.md`."""
 
-from analysis.annotate.annotator import Annotator, load, save
 from analysis.annotate.command import annotate
 from analysis.annotate.evaluation import Evaluation, evaluate
 from analysis.annotate.fitting import fit
 from analysis.annotate.marking import annotate_batches
+from analysis.readers.annotator import Annotator
+from analysis.readers.files import load, save
 
 __all__ = ["Annotator", "Evaluation", "annotate", "annotate_batches", "evaluate", "fit", "load", "save"]

@@ -3,20 +3,18 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Sequence
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Literal
 
 import pandas as pd
 
-from analysis.annotate import annotator as annotators
 from analysis.annotate import evaluation
-from analysis.annotate.annotator import Annotator
 from analysis.annotate.evaluation import Evaluation
 from analysis.annotate.fitting import fit
 from analysis.annotate.marking import Batch, Marker, Texts
-from analysis.readers import Reader, ready_reader
-from analysis.readers.files import check_destination, has_reader_name
+from analysis.readers import Reader, files, ready_reader
+from analysis.readers.annotator import Annotator
 from emostore.commands import command
 from emostore.errors import InputError
 from emostore.inputs.texts import read_texts
@@ -81,7 +79,7 @@ def annotate(
         return evaluation.evaluate(source, split=split or "test", **fitting)  # type: ignore[arg-type]
     _refuse("without --evaluate", split=split)
     if save is not None:
-        check_destination(save, [source, input, reader], "--save")
+        files.check_destination(save, [source, input, reader], "--save")
 
     if input is not None:
         _refuse("beside --input", texts=texts)
@@ -98,11 +96,11 @@ def annotate(
         spans=words is None,
         progress=progress,
     )
-    first = [row for row in [next(rows, None)] if row]  # a faulty file is refused before the model loads
+    first = list(islice(rows, 1))  # a faulty file is refused before the model loads
 
     annotator = _annotator(source, **fitting)
     if save is not None:
-        annotators.save(annotator, save)
+        files.save(annotator, save)
         origin = annotator.lexicon and annotator.lexicon.origin
         terms = f" It holds the lexicon {origin.name}, whose terms apply: {origin.terms}" if origin else ""
         progress.status(f"Saved {Path(save).name}.{terms}")
@@ -128,9 +126,7 @@ def _annotator(
         return Annotator.of(ready_reader(model))
     _refuse("with a reader or an annotator", model=model, reader=None if source is None else reader)
     given = reader if source is None else source
-    if isinstance(given, Reader):
-        return Annotator.of(given)
-    return given if isinstance(given, Annotator) else annotators.load(given)
+    return Annotator.of(given) if isinstance(given, Annotator | Reader) else files.load(given)
 
 
 def _is_text(argument: Any) -> bool:
@@ -148,7 +144,7 @@ def _is_text(argument: Any) -> bool:
 def _is_store(source: object) -> bool:
     if isinstance(source, list | tuple | pd.Series | pd.DataFrame):
         raise InputError("The texts come second, after a store or an annotator; without one, give nothing else.")
-    return not (source is None or isinstance(source, Annotator | Reader) or has_reader_name(source))
+    return not (source is None or isinstance(source, Annotator | Reader) or files.has_reader_name(source))
 
 
 def _no_text(source: object) -> str:

@@ -6,15 +6,14 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 import pandas as pd
 
-from analysis.annotate.annotator import Adaptation, reads_classes
-from analysis.annotate.examples import Examples, Labelled, gather
-from analysis.annotate.fitting import GivenReader, learn, starting_point
-from analysis.figures import new_figure
+from analysis import figures
+from analysis.annotate.examples import LabelledStore, LabelledUses, gather, unadapted
+from analysis.annotate.fitting import learn
 from analysis.lexicon_scores import Ratings
 from analysis.linear import grouped_folds
-from analysis.readers import NONE
-from analysis.readers.calibration import bands, calibration_error, credit
-from analysis.readers.reader import layers_to_read, stored_scores
+from analysis.readers import NONE, GivenReader
+from analysis.readers.annotator import Adaptation
+from analysis.readers.reader import layers_to_read, stored_vectors
 from analysis.statistics import mean_interval
 from emostore.errors import InputError, TooLittleDataError
 from emostore.progress import SILENT, Progress
@@ -29,7 +28,8 @@ if TYPE_CHECKING:
 _HELD_SHARE = 0.2
 _WORD_FOLDS = 3
 _MAX_SCORED = 20_000
-_LEXICON = "static lexicon"
+_BANDS = 10
+_LEXICON, _PRIOR = "static lexicon", "most frequent emotion"
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Evaluation(Result):
         """Compare the annotator with the controls that read no vector. A clear lead is one over each of them."""
         found = []
         for held_out, rows in self.summary.dropna(subset="accuracy").groupby("held_out"):
-            own, controls = rows.iloc[0], rows[rows["method"].isin(["most frequent emotion", _LEXICON])]
+            own, controls = rows.iloc[0], rows[rows["method"].isin([_PRIOR, _LEXICON])]
             best = controls.loc[controls["accuracy"].idxmax()]
             clear = bool((controls["lead_low"] > 0).all())
             text = (
@@ -59,22 +59,23 @@ class Evaluation(Result):
             found.append(Finding(text, clear))
         return found
 
+    @figures.styled
     def plot_accuracy(self) -> "Figure":
         """Each method's accuracy, with its 95% interval."""
-        rows, figure = self.summary[::-1], new_figure(6, 1 + 0.3 * len(self.summary))
-        axes, names = figure.subplots(), rows["method"] + " (new " + rows["held_out"] + ")"
-        axes.hlines(names, rows["low"], rows["high"], color="grey")
-        axes.plot(rows["accuracy"], names, "o", color="black")
-        axes.set(xlabel="accuracy", xlim=(0, 1.02))
+        rows, figure = self.summary, figures.new_figure(5.5, 0.7 + 0.24 * len(self.summary))
+        panel, names = figure.subplots(), rows["method"] + " (new " + rows["held_out"] + ")"
+        figures.dots(panel, names, rows["accuracy"], rows["low"], rows["high"])
+        panel.set(xlabel="accuracy", xlim=(0, 1.02))
         return figure
 
+    @figures.styled
     def plot_calibration(self) -> "Figure":
         """Accuracy against the annotator's top probability. True probabilities lie on the diagonal."""
         if self.calibration.empty:
             raise TooLittleDataError("Measuring calibration takes a store extracted with --all-occurrences.")
-        figure = new_figure(4, 4)
+        figure = figures.new_figure(4, 4)
         axes = figure.subplots()
-        axes.plot([0, 1], [0, 1], color="grey", linestyle=":")
+        axes.plot([0, 1], [0, 1], color=figures.CONTROL, linestyle=":")
         for held_out, rows in self.calibration.groupby("held_out"):
             axes.plot(rows["probability"], rows["correct"], "o-", label=f"new {held_out}")
         axes.set(xlabel="top probability", ylabel="accuracy")
@@ -97,40 +98,14 @@ def evaluate(
     Then the same uses are scored again, as if the annotator had never seen their words.
     """
     uses = uses_of(store)
-    start = starting_point(uses, model, reader)
-    chosen = layers_to_read(uses, start.model.name, layers)
-    examples = gather(uses, start, progress)
+    annotator = unadapted(uses, model, reader)
+    chosen = layers_to_read(uses, annotator.model.name, layers)
+    examples = gather(uses, annotator, progress)
     held, hidden = _held_out(examples, split, seed, progress)
-    annotator, training, rows = examples.annotator, examples.without(hidden), uses.table.loc[held.rows]
-    scores = examples.reader_scores(held.rows)
-
-    def answers(adaptation: Adaptation) -> np.ndarray:
-        logits = stored_scores(adaptation.word, uses, annotator.model, "word", held.rows)
-        logits += stored_scores(adaptation.sentence, uses, annotator.model, "sentence", rows["sentence"].to_numpy())
-        found = replace(annotator, adaptation=adaptation).probabilities(held.words, scores, logits)
-        return np.nan_to_num(found, nan=1 / len(annotator.classes))  # no answer earns what a guess would
-
     progress.start("Fitting and scoring")
-    adaptation, control = learn(training, chosen, seed)
-    own, controls = {"sentences": answers(adaptation)}, {}
-    if annotator.reader and reads_classes(annotator.reader, annotator.classes):
-        own["words"] = controls["reader alone"] = annotator.probabilities(held.words, scores, None)
-    controls |= {"sentence only": answers(control), "most frequent emotion": adaptation.priors[held.words]}
-    if lexicon := uses.lexicon:
-        ratings = Ratings(lexicon.entries, annotator.classes, Matcher(annotator.match, annotator.language))
-        controls[_LEXICON] = np.array([ratings.of(form) for form in rows["form"]])
-    if adaptation.any_word:
-        unseen, folds = np.empty_like(own["sentences"]), grouped_folds(held.words, _WORD_FOLDS, seed)
-        try:
-            for fold in np.unique(folds):
-                texts = training.stored.texts[np.isin(training.stored.words, held.words[folds == fold])]
-                unseen[folds == fold] = answers(learn(training.without(texts), chosen, seed)[0])[folds == fold]
-            own["words"] = unseen
-        except TooLittleDataError:
-            progress.note("Without the held-out words, too little is left to learn from.")
-    if "words" not in own:
-        progress.note("Held-out words are not scored: without a reader, the annotator has no answer for them.")
+    own, controls = _answers(examples.without(hidden), held, chosen, seed, progress)
 
+    rows = uses.table.loc[held.rows]
     choices = _choices(examples, held, rows)
     if not choices.any():
         progress.note("No held-out use is of a word with two emotions, so accuracy among them is left empty.")
@@ -139,19 +114,53 @@ def evaluate(
             f"{uses.name} is a capped sample. Accuracy is weighted by each emotion's count in the corpus; measuring "
             "calibration takes a store extracted with --all-occurrences."
         )
-    about, summaries, calibrations = {"model": annotator.model.name, "layers": ",".join(map(str, chosen))}, [], []
-    for name, probabilities in own.items():
-        units = held.words if name == "words" else rows[uses.unit or "text_id"].to_numpy()
-        scored = _scores({"annotator": probabilities} | controls, examples, held, choices, units)
-        summaries += [about | {"held_out": name} | row for row in scored]
-        calibrations += [
-            about | {"held_out": name} | row for row in bands(probabilities, held.targets).to_dict("records")
-        ]
-    columns = [*about, "held_out", "from", "to", "uses", "probability", "correct"]
-    return Evaluation(pd.DataFrame(summaries), pd.DataFrame([] if examples.capped else calibrations, columns=columns))
+    summary, calibration = [], []
+    for held_out, answers in own.items():
+        about = {"model": annotator.model.name, "layers": ",".join(map(str, chosen)), "held_out": held_out}
+        units = held.word_ids if held_out == "words" else rows[uses.unit or "text_id"].to_numpy()
+        summary += [about | row for row in _scores({"annotator": answers} | controls, examples, held, choices, units)]
+        calibration += [about | row for row in _bands(answers, held.targets).to_dict("records")]
+    calibration_table = pd.DataFrame([] if examples.capped else calibration, columns=list(calibration[0]))
+    return Evaluation(pd.DataFrame(summary), calibration_table)
 
 
-def _held_out(examples: Examples, split: str, seed: int, progress: Progress) -> tuple[Labelled, np.ndarray]:
+def _answers(
+    training: LabelledStore, held: LabelledUses, layers: tuple[int, ...], seed: int, progress: Progress
+) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
+    """Return (held uses, classes) scores: the annotator's on new `sentences` and new `words`, and each control's."""
+    uses, annotator, rows = training.uses, training.annotator, training.uses.table.loc[held.rows]
+    words = stored_vectors(uses, annotator.model.name, "word", held.rows)
+    sentences = stored_vectors(uses, annotator.model.name, "sentence", rows["sentence"].to_numpy())
+    scores = annotator.reader.scores(uses, "word", held.rows) if annotator.reader else None
+
+    def answers(adaptation: Adaptation | None) -> np.ndarray:
+        found = replace(annotator, adaptation=adaptation).probabilities(held.word_ids, scores, words, sentences)
+        return np.nan_to_num(found, nan=1 / len(annotator.classes))  # no answer earns what a guess would
+
+    adaptation, sentence_only = learn(training, layers, seed)
+    own, controls = {"sentences": answers(adaptation)}, {}
+    if annotator.reader_answers:
+        own["words"] = controls["reader alone"] = answers(None)
+    controls["sentence only"] = adaptation.probabilities(np.full(len(held), -1), sentence_only(sentences))
+    controls[_PRIOR] = adaptation.priors[held.word_ids]
+    if lexicon := uses.lexicon:
+        ratings = Ratings(lexicon.entries, annotator.classes, Matcher(annotator.match, annotator.language))
+        controls[_LEXICON] = np.array([ratings.of(form) for form in rows["form"]])
+    if adaptation.any_word:
+        unseen, folds = np.empty_like(own["sentences"]), grouped_folds(held.word_ids, _WORD_FOLDS, seed)
+        try:
+            for in_fold in (folds == fold for fold in np.unique(folds)):
+                texts = training.stored.texts[np.isin(training.stored.word_ids, held.word_ids[in_fold])]
+                unseen[in_fold] = answers(learn(training.without(texts), layers, seed)[0])[in_fold]
+            own["words"] = unseen
+        except TooLittleDataError:
+            progress.note("Without the held-out words, too little is left to learn from.")
+    if "words" not in own:
+        progress.note("Held-out words are not scored: without a reader, the annotator has no answer for them.")
+    return own, controls
+
+
+def _held_out(examples: LabelledStore, split: str, seed: int, progress: Progress) -> tuple[LabelledUses, np.ndarray]:
     """Return the uses to score, and the `text_id`s to hide from the fit. Scoring `dev` hides `test` as well."""
     if split not in ("dev", "test"):
         raise InputError(f"--split is dev or test, not {split!r}.")
@@ -171,7 +180,7 @@ def _held_out(examples: Examples, split: str, seed: int, progress: Progress) -> 
     return stored[np.sort(rng.permutation(np.flatnonzero(scored))[:_MAX_SCORED])], hidden
 
 
-def _choices(examples: Examples, held: Labelled, rows: pd.DataFrame) -> np.ndarray:
+def _choices(examples: LabelledStore, held: LabelledUses, rows: pd.DataFrame) -> np.ndarray:
     """Return (uses, classes): the emotions among which each use is scored, and none for a use that is not scored.
 
     A word's own label may be any emotion. A sentence's label counts only if it is one of its word's two or more.
@@ -188,14 +197,14 @@ def _choices(examples: Examples, held: Labelled, rows: pd.DataFrame) -> np.ndarr
 
 
 def _scores(
-    methods: dict[str, np.ndarray], examples: Examples, held: Labelled, choices: np.ndarray, units: np.ndarray
+    methods: dict[str, np.ndarray], examples: LabelledStore, held: LabelledUses, choices: np.ndarray, units: np.ndarray
 ) -> list[dict[str, object]]:
     """Return a row for each method's (uses, classes) scores. `lead` is the first one's accuracy less the method's."""
     among, weights = choices.any(axis=1), np.ones(len(held))
     if examples.capped:
         size = len(examples.annotator.vocabulary)
         rates = examples.corpus.counts(size) / np.maximum(examples.stored.counts(size), 1)
-        weights = (rates[held.words] * held.targets).sum(axis=1)
+        weights = (rates[held.word_ids] * held.targets).sum(axis=1)
     right = held.targets > 0 if examples.word_labels else held.targets  # any of a span's own labels is right
     credits = [credit(np.where(choices, scores, -1), right)[among] for scores in methods.values()]
     rows: list[dict[str, object]] = []
@@ -212,3 +221,25 @@ def _scores(
                 row["log_loss"] = -(held.targets * np.log(np.maximum(scores, 1e-12))).sum(axis=1).mean()
         rows.append(row)
     return rows
+
+
+def credit(scores: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Return each row's target for its top class. A tie earns what a random pick among the tied would."""
+    top = scores == scores.max(axis=1, keepdims=True)
+    return (top * targets).sum(axis=1) / top.sum(axis=1)
+
+
+def _bands(probabilities: np.ndarray, targets: np.ndarray) -> pd.DataFrame:
+    """Group rows by the tenth in which their top probability lies; give its mean, and the share that is `correct`."""
+    top = probabilities.max(axis=1)
+    rows = pd.DataFrame({"probability": top, "correct": credit(probabilities, targets)})
+    by_band = rows.groupby(np.minimum((top * _BANDS).astype(int), _BANDS - 1))
+    table = by_band.mean()
+    edges = pd.DataFrame({"from": table.index / _BANDS, "to": (table.index + 1) / _BANDS, "uses": by_band.size()})
+    return pd.concat([edges, table], axis=1).reset_index(drop=True)
+
+
+def calibration_error(probabilities: np.ndarray, targets: np.ndarray) -> float:
+    """Return the expected calibration error: the mean gap, band by band, between top probability and accuracy."""
+    table = _bands(probabilities, targets)
+    return float(np.average((table["probability"] - table["correct"]).abs(), weights=table["uses"]))

@@ -5,47 +5,40 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from analysis.annotate.annotator import Annotator
-from analysis.readers import NONE, Reader
-from analysis.readers.reader import LayerMean, stored_scores
+from analysis.readers import NONE, GivenReader, reader_for, ready_reader_of
+from analysis.readers.annotator import Annotator
 from emostore.errors import TooLittleDataError
 from emostore.progress import Progress
 from emostore.selection.matching import Matcher
 from emostore.selection.rule import label_matrix
 from emostore.uses import Uses
 
-MAX_USES = 40_000
-
 
 @dataclass(frozen=True)
-class Labelled:
-    """Labelled uses. `rows` index `uses.table`, `words` the vocabulary, and `texts` are `text_id`s.
+class LabelledUses:
+    """`rows` index `uses.table`, `word_ids` the annotator's vocabulary, and `texts` are `text_id`s.
 
     `targets` is (uses, classes): a weight of 1 for each use, shared equally among its labels.
     """
 
     rows: np.ndarray
-    words: np.ndarray
+    word_ids: np.ndarray
     texts: np.ndarray
     targets: np.ndarray
 
     def __len__(self) -> int:
         return len(self.rows)
 
-    def __getitem__(self, keep: np.ndarray) -> "Labelled":
-        return Labelled(self.rows[keep], self.words[keep], self.texts[keep], self.targets[keep])
-
-    def without(self, texts: np.ndarray) -> "Labelled":
-        """Return the uses in other texts than these."""
-        return self[~np.isin(self.texts, texts)]
+    def __getitem__(self, keep: np.ndarray) -> "LabelledUses":
+        return LabelledUses(self.rows[keep], self.word_ids[keep], self.texts[keep], self.targets[keep])
 
     def counts(self, words: int) -> np.ndarray:
         """Return (words, classes): the sum of each word's targets."""
-        return np.stack([np.bincount(self.words, column, words) for column in self.targets.T], axis=1).astype(float)
+        return np.stack([np.bincount(self.word_ids, column, words) for column in self.targets.T], axis=1).astype(float)
 
 
 @dataclass(frozen=True)
-class Examples:
+class LabelledStore:
     """`stored` uses have vectors, and those of the `corpus` are only counted. `annotator` is not yet adapted.
 
     With `word_labels`, the labels are the spans' own and not their sentences'. A `capped` sample was drawn by label.
@@ -53,37 +46,34 @@ class Examples:
 
     uses: Uses
     annotator: Annotator
-    stored: Labelled
-    corpus: Labelled
+    stored: LabelledUses
+    corpus: LabelledUses
     word_labels: bool
     capped: bool
 
-    def without(self, texts: np.ndarray) -> "Examples":
+    def without(self, texts: np.ndarray) -> "LabelledStore":
         """Return the examples with no trace of these `text_id`s."""
-        return replace(self, stored=self.stored.without(texts), corpus=self.corpus.without(texts))
-
-    def reader_scores(self, rows: np.ndarray) -> np.ndarray | None:
-        """Return the reader's scores for some uses, if there is a reader."""
-        reader = self.annotator.reader
-        return stored_scores(reader.word, self.uses, reader.model, "word", rows) if reader else None
-
-    def layer_mean(self, view: str, layers: tuple[int, ...], rows: np.ndarray) -> tuple[LayerMean, np.ndarray]:
-        """Return the mean of `layers`, standardised on an even sample of some uses, and its value for all of them."""
-        model, sample = self.annotator.model.name, rows[:: len(rows) // 2_048 + 1]
-        mean = LayerMean.measure(layers, lambda layer: self.uses.vectors(model, layer, view=view, rows=sample))  # type: ignore[arg-type]
-        return mean, mean(lambda layer: self.uses.vectors(model, layer, view=view, rows=rows))  # type: ignore[arg-type]
+        stored, corpus = (each[~np.isin(each.texts, texts)] for each in (self.stored, self.corpus))
+        return replace(self, stored=stored, corpus=corpus)
 
 
-def unadapted(uses: Uses, model: str, reader: Reader | None) -> Annotator:
-    """Return an annotator that looks for a store's words and its lexicon's, and has only the reader's answers."""
-    settings, lexicon = uses.settings, uses.lexicon
+def unadapted(uses: Uses, model: str | None, reader: GivenReader) -> Annotator:
+    """Return an annotator that looks for a store's words and its lexicon's, and has only a reader's answers.
+
+    Its reader is the given one, or else the model's ready one if that suits the store's language and layers.
+    """
+    record, settings, lexicon = uses.model(model), uses.settings, uses.lexicon
+    if reader is not None:
+        reader = reader_for(uses, record.name, reader)
+    elif settings.language == "en" and (ready := ready_reader_of(record)):
+        reader = ready if set(ready.word.layers) <= set(record.layers) else None
     matcher, vocabulary = Matcher(settings.match, settings.language), {}
     if lexicon:  # its words with a studied emotion, if it shares any with the corpus
         studied = lexicon.entries["emotion"].isin(uses.emotions)
         vocabulary = matcher.names(lexicon.entries["word"][studied if studied.any() else ~studied].unique())
     classes = reader.classes if reader and not uses.emotions else tuple(dict.fromkeys([*uses.emotions, NONE]))
     return Annotator(
-        uses.model(model),
+        record,
         classes,
         reader,
         vocabulary=vocabulary | {key: word for word, key in _stored_keys(uses).items()},
@@ -95,7 +85,7 @@ def unadapted(uses: Uses, model: str, reader: Reader | None) -> Annotator:
     )
 
 
-def gather(uses: Uses, annotator: Annotator, progress: Progress) -> Examples:
+def gather(uses: Uses, annotator: Annotator, progress: Progress) -> LabelledStore:
     """Gather the labelled uses. One with labels, but with none of the studied emotions, is an example of `none`."""
     if not uses.emotions:
         raise TooLittleDataError(f"{uses.name} has no labels.")
@@ -106,14 +96,15 @@ def gather(uses: Uses, annotator: Annotator, progress: Progress) -> Examples:
     # Where a sentence may have any number of labels and no label says "neutral", having none is itself the label.
     empty_is_none = uses.sentences["labels"].map(len).max() > 1 and {"neutral", NONE}.isdisjoint(uses.labels)
     by_sentence = _targets(uses.sentences["labels"], classes, empty_is_none)
-    own = label_matrix([(each,) for each in table["emotion"].fillna("")], classes)
     if word_labels:
-        targets = _targets(table["span_labels"], classes, False)
-    else:  # without a cap, a use with two labels counts half for each, whichever of them its word keeps
-        targets = np.where(own.any(axis=1, keepdims=True) & capped, own, by_sentence[table["sentence"]])
+        targets = _targets(table["span_labels"], classes, empty_is_none=False)
+    else:  # without a cap, a use with two labels counts half for each, whichever of them it was sampled for
+        sampled_for = np.equal.outer(table["emotion"].fillna("").to_numpy(), classes)
+        targets = np.where(sampled_for.any(axis=1, keepdims=True) & capped, sampled_for, by_sentence[table["sentence"]])
     keys = _stored_keys(uses)
-    words = pd.Index(annotator.vocabulary).get_indexer(table["word"].map(keys))
-    stored = Labelled(table.index.to_numpy(), words, table["text_id"].to_numpy(), targets)[targets.sum(axis=1) > 0]
+    word_ids = pd.Index(annotator.vocabulary).get_indexer(table["word"].map(keys))
+    stored = LabelledUses(table.index.to_numpy(), word_ids, table["text_id"].to_numpy(), targets)
+    stored = stored[targets.sum(axis=1) > 0]
 
     corpus = stored
     if capped and uses.has_text and (uses.sentences["text"] != "").all():
@@ -130,13 +121,7 @@ def gather(uses: Uses, annotator: Annotator, progress: Progress) -> Examples:
         if not annotator.reader:
             annotator = replace(annotator, classes=classes[:-1])
             stored, corpus = (replace(each, targets=each.targets[:, :-1]) for each in (stored, corpus))
-    return Examples(uses, annotator, stored, corpus, word_labels, capped)
-
-
-def fair_sample(words: np.ndarray, limit: int, seed: int) -> np.ndarray:
-    """Return at most `limit` ascending positions, taking a use of each word in turn."""
-    shuffled = pd.Series(words).sample(frac=1, random_state=seed % 2**32)
-    return np.sort(shuffled.groupby(shuffled).cumcount().sort_values(kind="stable").index[:limit])
+    return LabelledStore(uses, annotator, stored, corpus, word_labels, capped)
 
 
 def _stored_keys(uses: Uses) -> dict[str, str]:
@@ -147,17 +132,18 @@ def _stored_keys(uses: Uses) -> dict[str, str]:
 
 
 def _targets(labels: pd.Series, classes: tuple[str, ...], empty_is_none: bool) -> np.ndarray:
+    """Share a weight of 1 among each row's classes. A row with only other labels is `none`."""
     flags = label_matrix(labels, classes)
     flags[:, classes.index(NONE)] |= ~flags.any(axis=1) & (labels.map(len).to_numpy(bool) | empty_is_none)
     return flags / np.maximum(flags.sum(axis=1, keepdims=True), 1)
 
 
-def _corpus_uses(uses: Uses, annotator: Annotator, keys: set[str], by_sentence: np.ndarray) -> Labelled:
+def _corpus_uses(uses: Uses, annotator: Annotator, keys: set[str], by_sentence: np.ndarray) -> LabelledUses:
     """Find every use of `keys`, stored or not, in the splits that the selection has."""
     position = {key: number for number, key in enumerate(annotator.vocabulary) if key in keys}
     find = Matcher(annotator.match, annotator.language).finder(position, lemma_first=annotator.lemma_first)
     sentences = uses.sentences[by_sentence.any(axis=1) & uses.sentences["split"].isin(uses.table["split"].unique())]
     texts = sentences.drop_duplicates(["text_id", "labels"])["text"]
     pairs = [(sentence, position[key]) for sentence, text in texts.items() for key, _, _ in find(text)]
-    ids, found = np.array(pairs, np.int64).reshape(-1, 2).T
-    return Labelled(np.full(len(ids), -1), found, uses.sentences["text_id"].to_numpy()[ids], by_sentence[ids])
+    ids, word_ids = np.array(pairs, np.int64).reshape(-1, 2).T
+    return LabelledUses(np.full(len(ids), -1), word_ids, uses.sentences["text_id"].to_numpy()[ids], by_sentence[ids])

@@ -1,7 +1,7 @@
 """What `probe` learns from: the uses or sentences that have its target, in a dev part with folds and a test part."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -25,6 +25,7 @@ class ProbeSet:
 
     `ids` index `Uses.table`; where there are no `words`, they are sentence ids. Each of `folds` is a mask to train on
     and a mask to answer. The last trains on dev and answers test, and the others answer dev between them.
+    `views` are those whose scores are reported from this set.
     """
 
     labels: tuple[str, ...]
@@ -34,6 +35,7 @@ class ProbeSet:
     words: np.ndarray | None
     units: np.ndarray
     folds: list[tuple[np.ndarray, np.ndarray]]
+    views: tuple[str, ...] = ("sentence",)
 
     @property
     def dev(self) -> np.ndarray:
@@ -75,11 +77,11 @@ def probe_sets(
     labels: Sequence[str],
     seed: int,
     progress: Progress,
-) -> dict[str, ProbeSet]:
-    """Return the set of each view. Both are the uses, unless more sentences have the target and a vector."""
+) -> list[ProbeSet]:
+    """Return the uses, which serve both views; and for the sentence view the sentences, if more have a vector."""
     if target == unit:
         raise InputError(f"--unit keeps the values of {unit} apart, so they cannot be the --target too.")
-    of_uses, sets = set(uses.occurrences), {}
+    of_uses, sets = set(uses.occurrences), []
     table = uses.table.assign(place=uses.table.groupby(["text_id", "start", "end"]).ngroup())
     if of_uses.isdisjoint([target, unit]):
         sentences = uses.corpus
@@ -87,7 +89,7 @@ def probe_sets(
             sentences = sentences[sentences.index.isin(uses.sentence_ids(model))]
         if len(sentences) > table["sentence"].nunique():
             whole = sentences.assign(place=sentences["text_id"])
-            sets["sentence"] = _probe_set(whole, target, unit, labels, seed, progress, of_words=False)
+            sets.append(_probe_set(whole, target, unit, labels, seed, progress, of_words=False))
     try:
         words = _probe_set(table, target, unit, labels, seed, progress, of_words=True, shared=target not in of_uses)
     except TooLittleDataError:
@@ -96,7 +98,7 @@ def probe_sets(
         if len(table):
             progress.note(f"Too few stored words have a value of {target}, so only the sentence view is probed.")
         return sets
-    return {"word": words, "sentence": words} | sets
+    return [replace(words, views=("word",) if sets else ("word", "sentence")), *sets]
 
 
 def _probe_set(

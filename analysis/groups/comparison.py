@@ -1,5 +1,6 @@
 """The result of `compare`: its tables, its findings in words, and its figures."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -8,9 +9,10 @@ import pandas as pd
 
 from analysis.figures import drawable, styled
 from analysis.groups import figures
-from analysis.groups.design import Design, Sample
+from analysis.groups.design import Design, Observations
 from analysis.groups.differences import FALSE_DISCOVERY_RATE
-from analysis.groups.readings import VIEWS, Readings, quoted_uses
+from analysis.groups.readings import Readings, quoted_uses
+from analysis.readers.reader import VIEWS
 from analysis.wording import listed
 from emostore.errors import TooLittleDataError, unknown
 from emostore.results import Finding, Result, table
@@ -57,7 +59,7 @@ class Comparison(Result):
     def findings(self) -> list[Finding]:
         """Say how many words differ, and for the first few how, in each view."""
         told = self.differences[self.differences["word"].isin(self.words["word"][:_WORDS_TOLD])]
-        rows = [self._finding(row, told) for row in leading_rows(told).itertuples()]
+        rows = [self._finding(row, told) for row in _leading_rows(told).itertuples()]
         if len(self.words) <= _WORDS_TOLD:
             return rows
         clear = (self.words["clear"] > 0).sum()
@@ -121,10 +123,7 @@ class Comparison(Result):
             against = design.groups[0]
             rows = rows[rows["group"] != against]
         lines = rows[["word", "group"]].drop_duplicates()
-        order = {"word": pd.Index(self.words["word"]), "group": pd.Index(design.groups)}
-        rows = rows.merge(lines[:_LINES_DRAWN]).sort_values(
-            ["word", "group"], key=lambda c: order[c.name].get_indexer(c)
-        )
+        rows = _in_order(rows.merge(lines[:_LINES_DRAWN]), word=self.words["word"], group=design.groups)
         name, base = figures.measure_name(measure), "the other groups" if against is None else drawable(against)
         label = f"Change in {name}" if design.trend else f"Difference in {name}\nfrom {base}"
         figure = figures.draw_differences(rows, _labels(rows), label)
@@ -159,13 +158,11 @@ class Comparison(Result):
         return measure or ("valence" if "valence" in known else self.differences["measure"].iloc[0])
 
 
-def leading_rows(differences: pd.DataFrame) -> pd.DataFrame:
+def _leading_rows(differences: pd.DataFrame) -> pd.DataFrame:
     """Return a row for each word and view, of its strongest group: valence, unless only another measure is clear."""
     rows = differences.merge(differences.drop_duplicates(["word", "view"])[["word", "view", "group"]])
     rows = rows.iloc[np.lexsort([rows["measure"] != "valence", rows["q"] >= FALSE_DISCOVERY_RATE])]
-    rows = rows.drop_duplicates(["word", "view"])
-    order = {"word": pd.Index(differences["word"].unique()), "view": pd.Index(VIEWS)}
-    return rows.sort_values(["word", "view"], key=lambda column: order[column.name].get_indexer(column))
+    return _in_order(rows.drop_duplicates(["word", "view"]), word=differences["word"].unique(), view=VIEWS)
 
 
 def ranked_words(differences: pd.DataFrame) -> pd.DataFrame:
@@ -176,20 +173,19 @@ def ranked_words(differences: pd.DataFrame) -> pd.DataFrame:
     return words
 
 
-def sentences_behind(differences: pd.DataFrame, uses: Readings, design: Design, sample: Sample) -> pd.DataFrame:
+def sentences_behind(differences: pd.DataFrame, uses: Readings, design: Design, sample: Observations) -> pd.DataFrame:
     """Return uses from both sides of each leading row, at fixed percentiles, so that they are not picked extremes."""
     by_word, picked = uses.table.groupby("word").indices, []
-    for row in leading_rows(differences).itertuples():
+    for row in _leading_rows(differences).itertuples():
         own = by_word[row.word][np.unique(sample.text[by_word[row.word]], return_index=True)[1]]
         scores = uses.scores[:, VIEWS.index(row.view), uses.measures.index(row.measure)]
         if design.trend:
             position = sample.position[own]
             inside, outside = position >= np.quantile(position, 0.75), position <= np.quantile(position, 0.25)
         else:
-            inside = sample.group[own] == design.groups.index(row.group)
-            outside = (
-                ~inside if design.reference is None else sample.group[own] == design.groups.index(design.reference)
-            )
+            names = np.array(design.groups, object)[sample.group[own]]
+            inside = names == row.group
+            outside = ~inside if design.reference is None else names == design.reference
         sign = 1 if row.difference > 0 else -1
         for side, towards in ((own[inside], sign), (own[outside], -sign)):
             ranked = side[np.argsort(towards * scores[side], kind="stable")]
@@ -198,6 +194,11 @@ def sentences_behind(differences: pd.DataFrame, uses: Readings, design: Design, 
             picked += [(*about, design.groups[sample.group[at]], rank, scores[at], at) for at, rank in chosen.items()]
     rows = pd.DataFrame(picked, columns=["word", "view", "measure", "group", "percentile", "score", "at"])
     return pd.concat([rows, quoted_uses(uses.table, rows.pop("at"))], axis=1)
+
+
+def _in_order(rows: pd.DataFrame, **orders: Collection[str]) -> pd.DataFrame:
+    """Sort by some columns, each in the given order of its values."""
+    return rows.sort_values(list(orders), key=lambda column: pd.Index(orders[column.name]).get_indexer(column))
 
 
 def _labels(rows: pd.DataFrame) -> pd.Series:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, fields
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -34,13 +34,12 @@ class Design:
 
 
 @dataclass(frozen=True)
-class Sample:
-    """Rows as numbers. `group` indexes `Design.groups`, `position` is a trend's value, and `row` the table's position.
+class Observations:
+    """Rows as numbers. `group` indexes `Design.groups`, and `position` is a trend's value.
 
     `categories` and `numbers` have a column for each adjustment of that kind. `scores` is (rows, views * measures).
     """
 
-    row: np.ndarray
     group: np.ndarray
     position: np.ndarray
     unit: np.ndarray
@@ -50,9 +49,9 @@ class Sample:
     numbers: np.ndarray
     scores: np.ndarray
 
-    def take(self, keep: np.ndarray) -> "Sample":
+    def take(self, keep: np.ndarray) -> "Observations":
         """Keep the rows at some positions, or where a mask is true."""
-        return Sample(*(getattr(self, each.name)[keep] for each in fields(self)))
+        return Observations(*(getattr(self, each.name)[keep] for each in fields(self)))
 
     def covariates(self) -> np.ndarray:
         """Return the adjustments as standardised columns, with one for each category but the first."""
@@ -72,8 +71,8 @@ def arrange(
     reference: object = None,
     kind: Kind = "auto",
     period: str | float | None = None,
-) -> tuple[Design, Sample, Sample | None]:
-    """Return the design, and the samples of the uses and of the other text. Neither may have missing values."""
+) -> tuple[Design, Observations, Observations | None]:
+    """Return the design, and the observations of the uses and of the other text. Neither may have missing values."""
     values = uses.table[by]
     trend = is_trend(uses.table, by, kind, reference)
     if by in adjust:
@@ -90,12 +89,11 @@ def arrange(
         raise InputError(f"{by!r} has over {_MAX_CATEGORIES} groups. Choose a coarser column or --period.")
     design = Design(by, names, trend, unit, adjust, None if reference is None else _group_named(reference, names))
 
-    def sample(readings: Readings, codes: np.ndarray) -> Sample:
+    def observations(readings: Readings, codes: np.ndarray) -> Observations:
         table, size = readings.table, len(codes)
         levels = [pd.factorize(table[name])[0] for name in categories]
         numbers = [_numbers(table[name]) for name in adjust if name not in categories]
-        return Sample(
-            row=np.arange(size),
+        return Observations(
             group=codes.astype(np.int64),
             position=_numbers(table[by]) if trend else np.zeros(size),
             unit=unit_codes(table, unit),
@@ -107,14 +105,13 @@ def arrange(
         )
 
     own, rest = np.split(groups.codes, [len(values)])
-    shared = rest >= 0
-    return design, sample(uses, own), sample(other.take(shared), rest[shared]) if other and shared.any() else None
+    shared = rest >= 0  # other text counts only in the groups that have uses
+    tone = observations(other.take(shared), rest[shared]) if other and shared.any() else None
+    return design, observations(uses, own), tone
 
 
 def is_trend(table: pd.DataFrame, by: str, kind: Kind = "auto", reference: object = None) -> bool:
     """Tell whether a column of the uses gives a trend or groups, and refuse one that gives neither."""
-    if kind not in get_args(Kind):
-        raise unknown("kind", kind, get_args(Kind))
     if by == "word":
         raise InputError(
             "Each word is compared with itself, so --by cannot be the word. `emostore profile` shows words."

@@ -1,14 +1,16 @@
 """Each word's differences between groups, or its trend, beside those of the groups' other text."""
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 import pandas as pd
 
-from analysis.groups.design import Design, Sample, dates_of, name_of
-from analysis.groups.readings import DIMENSIONS, MIN_TEXTS, VIEWS, Readings
-from analysis.groups.regression import Estimates, Fit, fit, unit_sums
-from analysis.statistics import MIN_UNITS, false_discovery_rates
+from analysis.groups.design import Design, Observations, dates_of, name_of
+from analysis.groups.readings import DIMENSIONS, MIN_TEXTS, Readings
+from analysis.groups.regression import Estimates, Regression, fit
+from analysis.readers.reader import VIEWS
+from analysis.statistics import MIN_UNITS, false_discovery_rates, unit_sums
 from emostore.progress import SILENT, Progress
 
 FEW_TEXTS, FEW_UNITS = "too few texts", "too few units"
@@ -19,6 +21,7 @@ _LEAST_SPREAD = 0.1  # for ranking: a probability that goes from 0.001 to 0.002 
 _TONE_COVERS = 0.8  # the share of the compared uses whose groups must have other text
 
 Columns = dict[str, np.ndarray]
+"""Part of a table, with a row for each group. A column that varies by measure is (groups, views * measures)."""
 
 
 @dataclass(frozen=True)
@@ -31,10 +34,11 @@ class Sizes:
     has_others: np.ndarray
 
     @classmethod
-    def of(cls, sample: Sample, group: np.ndarray, count: int) -> "Sizes":
+    def of(cls, sample: Observations, group: np.ndarray, count: int) -> "Sizes":
         """Count a sample's rows by `group`, a number below `count` for each."""
 
         def inside_and_outside(ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            """Count the distinct ids in each group, and those in any other group."""
             members, groups = np.divmod(np.unique(ids * count + group), count)
             _, where, spread = np.unique(members, return_inverse=True, return_counts=True)
             nowhere_else = np.bincount(groups[spread[where] == 1], minlength=count)
@@ -53,17 +57,21 @@ class Sizes:
         """Return what each group lacks, or an empty string."""
         return np.select([self.texts < MIN_TEXTS, self.units < MIN_UNITS], [FEW_TEXTS, FEW_UNITS], "").astype(object)
 
+    def columns(self, design: Design, groups: np.ndarray) -> Columns:
+        """Return the names and sizes of some groups."""
+        return {"group": np.array(design.groups, object)[groups], "n": self.rows[groups], "units": self.units[groups]}
+
 
 @dataclass(frozen=True)
 class GroupMeans:
     """A fit with a coefficient for each large enough group, and one for all the others. `cell` maps groups to them."""
 
-    fit: Fit
+    regression: Regression
     cell: np.ndarray
     sizes: Sizes
 
     @classmethod
-    def of(cls, sample: Sample, count: int) -> "GroupMeans":
+    def of(cls, sample: Observations, count: int) -> "GroupMeans":
         """Fit the means of `count` groups, at the sample's mean of the adjustments. An absent group's cell is -1."""
         sizes = Sizes.of(sample, sample.group, count)
         cell = np.where(sizes.enough, sizes.enough.cumsum() - 1, np.where(sizes.rows > 0, sizes.enough.sum(), -1))
@@ -73,7 +81,7 @@ class GroupMeans:
 
     def means(self, groups: np.ndarray) -> Estimates:
         """Estimate the means of `groups`."""
-        return self.fit.contrast(self._indicators(groups))
+        return self.regression.contrast(self._indicators(groups))
 
     def against(self, groups: np.ndarray, mix: np.ndarray) -> Estimates:
         """Estimate each of `groups` less the mean of the other groups, which weigh as much as `mix` says."""
@@ -81,64 +89,36 @@ class GroupMeans:
         others = np.bincount(self.cell + 1, mix, own.shape[1] + 1)[1:] * (1 - own)
         total = others.sum(axis=1)
         total = np.where((total > 0) & (total >= _TONE_COVERS * (mix.sum() - mix[groups])), total, np.nan)
-        return self.fit.contrast(own - others / total[:, None])
+        return self.regression.contrast(own - others / total[:, None])
 
     def _indicators(self, groups: np.ndarray) -> np.ndarray:
-        rows = np.eye(len(self.fit.coefficients))[self.cell[groups]]
+        rows = np.eye(len(self.regression.coefficients))[self.cell[groups]]
         return np.where(self.sizes.enough[groups, None], rows, np.nan)
 
 
-@dataclass(frozen=True)
-class Tested:
-    """One word's contrasts: their `groups`, sizes and `estimates`, and the same for the `tone` of other text."""
-
-    groups: np.ndarray
-    rows: np.ndarray
-    units: np.ndarray
-    shortfalls: np.ndarray
-    fit: Fit
-    estimates: Estimates
-    tone: Estimates | None
-
-
 def estimate(
-    uses: Readings, design: Design, sample: Sample, other: Sample | None, progress: Progress = SILENT
+    uses: Readings, design: Design, sample: Observations, other: Observations | None, progress: Progress = SILENT
 ) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
     """Return the differences, the groups' means, and the groups that got no verdict. See `Comparison` for columns."""
-    count, names = len(design.groups), np.array(design.groups, dtype=object)
-    tones = GroupMeans.of(other, count) if other else None
-    tone_trend = _trend(other) if other and design.trend and not _trend_shortfall(other) else None
+    tone_means = GroupMeans.of(other, len(design.groups)) if other else None
+    tone_line = _line(other) if other and design.trend and not _trend_shortfall(other) else None
     differences, means, skipped = [], [], []
-    by_word = uses.table.groupby("word").indices
+    by_word, values = uses.table.groupby("word").indices, uses.table[design.by]
     progress.start("Comparing", len(by_word))
     for word, rows in by_word.items():
         own = sample.take(rows)
-        cells = GroupMeans.of(own, count)
+        own_means = GroupMeans.of(own, len(design.groups))
         if design.trend:
-            tested = _test_trend(own, uses.table[design.by].iloc[rows], tone_trend)
+            about, tests, reasons = _test_trend(own, values.iloc[rows], tone_line)
         else:
-            tested = _test_groups(own, design, cells, tones)
-        unknown = np.isnan(tested.estimates.value[:, 0])
-        reasons = np.where((tested.shortfalls == "") & unknown, CONFOUNDED, tested.shortfalls)
-        about = {"word": np.full(len(reasons), word, object), "group": tested.groups}
-        about |= {"n": tested.rows, "units": tested.units}
-        skipped.append({name: each[reasons != ""] for name, each in (about | {"reason": reasons}).items()})
-        differences.append(_long(about, _measured(tested, own, design), reasons == "", uses.measures))
-
-        groups = np.flatnonzero(cells.sizes.enough)
-        about = {"word": np.full(len(groups), word, object), "group": names[groups]}
-        about |= {"n": cells.sizes.rows[groups], "units": cells.sizes.units[groups]}
-        weights = np.bincount(own.group, own.weight, count)[groups]
-        about["corpus_uses"] = weights
-        if design.trend:
-            centres = np.bincount(own.group, own.weight * own.position, count)[groups] / weights
-            about["position"] = dates_of(centres) if uses.table[design.by].dtype.kind == "M" else centres
-        columns = _with_interval("mean", cells.means(groups))
-        tone = tones.means(groups).value if tones else np.full((len(groups), len(uses.measures)), np.nan)
-        columns["tone"] = np.hstack([np.full_like(tone, np.nan), tone])
-        means.append(_long(about, columns, ~np.isnan(columns["mean"][:, 0]), uses.measures))
+            about, tests, reasons = _test_groups(own, design, own_means, tone_means)
+        reasons[(reasons == "") & np.isnan(tests["difference"][:, 0])] = CONFOUNDED
+        differences.append(_rows(word, about | tests, reasons == ""))
+        skipped.append(_rows(word, about | {"reason": reasons}, reasons != ""))
+        columns = _means(own, design, own_means, tone_means, values.dtype.kind == "M")
+        means.append(_rows(word, columns, ~np.isnan(columns["mean"][:, 0])))
         progress.advance()
-    return _joined(differences), _clipped(_joined(means)), _joined(skipped)
+    return _long(differences, uses.measures), _clipped(_long(means, uses.measures)), pd.DataFrame(_joined(skipped))
 
 
 def ranked(differences: pd.DataFrame) -> pd.DataFrame:
@@ -152,39 +132,41 @@ def ranked(differences: pd.DataFrame) -> pd.DataFrame:
     return table.iloc[order][[*first, *table.columns.drop(first)]].reset_index(drop=True)
 
 
-def _test_groups(sample: Sample, design: Design, cells: GroupMeans, tones: GroupMeans | None) -> Tested:
-    sizes, count = cells.sizes, len(design.groups)
+def _test_groups(
+    sample: Observations, design: Design, means: GroupMeans, tone_means: GroupMeans | None
+) -> tuple[Columns, Columns, np.ndarray]:
+    """Return one word's groups with their sizes, their tests, and what each lacks for a verdict."""
+    sizes, count = means.sizes, len(design.groups)
     groups = np.flatnonzero(sizes.rows)
     mix, has_others = np.bincount(sample.group, sample.weight, count), sizes.has_others
     if design.reference is not None:
         reference = design.groups.index(design.reference)
         groups = groups[(groups != reference) | (len(groups) == 1)]
-        mix, has_others = 1.0 * (np.arange(count) == reference), np.full(count, sizes.enough[reference])
-        has_others[reference] = False
-        tones = tones if tones and tones.sizes.enough[reference] else None
-    shortfalls = np.where(sizes.enough & ~has_others, NO_OTHERS, sizes.shortfalls())[groups]
-    names = np.array(design.groups, dtype=object)[groups]
-    tone = tones.against(groups, mix) if tones else None
-    return Tested(
-        names, sizes.rows[groups], sizes.units[groups], shortfalls, cells.fit, cells.against(groups, mix), tone
-    )
+        is_reference = np.arange(count) == reference
+        mix, has_others = is_reference.astype(float), ~is_reference & sizes.enough[reference]
+        tone_means = tone_means if tone_means and tone_means.sizes.enough[reference] else None
+    own, tone = means.against(groups, mix), tone_means.against(groups, mix) if tone_means else None
+    tests = _difference(own, means.regression) | _beyond(own, tone, means.regression.residuals, sample)
+    reasons = np.where(sizes.enough & ~has_others, NO_OTHERS, sizes.shortfalls())
+    return sizes.columns(design, groups), tests, reasons[groups]
 
 
-def _test_trend(sample: Sample, values: pd.Series, tone: tuple[Fit, float] | None) -> Tested:
-    """The estimate is the line's change from the word's first value to its last."""
-    line, span = _trend(sample)
-    return Tested(
-        np.array([f"{name_of(values.min())} to {name_of(values.max())}"], dtype=object),
-        np.array([len(sample.row)]),
-        np.array([len(np.unique(sample.unit))]),
-        np.array([_trend_shortfall(sample)], dtype=object),
-        line,
-        line.contrast(np.ones((1, 1))),
-        tone[0].contrast(np.array([[span / tone[1]]])) if tone else None,
-    )
+def _test_trend(
+    sample: Observations, values: pd.Series, tone_line: tuple[Regression, float] | None
+) -> tuple[Columns, Columns, np.ndarray]:
+    """Return the same for a trend. It has one test: the line's change from the word's first value to its last."""
+    line, span = _line(sample)
+    own, tone = line.contrast(np.ones((1, 1))), None
+    if tone_line:
+        tone_regression, tone_span = tone_line
+        tone = tone_regression.contrast(np.array([[span / tone_span]]))
+    name = np.array([f"{name_of(values.min())} to {name_of(values.max())}"], object)
+    about = {"group": name, "n": np.array([len(values)]), "units": np.array([len(np.unique(sample.unit))])}
+    tests = _difference(own, line) | {"slope": own.value / span} | _beyond(own, tone, line.residuals, sample)
+    return about, tests, np.array([_trend_shortfall(sample)], object)
 
 
-def _trend(sample: Sample) -> tuple[Fit, float]:
+def _line(sample: Observations) -> tuple[Regression, float]:
     """Fit a line whose coefficient is its change over the sample's range, and return that range's length too."""
     span = float(np.ptp(sample.position)) or 1.0
     along = (sample.position - sample.position.mean()) / span
@@ -192,60 +174,74 @@ def _trend(sample: Sample) -> tuple[Fit, float]:
     return fit(design, sample.scores, sample.weight, sample.unit, 1), span
 
 
-def _trend_shortfall(sample: Sample) -> str:
+def _trend_shortfall(sample: Observations) -> str:
     """A trend needs on each side of its mean position what a group needs."""
     late = sample.position > sample.position.mean()
     return next(filter(None, Sizes.of(sample, late.astype(np.int64), 2).shortfalls()), "")
 
 
-def _measured(tested: Tested, sample: Sample, design: Design) -> Columns:
-    """Return the columns of `differences` that vary by measure, each (contrasts, views * measures)."""
-    own, spread = tested.estimates, tested.fit.spread
-    columns = _with_interval("difference", own) | {"p": own.p(), "spread": np.broadcast_to(spread, own.value.shape)}
-    columns["effect"] = own.value / np.maximum(spread, 1e-9)
-    if design.trend:
-        columns["slope"] = own.value / (np.ptp(sample.position) or 1.0)
-    names = ("tone", "tone_low", "tone_high", "beyond", "beyond_low", "beyond_high", "beyond_p")
-    if tested.tone is None:
-        return columns | dict.fromkeys(names, np.full(own.value.shape, np.nan))
-    tone = _tone_in_both_views(tested.tone, tested.fit.residuals, sample)
+def _difference(own: Estimates, regression: Regression) -> Columns:
+    spread = np.broadcast_to(regression.spread, own.value.shape)
+    return own.columns("difference") | {"p": own.p(), "spread": spread, "effect": own.value / np.maximum(spread, 1e-9)}
+
+
+def _beyond(own: Estimates, tone: Estimates | None, residuals: np.ndarray, sample: Observations) -> Columns:
+    """Return the tone of other text, and the part of a difference that goes beyond it."""
+    if tone is None:
+        names = ("tone", "tone_low", "tone_high", "beyond", "beyond_low", "beyond_high", "beyond_p")
+        return dict.fromkeys(names, np.full(own.value.shape, np.nan))
+    tone = _tone_in_both_views(tone, residuals, sample)
     beyond = own.minus(tone)
-    values = (tone.value, *tone.interval(), beyond.value, *beyond.interval(), beyond.p())
-    return columns | dict(zip(names, values, strict=True))
+    return tone.columns("tone", "tone_") | beyond.columns("beyond", "beyond_") | {"beyond_p": beyond.p()}
 
 
-def _tone_in_both_views(tone: Estimates, residuals: np.ndarray, sample: Sample) -> Estimates:
+def _tone_in_both_views(tone: Estimates, residuals: np.ndarray, sample: Observations) -> Estimates:
     """Put beside the tone's difference the part of it that would reach the word's own reading.
 
     A word follows its sentence only in part, so taking the whole tone from it would invent a difference the other way.
     That part is the slope of the word's reading on its sentence's, within groups, and its uncertainty is added.
     """
     word, sentence = np.hsplit(residuals, 2)
-    weighted = sentence * sample.weight[:, None]
+    weighted, by_unit = sentence * sample.weight[:, None], unit_sums(pd.factorize(sample.unit)[0])
     total = (weighted * sentence).sum(axis=0) + 1e-18
     slope = (weighted * word).sum(axis=0) / total
-    doubt = np.linalg.norm(unit_sums(sample.unit) @ (weighted * (word - slope * sentence)), axis=0) / total
+    doubt = np.linalg.norm(by_unit @ (weighted * (word - slope * sentence)), axis=0) / total
     slope, doubt = slope.clip(0, 1), doubt.clip(0, 0.5)
     error = np.hypot(np.hypot(slope, doubt) * tone.error, doubt * tone.value)
     return Estimates(np.hstack([slope * tone.value, tone.value]), np.dstack([error, tone.error]), np.tile(tone.df, 2))
 
 
-def _with_interval(name: str, estimates: Estimates) -> Columns:
-    low, high = estimates.interval()
-    return {name: estimates.value, "low": low, "high": high}
+def _means(
+    sample: Observations, design: Design, means: GroupMeans, tone_means: GroupMeans | None, dated: bool
+) -> Columns:
+    """Return the means of one word's large enough groups or periods, beside those of their other text."""
+    groups, count = np.flatnonzero(means.sizes.enough), len(design.groups)
+    weights = np.bincount(sample.group, sample.weight, count)[groups]
+    columns = means.sizes.columns(design, groups) | {"corpus_uses": weights}
+    if design.trend:
+        centres = np.bincount(sample.group, sample.weight * sample.position, count)[groups] / weights
+        columns["position"] = dates_of(centres) if dated else centres
+    columns |= means.means(groups).columns("mean")
+    columns["tone"] = np.full(columns["mean"].shape, np.nan)
+    if tone_means:  # other text has only the sentence view, which is the second half
+        columns["tone"][:, sample.scores.shape[1] // 2 :] = tone_means.means(groups).value
+    return columns
 
 
-def _long(about: Columns, measured: Columns, keep: np.ndarray, measures: tuple[str, ...]) -> Columns:
-    """Give each kept contrast a row for each view and measure."""
-    labels = np.array([(view, measure) for view in VIEWS for measure in measures] * keep.sum(), dtype=object)
-    repeated = {name: each[keep].repeat(len(VIEWS) * len(measures)) for name, each in about.items()}
-    view, measure = labels.reshape(-1, 2).T
-    first = {"word": repeated["word"], "view": view, "measure": measure}
-    return first | repeated | {name: each[keep].ravel() for name, each in measured.items()}
+def _rows(word: str, columns: Columns, keep: np.ndarray) -> Columns:
+    return {"word": np.full(keep.sum(), word, object)} | {name: each[keep] for name, each in columns.items()}
 
 
-def _joined(parts: list[Columns]) -> pd.DataFrame:
-    return pd.DataFrame({name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
+def _joined(parts: list[Columns]) -> Columns:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def _long(parts: list[Columns], measures: tuple[str, ...]) -> pd.DataFrame:
+    """Give each word and group a row for each view and measure."""
+    wide, pairs = _joined(parts), np.array(list(product(VIEWS, measures)), object)
+    long = {name: each.repeat(len(pairs)) if each.ndim == 1 else each.ravel() for name, each in wide.items()}
+    views, names = np.tile(pairs, (len(wide["word"]), 1)).T
+    return pd.DataFrame({"word": long["word"], "view": views, "measure": names} | long)
 
 
 def _clipped(means: pd.DataFrame) -> pd.DataFrame:

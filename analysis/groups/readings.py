@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 
 from analysis.readers import Reader
-from emostore.errors import InputError, TooLittleDataError
+from analysis.readers.reader import VIEWS
+from analysis.wording import quoted
+from emostore.errors import TooLittleDataError
 from emostore.progress import Progress
-from emostore.uses import Names, Uses
+from emostore.uses import Names, Source, Uses, uses_of
 
-VIEWS = ("word", "sentence")
 DIMENSIONS = ("valence", "arousal")
 MIN_TEXTS = 10
 """The distinct texts that a word or a group needs for an interval."""
@@ -37,26 +38,19 @@ class Readings:
         return Readings(self.table.iloc[keep], self.scores[keep], self.measures)
 
 
-def chosen_uses(uses: Uses, words: Names) -> Uses:
-    """Narrow a selection to `words`, if any are given, and refuse an empty one."""
-    chosen = uses.select(word=words) if words else uses
-    if not len(chosen):
+def chosen_uses(store: Source, words: Names) -> Uses:
+    """Return the uses of `words`, or of all words, and refuse an empty selection."""
+    uses = uses_of(store).select(word=words) if words else uses_of(store)
+    if not len(uses):
         raise TooLittleDataError("The selection holds no uses. Loosen its filters.")
-    return chosen
-
-
-def chosen_views(view: str) -> tuple[str, ...]:
-    """Return the views that `--view` asks for."""
-    if view not in (*VIEWS, "both"):
-        raise InputError(f"--view is word, sentence or both, not {view!r}.")
-    return VIEWS if view == "both" else (view,)
+    return uses
 
 
 def read_uses(uses: Uses, reader: Reader, progress: Progress) -> list[pd.DataFrame]:
     """Return the reader's answers in each of `VIEWS`."""
     progress.start("Reading emotions", len(VIEWS))
     answers = []
-    for view in ("word", "sentence"):
+    for view in VIEWS:
         answers.append(reader.read(uses, view=view))
         progress.advance()
     return answers
@@ -78,23 +72,17 @@ def unit_codes(table: pd.DataFrame, unit: str | None) -> np.ndarray:
     return texts if unit is None else pd.factorize(table[unit])[0][first][texts]
 
 
-def complete_rows(table: pd.DataFrame, columns: Sequence[str], progress: Progress) -> np.ndarray:
-    """Return a mask of the uses that have a value in all of `columns`, and say how many do not."""
-    missing = table[list(dict.fromkeys(columns))].isna()
+def complete_uses(uses: Uses, columns: Sequence[str], progress: Progress) -> Uses:
+    """Keep the uses that have a value in all of `columns`, and say how many do not."""
+    missing = uses.table[list(dict.fromkeys(columns))].isna()
     complete = ~missing.any(axis=1).to_numpy()
     counts = " and ".join(f"{name!r} is missing for {count:,}" for name, count in missing.sum().items() if count)
     remedy = "fill in the corpus's empty cells and extract it again, or choose another column"
     if not complete.any():
-        raise TooLittleDataError(f"No use is left, as {counts} of the {len(table):,}. Please {remedy}.")
+        raise TooLittleDataError(f"No use is left, as {counts} of the {len(uses):,}. Please {remedy}.")
     if counts:
-        progress.note(f"Left out: {counts} of the {len(table):,} uses. To count them, {remedy}.")
-    return complete
-
-
-def quoted(names: Sequence[str], most: int = 5) -> str:
-    """Quote the first few of `names`."""
-    shown = ", ".join(map(repr, names[:most]))
-    return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown
+        progress.note(f"Left out: {counts} of the {len(uses):,} uses. To count them, {remedy}.")
+    return uses.take(complete)
 
 
 def partial_message(words: Sequence[str]) -> str:

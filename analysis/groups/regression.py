@@ -14,6 +14,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse, special
 
+from analysis.statistics import unit_sums
+
 _ROUNDING = 1e-9
 
 
@@ -31,6 +33,11 @@ class Estimates:
         margin = (special.stdtrit(distinct, 0.975)[where].reshape(self.df.shape) * self.error).max(axis=0)
         return self.value - margin, self.value + margin
 
+    def columns(self, name: str, prefix: str = "") -> dict[str, np.ndarray]:
+        """Return the columns of a table: the values as `name`, then `low` and `high` after the prefix."""
+        low, high = self.interval()
+        return {name: self.value, f"{prefix}low": low, f"{prefix}high": high}
+
     def p(self) -> np.ndarray:
         """Return the two-sided p-values against zero."""
         return 2 * special.stdtr(self.df.round(2), -np.abs(self.value) / self.error).max(axis=0)
@@ -43,8 +50,8 @@ class Estimates:
 
 
 @dataclass(frozen=True)
-class Fit:
-    """A regression of m scores, of which k coefficients are reported.
+class Regression:
+    """A fit of m scores, of which k coefficients are reported.
 
     `coefficients` is (k, m), and `covariance` (2, m, k, k): robust, then pooled. `df` (k, m) belongs to the robust
     variances, and `pooled_df` to the others. `spread` is the residuals' standard deviation. A contrast that is not
@@ -69,18 +76,12 @@ class Fit:
         return Estimates(known * (weights @ self.coefficients), np.sqrt(np.maximum(variance, _ROUNDING**2)), df)
 
 
-def unit_sums(units: np.ndarray) -> sparse.csr_array:
-    """Return the matrix that sums rows by their unit."""
-    distinct, codes = np.unique(units, return_inverse=True)
-    return sparse.csr_array((np.ones(len(codes)), (codes, np.arange(len(codes)))), shape=(len(distinct), len(codes)))
-
-
-def fit(design: np.ndarray, scores: np.ndarray, weights: np.ndarray, units: np.ndarray, reported: int) -> Fit:
+def fit(design: np.ndarray, scores: np.ndarray, weights: np.ndarray, units: np.ndarray, reported: int) -> Regression:
     """Regress `scores` (n, m) on `design` (n, columns), and report the first `reported` coefficients.
 
     `weights` are sampling weights, and rows with the same one of `units` may depend on each other in any way.
     """
-    weights, by_unit = weights / weights.sum(), unit_sums(units)
+    weights, by_unit = weights / weights.sum(), unit_sums(np.unique(units, return_inverse=True)[1])
     weighted = design * weights[:, None]
     values, vectors = np.linalg.eigh(weighted.T @ design)
     spanned = values > values[-1] * 1e-11
@@ -111,9 +112,8 @@ def fit(design: np.ndarray, scores: np.ndarray, weights: np.ndarray, units: np.n
     squares = np.outer((between**2).sum(axis=0), shared**2) + np.outer((within**2).sum(axis=0), (1 - shared) ** 2)
     squares += np.outer(2 * (between * within).sum(axis=0), shared * (1 - shared))
     df = np.maximum(total**2 / np.maximum(squares, np.finfo(float).tiny) - 1, 1)
-    confounded = vectors[:reported, ~spanned]
-    covariance = np.stack([robust, pooled])
-    return Fit(coefficients[:reported], covariance, df, pooled_df, confounded, residuals, np.sqrt(variance))
+    covariance, confounded = np.stack([robust, pooled]), vectors[:reported, ~spanned]
+    return Regression(coefficients[:reported], covariance, df, pooled_df, confounded, residuals, np.sqrt(variance))
 
 
 def _correlation_within_units(

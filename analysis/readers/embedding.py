@@ -3,21 +3,20 @@
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from analysis.readers.reader import Vectors
 from emostore.errors import InputError
-from emostore.progress import SILENT, Progress
-from emostore.uses import ModelRecord, Provenance
+from emostore.progress import Progress
+from emostore.uses import ModelRecord
 
 if TYPE_CHECKING:
+    from emostore.extraction.alignment import Span
     from emostore.extraction.encoder import Encoder
-    from emostore.extraction.sources import Source
-    from emostore.extraction.teacher import Teacher
-
-Span = tuple[int, int, int]
-"""A text's position in a list of texts, and the start and end of some characters in it."""
+    from emostore.extraction.sources import ModelSource
 
 
-def source_of(model: ModelRecord, path: str | None, progress: Progress) -> "Source":
+def source_of(model: ModelRecord, path: str | None, progress: Progress) -> "ModelSource":
     """Find the very files that `model` records: in the folder `path`, or else on the hub under the name shown."""
     from emostore.extraction.sources import resolve_stored
 
@@ -30,32 +29,16 @@ def source_of(model: ModelRecord, path: str | None, progress: Progress) -> "Sour
     return resolve_stored(model, path)
 
 
-def pinned(model: str) -> tuple["Source", ModelRecord]:
-    """Find a model on the hub, and record exactly which files those are."""
-    from emostore.extraction.sources import resolve
-
-    source = resolve(model)
-    provenance = Provenance(source.fingerprint, source.hub_name, source.revision, "float32", "cpu", {})
-    return source, ModelRecord(source.name, provenance, list(range(source.layers)), source.dim, "", [])
-
-
-def load_encoder(source: "Source", layers: Iterable[int], device: str) -> "Encoder":
+def load_encoder(source: "ModelSource", layers: Iterable[int], device: str) -> "Encoder":
     """Load a model that runs up to the last of `layers`, in the precision that is fastest on the device."""
     from emostore.extraction.encoder import Encoder
 
-    return Encoder(source, device, "auto", layers=sorted(set(layers)))
+    return Encoder(source, device, layers=layers)
 
 
-def load_teacher(source: "Source", device: str) -> "Teacher":
-    """Load a masked language model with its head."""
-    from emostore.extraction.teacher import Teacher
-
-    return Teacher(source, device)
-
-
-def embed(
-    encoder: "Encoder", texts: Sequence[str], spans: Sequence[Span], progress: Progress = SILENT
-) -> tuple[Vectors, Vectors]:
-    """Return the vectors of the spans, and of the texts."""
-    vectors = dict(zip(encoder.layers, encoder.embed(texts, spans, storage="float32", progress=progress), strict=True))
+def embed(encoder: "Encoder", texts: Sequence[str], spans: "Sequence[Span]") -> tuple[Vectors, Vectors]:
+    """Return the vectors of the spans, and of the texts. A span is (its text's position in `texts`, start, end)."""
+    nothing = np.empty((len(encoder.layers), 0, encoder.source.dim), np.float32)
+    found = encoder.embed(texts, spans, storage="float32") if texts else nothing
+    vectors = dict(zip(encoder.layers, found, strict=True))
     return (lambda layer: vectors[layer][: len(spans)]), (lambda layer: vectors[layer][len(spans) :])

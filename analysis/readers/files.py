@@ -1,141 +1,89 @@
-"""Readers and annotators as `.npz` files, of plain arrays and a JSON description, and the readers that are shipped."""
+"""The `.npz` file of an annotator: plain arrays and a JSON description. A reader's file is one with no store's part."""
 
 import json
 import os
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import asdict
-from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from analysis.readers.reader import MEASURES, NONE, LayerMap, Reader, is_same_model, without_alias
+from analysis.linear import LinearMap
+from analysis.readers.annotator import Adaptation, Annotator
+from analysis.readers.reader import MEASURES, NONE, VIEWS, LayerMap, LayerMean, Reader, without_alias
 from emostore.atomic import replacing
-from emostore.errors import InputError, NotFoundError
+from emostore.errors import InputError
+from emostore.inputs.records import Lexicon, Origin
 from emostore.outputs import check_output
-from emostore.progress import SILENT
-from emostore.uses import ModelRecord, Provenance, Uses
-
-T = TypeVar("T")
-Arrays = dict[str, np.ndarray]
+from emostore.uses import ModelRecord, Provenance
 
 FORMAT = 2
-READY = Path(__file__).with_name("ready")
-READY_MODELS = ("FacebookAI/roberta-large", "distilbert/distilroberta-base")
-"""The first is the default."""
+Arrays = dict[str, np.ndarray]
 
 _MAX_BYTES = 500_000_000
+_TABLES = ("of_reader", "taught", "seen", "biases", "priors")
+_MATCHING = ("match", "language", "lemma_first", "vocabulary")
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, LookupError, ValueError, TypeError, AttributeError,
            RuntimeError, MemoryError)  # fmt: skip
 
 
-def reader_for(uses: Uses, model: str | None = None, reader: Reader | os.PathLike[str] | str | None = None) -> Reader:
-    """Return the given reader, or else the ready one, for a model of the store.
-
-    Without `model`, that is the first of its models that the reader, or a ready reader, is for.
-    """
-    records = [uses.model(name) for name in uses.model_names(model)]
-    names = " or ".join(record.name for record in records)
-    if reader is not None:
-        reader = reader if isinstance(reader, Reader) else load_reader(reader)
-        if not any(is_same_model(record, reader.model) for record in records):
-            raise InputError(f"That reader is for {reader.model.name}, whose files are not those of {names}.")
-        return reader
-    if found := next(filter(None, map(ready_reader_of, records)), None):
-        if (language := uses.settings.language) != "en":
-            SILENT.note(f"The ready readers know English alone, and {uses.name} was made with --language {language}.")
-        return found
-    raise _no_ready_reader(names)
-
-
-def ready_reader(model: str | None = None) -> Reader:
-    """Return the shipped reader of the model with that name, with or without its owner's. Default: roberta-large."""
-    for name in READY_MODELS:
-        if model in (None, name, Path(name).name):
-            return _shipped(name)
-    raise _no_ready_reader(str(model))
+def save(annotator: Annotator | Reader, path: os.PathLike[str] | str) -> None:
+    """Write an annotator or a reader, whole or not at all. It holds any lexicon and its terms, but no sentence."""
+    annotator = Annotator.of(annotator)
+    about: dict[str, Any] = {"emostore_annotator": FORMAT, "model": asdict(without_alias(annotator.model))}
+    arrays: dict[str, Any] = {}
+    if reader := annotator.reader:
+        about |= {"emotions": reader.emotions, "rivals": reader.rivals, "credit": reader.credit}
+        arrays |= _arrays_of("word", reader.word) | _arrays_of("sentence", reader.sentence)
+    if annotator.corpus:
+        lexicon = annotator.lexicon
+        about |= {name: getattr(annotator, name) for name in (*_MATCHING, "classes")}
+        about["corpus"] = asdict(annotator.corpus)
+        about["lexicon"] = lexicon and {"origin": asdict(lexicon.origin), "entries": lexicon.entries.to_dict("list")}
+    if adaptation := annotator.adaptation:
+        arrays |= {name: getattr(adaptation, name) for name in (*_TABLES, "any_word")}
+        arrays |= _arrays_of("adapted_word", adaptation.word) | _arrays_of("adapted_sentence", adaptation.sentence)
+    with replacing(check_destination(path, flag="path")) as temporary, temporary.open("wb") as file:
+        np.savez_compressed(file, description=np.frombuffer(json.dumps(about).encode(), np.uint8), **arrays)
 
 
-def ready_reader_of(model: ModelRecord) -> Reader | None:
-    """Return the shipped reader of a store's model, if it has one."""
-    return next(
-        (each for each in map(_shipped, READY_MODELS) if is_same_model(each.model, model)),
-        None,
-    )
-
-
-def ready_path(model: str) -> Path:
-    """Return where the package keeps a model's reader."""
-    return READY / f"{Path(model).name}.npz"
-
-
-@cache
-def _shipped(model: str) -> Reader:
-    return load_reader(ready_path(model))
-
-
-def _no_ready_reader(model: str) -> NotFoundError:
-    return NotFoundError(
-        f"There is no ready reader for {model}, only for {' and '.join(READY_MODELS)}. Make one with "
-        "`emostore teach STORE --out reader.npz`, and give it with --reader."
-    )
-
-
-def save_reader(reader: Reader, path: os.PathLike[str] | str) -> None:
-    """Write a reader. The file holds no text."""
-    write(path, reader.model, *packed(reader))
+def load(path: os.PathLike[str] | str) -> Annotator:
+    """Read an annotator that any release saved, or a reader as an annotator."""
+    file = Path(os.path.expanduser(path))
+    if not file.is_file():
+        raise InputError(
+            f"There is no file {os.fspath(path)!r}. `emostore teach` makes a reader, and "
+            "`emostore annotate STORE --save FILE` an annotator."
+        )
+    try:
+        about, arrays = _contents(file)
+        if (version := about["emostore_annotator"]) in range(1, FORMAT + 1):
+            return _annotator(*_upgraded(about, arrays)) if version == 1 else _annotator(about, arrays)
+    except _DAMAGE:
+        raise InputError(
+            f"{file.name} is damaged, or is not an annotator or a reader. Copy it again, or make it anew."
+        ) from None
+    raise InputError(f"{file.name} has format {version}, and this release reads {FORMAT}. Upgrade emostore.")
 
 
 def load_reader(path: os.PathLike[str] | str) -> Reader:
-    """Read what `save_reader` or `emostore teach` wrote."""
-
-    def parse(model: ModelRecord, about: dict[str, Any], arrays: Arrays) -> Reader:
-        if "classes" in about:
-            raise InputError(
-                f"{Path(path).name} is fitted to a store's labels, so it serves only as `emostore annotate FILE`. "
-                "Give a reader from `emostore teach`, or none."
-            )
-        return unpacked(model, about, arrays)
-
-    return read(path, parse)
+    """Read a file that holds a reader alone, as `emostore teach` writes."""
+    annotator = load(path)
+    if annotator.corpus or not annotator.reader:
+        raise InputError(
+            f"{Path(path).name} is fitted to a store's labels, so it serves only as `emostore annotate FILE`. "
+            "Give a reader from `emostore teach`, or none."
+        )
+    return annotator.reader
 
 
-def packed(reader: Reader) -> tuple[dict[str, Any], Arrays]:
-    """Return a reader's part of a file's description, and its arrays."""
-    arrays = map_arrays("word", reader.word) | map_arrays("sentence", reader.sentence)
-    return {"emotions": reader.emotions, "rivals": reader.rivals, "credit": reader.credit}, arrays
-
-
-def unpacked(model: ModelRecord, about: dict[str, Any], arrays: Arrays) -> Reader:
-    """Undo `packed`. Raises ValueError if the parts do not fit together."""
-    scores = len(distinct_names([*about["emotions"], *about["rivals"], NONE])) - 1 + len(MEASURES)
-    word, sentence = (map_of(view, arrays, model, scores) for view in ("word", "sentence"))
-    return Reader(
-        model, distinct_names(about["emotions"]), word, sentence, tuple(about["rivals"]), str(about["credit"])
-    )
-
-
-def map_arrays(name: str, linear: LayerMap) -> Arrays:
-    """Return a map's arrays under a common prefix."""
-    return {f"{name}_{part}": np.asarray(values) for part, values in asdict(linear).items()}
-
-
-def map_of(name: str, arrays: Arrays, model: ModelRecord, scores: int) -> LayerMap:
-    """Undo `map_arrays`. Raises ValueError unless it is a sound map from the model's vectors to so many scores."""
-    linear = LayerMap(tuple(arrays[f"{name}_layers"].tolist()), arrays[f"{name}_weights"], arrays[f"{name}_bias"])
-    if not linear.fits(model.dim, scores):
-        raise ValueError
-    return linear
-
-
-def distinct_names(names: object) -> tuple[str, ...]:
-    """Return a description's list of names. Raises ValueError if it is anything else."""
-    if not (names and isinstance(names, list) and len({each for each in names if isinstance(each, str)}) == len(names)):
-        raise ValueError
-    return tuple(names)
+def has_reader_name(path: object) -> bool:
+    """Tell the name of a reader or an annotator from a store's."""
+    return isinstance(path, str | os.PathLike) and os.fspath(path).lower().endswith(".npz")
 
 
 def check_destination(path: os.PathLike[str] | str, inputs: Iterable[object] = (), flag: str = "--out") -> Path:
@@ -145,52 +93,84 @@ def check_destination(path: os.PathLike[str] | str, inputs: Iterable[object] = (
     return check_output(path, inputs, flag=flag, is_earlier_result=_is_ours)
 
 
-def has_reader_name(path: object) -> bool:
-    """Tell the name of a reader or an annotator from a store's."""
-    return isinstance(path, str | os.PathLike) and os.fspath(path).lower().endswith(".npz")
-
-
-def _is_ours(path: Path) -> bool:
+def _is_ours(file: Path) -> bool:
     try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-            return "emostore_annotator" in json.loads(archive["description"].tobytes())
+        return "emostore_annotator" in _contents(file)[0]
     except _DAMAGE:
         return False
 
 
-def write(path: os.PathLike[str] | str, model: ModelRecord, about: dict[str, Any], arrays: Arrays) -> None:
-    """Write a file whole or not at all."""
-    description = json.dumps({"emostore_annotator": FORMAT, "model": asdict(without_alias(model))} | about)
-    with replacing(check_destination(path, flag="path")) as temporary, temporary.open("wb") as file:
-        np.savez_compressed(file, description=np.frombuffer(description.encode(), np.uint8), **arrays)  # type: ignore[arg-type]
+# Each function below raises one of `_DAMAGE` unless its part of the file is sound. The zip container has checksums.
 
 
-def read(path: os.PathLike[str] | str, parse: Callable[[ModelRecord, dict[str, Any], Arrays], T]) -> T:
-    """Read a file and `parse` it. The zip container's checksums catch damage, and `parse` any parts that misfit."""
-    file = Path(os.path.expanduser(path))
-    if not file.is_file():
-        raise InputError(
-            f"There is no file {os.fspath(path)!r}. `emostore teach` makes a reader, and "
-            "`emostore annotate STORE --save FILE` an annotator."
-        )
-    try:
-        with file.open("rb") as opened, np.lib.npyio.NpzFile(opened, allow_pickle=False) as archive:
-            sizes = [member.file_size for member in zipfile.ZipFile(opened).infolist()]
-            if sum(sizes) > _MAX_BYTES:
-                raise ValueError
-            arrays = dict(archive)
-        about = json.loads(arrays.pop("description").tobytes())
-        if (version := about["emostore_annotator"]) not in range(1, FORMAT + 1):
-            raise InputError(f"{file.name} has format {version}, and this release reads {FORMAT}. Upgrade emostore.")
-        if not all(values.dtype.kind in "bif" and np.isfinite(values).all() for values in arrays.values()):
-            raise ValueError
-        model = ModelRecord(**about["model"] | {"provenance": Provenance(**about["model"]["provenance"])})
-        if not (isinstance(model.name, str) and isinstance(model.provenance.fingerprint, str)):
-            raise ValueError
-        return parse(model, about, arrays)
-    except InputError:
-        raise
-    except _DAMAGE:
-        raise InputError(
-            f"{file.name} is damaged, or is not an annotator or a reader. Copy it again, or make it anew."
-        ) from None
+def _require(condition: object) -> None:
+    if not condition:
+        raise ValueError
+
+
+def _contents(file: Path) -> tuple[dict[str, Any], Arrays]:
+    with file.open("rb") as opened, np.lib.npyio.NpzFile(opened, allow_pickle=False) as archive:
+        _require(sum(member.file_size for member in zipfile.ZipFile(opened).infolist()) <= _MAX_BYTES)
+        about = json.loads(archive["description"].tobytes())
+        return about, {name: archive[name] for name in archive if name != "description"}
+
+
+def _annotator(about: dict[str, Any], arrays: Arrays) -> Annotator:
+    _require(all(values.dtype.kind in "bif" and np.isfinite(values).all() for values in arrays.values()))
+    model = ModelRecord(**about["model"] | {"provenance": Provenance(**about["model"]["provenance"])})
+    _require(isinstance(model.name, str) and isinstance(model.provenance.fingerprint, str))
+    reader = _reader(model, about, arrays) if "emotions" in about else None
+    if reader and "classes" not in about:
+        return Annotator.of(reader)
+    _require(all(isinstance(each, str) for each in (*about["vocabulary"].values(), about["language"])))
+    adaptation = _adaptation(model, about, arrays, reader) if "taught" in arrays or not reader else None
+    if lexicon := about["lexicon"]:
+        entries = pd.DataFrame(lexicon["entries"]).astype({"word": "str", "emotion": "str", "score": float})
+        lexicon = Lexicon(entries, Origin(**lexicon["origin"]))
+    classes, matching = _distinct_names(about["classes"]), {name: about[name] for name in _MATCHING}
+    return Annotator(model, classes, reader, adaptation, lexicon=lexicon, corpus=Origin(**about["corpus"]), **matching)
+
+
+def _reader(model: ModelRecord, about: dict[str, Any], arrays: Arrays) -> Reader:
+    emotions, rivals = _distinct_names(about["emotions"]), tuple(about["rivals"])
+    _distinct_names([*emotions, *rivals, NONE])
+    word, sentence = (_map(view, arrays, model.dim, len(emotions + rivals + MEASURES)) for view in VIEWS)
+    return Reader(model, emotions, word, sentence, rivals, str(about["credit"]))
+
+
+def _adaptation(model: ModelRecord, about: dict[str, Any], arrays: Arrays, reader: Reader | None) -> Adaptation:
+    of_reader, taught, seen, biases, priors = (arrays[name] for name in _TABLES)
+    words, classes, logits = len(about["vocabulary"]) + 1, len(about["classes"]), int(taught.sum())
+    _require(logits and taught.shape == (classes,) and seen.shape == (words,) and taught.dtype == seen.dtype == bool)
+    _require(biases.shape == (words, logits) and of_reader.shape == (len(reader.word.bias) if reader else 0, logits))
+    _require(priors.shape == (words, classes) and (priors >= 0).all() and np.allclose(priors.sum(axis=1), 1))
+    word, sentence = (_map(f"adapted_{view}", arrays, model.dim, logits) for view in VIEWS)
+    return Adaptation(word, sentence, of_reader, taught, seen, biases, priors, bool(arrays["any_word"]))
+
+
+def _map(prefix: str, arrays: Arrays, dim: int, scores: int) -> LayerMap:
+    layers, weights, bias = (arrays[f"{prefix}_{part}"] for part in ("layers", "weights", "bias"))
+    _require(layers.ndim == 1 and layers.dtype.kind == "i" and layers.min() >= 0)
+    _require(weights.shape == (len(layers), dim, scores) and bias.shape == (scores,))
+    return LayerMap(tuple(layers.tolist()), weights, bias)
+
+
+def _arrays_of(prefix: str, linear: LayerMap) -> Arrays:
+    return {f"{prefix}_{part}": np.asarray(values) for part, values in asdict(linear).items()}
+
+
+def _distinct_names(names: Any) -> tuple[str, ...]:
+    _require(isinstance(names, list) and 0 < len(names) == len({each for each in names if isinstance(each, str)}))
+    return tuple(names)
+
+
+def _upgraded(about: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any], Arrays]:
+    """Format 1 keeps each layer's standardisation apart from the weights. Its weights for unseen words are unsound."""
+    _, seen_weights = arrays["weights"]
+    added = {"of_reader": np.empty((0, seen_weights.shape[-1])), "any_word": np.array(False)}
+    for view, weights in zip(VIEWS, seen_weights, strict=True):
+        layers, centres, scales = (arrays[f"{view}_blend_{part}"] for part in ("layers", "centres", "scales"))
+        _require(centres.shape == scales.shape == (len(layers), len(weights)))
+        linear = LayerMean(tuple(layers), centres, scales).followed_by(LinearMap(weights, np.zeros(weights.shape[1])))
+        added |= _arrays_of(f"adapted_{view}", linear)
+    return about | {"lemma_first": True}, arrays | added

@@ -1,20 +1,20 @@
 """What a reader is, and how its scores become answers. Nothing here runs a model."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, reduce
-from typing import Literal
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit, softmax
 
 from analysis.linear import LinearMap
-from emostore.errors import InputError, StoreError
+from emostore.errors import StoreError, unknown
 from emostore.selection.matching import Matcher, is_word
 from emostore.selection.word_lists import stop_words
 from emostore.uses import ModelRecord, Numbers, Uses
 
+VIEWS = ("word", "sentence")
 NONE = "none"
 MEASURES = (NONE, "valence", "arousal", "negated")
 """A reader's scores after those of its emotions. `none` and `negated` are log-odds."""
@@ -39,11 +39,6 @@ class LayerMap:
         """Return (rows, scores)."""
         pairs = zip(self.layers, self.weights, strict=True)
         return sum((vectors(layer) @ weights for layer, weights in pairs), self.bias.astype(float))
-
-    def fits(self, dim: int, scores: int) -> bool:
-        """Whether the arrays have these sizes, and `layers` are layers' numbers."""
-        shapes = self.weights.shape == (len(self.layers), dim, scores) and self.bias.shape == (scores,)
-        return shapes and {type(layer) for layer in self.layers} == {int} and min(self.layers) >= 0
 
 
 @dataclass(frozen=True)
@@ -95,20 +90,34 @@ class Reader:
         """The emotions and `none`."""
         return (*self.emotions, NONE)
 
-    def read(self, uses: Uses, view: Literal["word", "sentence"] = "word") -> pd.DataFrame:
+    def read(self, uses: Uses, view: str = "word") -> pd.DataFrame:
         """Return the `answers` for each use's word or sentence, with the index of `uses.table`."""
-        index = uses.occurrences.index
-        if view == "sentence":
-            return self.read_sentences(uses, uses.occurrences["sentence"]).set_axis(index)
-        if view != "word":
-            raise InputError(f"A reader's --view is word or sentence, not {view!r}.")
-        return self.answers(stored_scores(self.word, uses, self.model, "word", index.to_numpy())).set_axis(index)
+        if view not in VIEWS:
+            raise unknown("view", view, VIEWS)
+        ids = uses.occurrences.index if view == "word" else uses.occurrences["sentence"]
+        return self.answers(self.scores(uses, view, ids.to_numpy())).set_axis(uses.occurrences.index)
 
-    def read_sentences(self, uses: Uses, ids: Iterable[int]) -> pd.DataFrame:
-        """Return the `answers` for sentences that have a vector, indexed by their ids."""
-        index = pd.Index(np.fromiter(ids, np.int64), name="sentence")
-        distinct, where = np.unique(index, return_inverse=True)
-        return self.answers(stored_scores(self.sentence, uses, self.model, "sentence", distinct)[where]).set_axis(index)
+    def scores(self, uses: Uses, view: str, ids: np.ndarray) -> np.ndarray:
+        """Apply a view's map to stored vectors, a block at a time. `ids` are rows of `uses.table`, or sentences."""
+        linear, model = getattr(self, view), self.stored_model(uses)
+        if missing := sorted(set(linear.layers) - set(model.layers)):
+            raise StoreError(
+                f"{uses.name} lacks layers that the reader needs: {', '.join(map(str, missing))}. Use a store that has "
+                "them, or make a reader of its own layers with `emostore teach`."
+            )
+        distinct, where = np.unique(ids, return_inverse=True)
+        scores = np.empty((len(distinct), len(linear.bias)))
+        for start in range(0, len(distinct), _BLOCK_ROWS):
+            block = slice(start, start + _BLOCK_ROWS)
+            scores[block] = linear(stored_vectors(uses, model.name, view, distinct[block]))
+        return scores[where]
+
+    def stored_model(self, uses: Uses) -> ModelRecord:
+        """Return a store's record of this reader's model, which may have another name there."""
+        for record in map(uses.model, uses.model_names()):
+            if is_same_model(record, self.model):
+                return record
+        raise StoreError(f"This reader is for {self.model.name}, and {uses.name} has no vectors of that model.")
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         """Return (rows, classes), before negation. A word is emotional by 1 - sigmoid(none), and which by softmax."""
@@ -129,16 +138,17 @@ def answer_table(probabilities: np.ndarray, classes: Sequence[str], scores: np.n
     What has no answer, as a row of NaN or all that needs `scores` when they are None, is missing.
     """
     names, answered = np.array(classes), ~np.isnan(probabilities[:, 0])
-    _, valence, arousal, negation = np.full((4, len(answered)), np.nan) if scores is None else scores[:, -4:].T
+    measures = np.full((len(answered), len(MEASURES)), np.nan) if scores is None else scores[:, -len(MEASURES) :]
+    _, valence, arousal, negation = measures.T
     negated = negation > 0
-    plain = pd.Series(names[probabilities.argmax(axis=1)], dtype="str").where(answered)
-    columns = np.where(negated[:, None], names == NONE, probabilities)
-    return pd.DataFrame(columns, columns=[f"p_{name}" for name in classes]).assign(
-        emotion=plain.mask(negated, NONE),
+    likeliest = pd.Series(names[probabilities.argmax(axis=1)], dtype="str").where(answered)
+    probabilities = np.where(negated[:, None], names == NONE, probabilities)
+    return pd.DataFrame(probabilities, columns=[f"p_{name}" for name in classes]).assign(
+        emotion=likeliest.mask(negated, NONE),
         valence=np.where(negated, _NEGATED_VALENCE * valence, valence),
         arousal=arousal,
         negated=pd.array([None] * len(negated), "boolean") if scores is None else negated,
-        negated_emotion=plain.where(negated & (plain != NONE)),
+        negated_emotion=likeliest.where(negated & (likeliest != NONE)),
     )
 
 
@@ -158,16 +168,20 @@ def _spelling(language: str) -> tuple[Matcher, set[str]]:
     return Matcher("exact", language), stop_words("en") if language == "en" else set()
 
 
-def default_layers(stored: Sequence[int]) -> tuple[int, ...]:
-    """Return the layers nearest to five depths, from half to five sixths of the way up."""
-    falling = np.sort(stored)[::-1]  # so that a tie goes to the higher layer
-    return tuple(sorted({int(falling[np.abs(falling - depth * falling[0]).argmin()]) for depth in _DEPTHS}))
-
-
 def layers_to_read(uses: Uses, model: str, layers: Numbers) -> tuple[int, ...]:
-    """Return the given layers of a store's model, or else the default ones."""
-    stored = uses.layers(model, layers)
-    return default_layers(stored) if layers is None else tuple(sorted(set(stored)))
+    """Return the given layers of a store's model, or else the nearest to five depths, from half to five sixths up."""
+    chosen = uses.layers(model, layers)
+    if layers is None:
+        falling = np.sort(chosen)[::-1]  # so that a tie goes to the higher layer
+        chosen = [int(falling[np.abs(falling - depth * falling[0]).argmin()]) for depth in _DEPTHS]
+    return tuple(sorted(set(chosen)))
+
+
+def stored_vectors(uses: Uses, model: str, view: str, ids: np.ndarray) -> Vectors:
+    """Return the vectors of the words at some rows of `uses.table`, or of the sentences with some ids."""
+    if view == "word":
+        return lambda layer: uses.vectors(model, layer, rows=ids)
+    return lambda layer: uses.sentence_vectors(model, layer, ids)
 
 
 def is_same_model(one: ModelRecord, other: ModelRecord) -> bool:
@@ -180,23 +194,6 @@ def without_alias(model: ModelRecord) -> ModelRecord:
     return replace(model, name=model.provenance.hub_name or model.name)
 
 
-def stored_scores(
-    linear: LayerMap, uses: Uses, model: ModelRecord, view: Literal["word", "sentence"], rows: np.ndarray
-) -> np.ndarray:
-    """Apply a map to stored vectors, a block at a time. `rows` are rows of `uses.table`, or ids of sentences."""
-    stored = next((each for each in map(uses.model, uses.model_names()) if is_same_model(each, model)), None)
-    if stored is None:
-        raise StoreError(f"This reader is for {model.name}, and {uses.name} has no vectors of that model.")
-    if missing := sorted(set(linear.layers) - set(stored.layers)):
-        raise StoreError(
-            f"{uses.name} lacks layers that the reader needs: {', '.join(map(str, missing))}. Use a store that has "
-            "them, or make a reader of its own layers with `emostore teach`."
-        )
-
-    def vectors(block: np.ndarray) -> Vectors:
-        if view == "word":
-            return lambda layer: uses.vectors(stored.name, layer, rows=block)
-        return lambda layer: uses.sentence_vectors(stored.name, layer, block)
-
-    blocks = [linear(vectors(rows[start : start + _BLOCK_ROWS])) for start in range(0, len(rows), _BLOCK_ROWS)]
-    return np.concatenate([np.empty((0, len(linear.bias))), *blocks])
+def stored_scores(linear: LayerMap, uses: Uses, model: ModelRecord, view: str, ids: np.ndarray) -> np.ndarray:
+    """Apply one map to stored vectors."""
+    return Reader(model, (), linear, linear).scores(uses, view, ids)

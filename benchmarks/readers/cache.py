@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from analysis.readers.embedding import embed, load_encoder, load_teacher, pinned
+from analysis.readers.embedding import embed, load_encoder
 from analysis.readers.reader import Vectors
+from emostore.extraction.sources import ModelSource, resolve
 from emostore.progress import Progress
+from emostore.uses import ModelRecord, Provenance
 
 if TYPE_CHECKING:
     from emostore.extraction.encoder import Encoder
@@ -24,11 +26,18 @@ _BATCH = 128
 Key = tuple[str, int, int]
 
 
+def record_of(source: ModelSource) -> ModelRecord:
+    """Record exactly which files a model is, as a store would."""
+    provenance = Provenance(source.fingerprint, source.hub_name, source.revision, "float32", "cpu", {})
+    return ModelRecord(source.name, provenance, list(range(source.layers)), source.dim, "", [])
+
+
 class CachedModel:
     """`model` is a hub name, perhaps with `@revision`. It runs up to `last_layer`, and only for what `folder` lacks."""
 
     def __init__(self, model: str, last_layer: int, folder: Path, device: str, progress: Progress) -> None:
-        self._source, self.record = pinned(model)
+        self._source = resolve(model)
+        self.record = record_of(self._source)
         self._last_layer, self._device, self._progress = last_layer, device, progress
         folder.mkdir(parents=True, exist_ok=True)
         self._file = sqlite3.connect(folder / f"{self._source.fingerprint}-{last_layer}.sqlite", timeout=600)
@@ -37,7 +46,9 @@ class CachedModel:
     @cached_property
     def teacher(self) -> "Teacher":
         """The model with its language-model head."""
-        return load_teacher(self._source, self._device)
+        from emostore.extraction.teacher import Teacher
+
+        return Teacher(self._source, self._device)
 
     @cached_property
     def _encoder(self) -> "Encoder":

@@ -13,12 +13,10 @@ import numpy as np
 import pandas as pd
 
 from analysis.linear import LinearMap, grouped_folds, ridge
-from analysis.readers import prompts
-from analysis.readers.calibration import calibrated
-from analysis.readers.files import READY_MODELS, ready_path, save_reader
+from analysis.readers import READY_MODELS, prompts, ready_path, save_reader
 from analysis.readers.prompts import EKMAN
 from analysis.readers.reader import LayerMean, Reader
-from analysis.readers.training import regress, seed_words, side_by_side, weighted_sum
+from analysis.readers.training import calibrated, regress, seed_words, side_by_side
 from benchmarks.readers import lessons
 from benchmarks.readers.cache import SPAN, CachedModel
 from emostore.progress import SILENT, Progress
@@ -168,14 +166,14 @@ def _ridge(vectors: np.ndarray, targets: np.ndarray, weights: np.ndarray, penalt
 def _standardised(linear: LinearMap, vectors: np.ndarray) -> LinearMap:
     scores = linear(vectors)
     spread = (scores - scores.mean(axis=0)).std()
-    return LinearMap(linear.weights / spread, (linear.bias - scores.mean(axis=0)) / spread)
+    return linear.scaled(1 / spread, -scores.mean(axis=0) / spread)
 
 
 def _on_scale(linear: LinearMap, vectors: np.ndarray, ratings: np.ndarray) -> LinearMap:
     """Shift and scale a map of one score so that it estimates `ratings`, where those are known."""
     known = ~np.isnan(ratings)
     slope, intercept = np.polyfit(linear(vectors[known])[:, 0], ratings[known], 1)
-    return LinearMap(linear.weights * slope, linear.bias * slope + intercept)
+    return linear.scaled(slope, intercept)
 
 
 def _word_map(vectors: np.ndarray, uses: pd.DataFrame, sources: dict[str, pd.DataFrame]) -> LinearMap:
@@ -185,7 +183,7 @@ def _word_map(vectors: np.ndarray, uses: pd.DataFrame, sources: dict[str, pd.Dat
     folds = np.where(uses["author"].notna(), grouped_folds(uses["author"], 4), -1)
 
     def blend(columns: Sequence[str], allowed: np.ndarray | bool = True) -> LinearMap:
-        maps, shares = [], []
+        maps = []
         for name, (share, penalty) in SOURCES.items():
             if columns[0] not in sources[name]:  # only the seed words have arousal
                 continue
@@ -196,9 +194,8 @@ def _word_map(vectors: np.ndarray, uses: pd.DataFrame, sources: dict[str, pd.Dat
                 own = np.ones(len(uses))
             elif name == "context":
                 own, typical = 1.0 + 2 * emotional + 5 * ambiguous, ambiguous
-            maps.append(_standardised(_ridge(vectors, targets, own, penalty), vectors[typical]))
-            shares.append(share)
-        return weighted_sum(maps, shares)
+            maps.append(_standardised(_ridge(vectors, targets, own, penalty), vectors[typical]).scaled(share))
+        return sum(maps[1:], maps[0])
 
     def negation(allowed: np.ndarray | bool = True) -> LinearMap:
         own = np.where(emotional | marked, _CHARGED, 1) * uses["content"].to_numpy() * allowed
@@ -217,7 +214,7 @@ def _word_map(vectors: np.ndarray, uses: pd.DataFrame, sources: dict[str, pd.Dat
     plain = 1 - uses[["emotional"]].to_numpy()[known]
     (none,), (estimates,) = regress(vectors[known], [plain], grouped_folds(uses["word"][known], 4), [1.0])
     none = calibrated(none, estimates, plain)
-    return side_by_side([emotions, none, *rated, LinearMap(negated.weights, negated.bias + np.log(_NEGATION_ODDS))])
+    return side_by_side([emotions, none, *rated, negated.scaled(1, np.log(_NEGATION_ODDS))])
 
 
 def _sentence_map(vectors: np.ndarray, comments: pd.DataFrame, word: LinearMap) -> LinearMap:
@@ -232,18 +229,17 @@ def _sentence_map(vectors: np.ndarray, comments: pd.DataFrame, word: LinearMap) 
     spread = shares[known].std(axis=0)
     (labelled,), (estimates,) = regress(vectors[known], [shares[known] / spread], folds[known])
     scale = 1 / estimates.std(axis=0).mean()
-    emotions = weighted_sum([labelled, lexical], [scale, 1])
-    emotions = calibrated(emotions, scale * estimates + lexical(vectors[known]), shares[known])
+    emotions = calibrated(labelled.scaled(scale) + lexical, scale * estimates + lexical(vectors[known]), shares[known])
     (none,), (estimates,) = regress(vectors, [1.0 * ~known[:, None]], folds)
     valence = _standardised(_ridge(vectors, targets[["valence"]].to_numpy(), np.ones(len(vectors)), 3.0), vectors)
-    valence = weighted_sum([valence, of_words(slice(-3, -2))], [1, 1])
+    valence += of_words(slice(-3, -2))
     never = LinearMap(np.zeros((vectors.shape[1], 1)), np.array([-10.0]))  # a whole sentence is not negated
     return side_by_side(
         [
             emotions,
             calibrated(none, estimates, 1.0 * ~known[:, None]),
             _on_scale(valence, vectors, targets["valence"].to_numpy()),
-            weighted_sum([of_words(slice(-2, -1))], [_SENTENCE_AROUSAL]),
+            of_words(slice(-2, -1)).scaled(_SENTENCE_AROUSAL),
             never,
         ]
     )

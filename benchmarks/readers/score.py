@@ -19,10 +19,9 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
+from analysis.annotate.evaluation import calibration_error, credit
 from analysis.lexicon_scores import Ratings
-from analysis.readers import ready_reader
-from analysis.readers.calibration import calibration_error, credit
-from analysis.readers.files import READY_MODELS
+from analysis.readers import READY_MODELS, ready_reader
 from analysis.readers.prompts import EKMAN
 from analysis.readers.reader import content_words
 from analysis.readers.training import seed_words
@@ -47,7 +46,7 @@ Scorer = Callable[[pd.DataFrame], tuple[int, Interval]]
 
 
 @dataclass(frozen=True)
-class Method:
+class Answerer:
     """`answer` maps spans to a score for each of `EKMAN`, `emotional`, `valence`, `arousal` and `negated`.
 
     The method takes part in the `kinds` of test that it has an answer for.
@@ -206,7 +205,9 @@ def tests(data: Path, split: str) -> list[Test]:
     ]
 
 
-def reader_methods(model: str, every: pd.DataFrame, cache: Path, device: str, progress: Progress) -> dict[str, Method]:
+def reader_methods(
+    model: str, every: pd.DataFrame, cache: Path, device: str, progress: Progress
+) -> dict[str, Answerer]:
     """Return a ready reader, and the same with only the word or only the sentence."""
     reader = ready_reader(model)
     layers, record = reader.word.layers, reader.model
@@ -225,11 +226,11 @@ def reader_methods(model: str, every: pd.DataFrame, cache: Path, device: str, pr
         return in_context(spans.assign(text=spans["word"], start=0, end=spans["word"].str.len()))
 
     return {
-        "reader": Method(
+        "reader": Answerer(
             in_context, "emotion calibration valence arousal negated emotional sentence-valence sentence-arousal"
         ),
-        "word with no context": Method(alone, "emotion valence arousal"),
-        "sentence alone": Method(lambda spans: in_context(spans.assign(start=-1, end=-1)), "emotion valence arousal"),
+        "word with no context": Answerer(alone, "emotion valence arousal"),
+        "sentence alone": Answerer(lambda spans: in_context(spans.assign(start=-1, end=-1)), "emotion valence arousal"),
     }
 
 
@@ -238,7 +239,7 @@ def emolex(folder: Path) -> pd.DataFrame:
     return pd.read_csv(folder / "NRC-Emotion-Lexicon-Wordlevel-v0.92.txt", **_NRC).query("score > 0")
 
 
-def lexicon_method(folder: Path) -> Method:
+def lexicon_method(folder: Path) -> Answerer:
     """Sum NRC's ratings of a span's words: intensities for emotions, and EmoLex's positive less negative for valence.
 
     A word with no entry gets the commonest label, joy.
@@ -256,7 +257,7 @@ def lexicon_method(folder: Path) -> Method:
         valence = (positive - negative) / (len(words) if start < 0 else 1)
         return dict(zip(EKMAN, scores, strict=True)) | {"valence": valence, "negated": negated, "emotional": emotional}
 
-    return Method(
+    return Answerer(
         lambda spans: pd.DataFrame([answer(*span) for span in spans[SPAN].to_numpy()]),
         "emotion valence negated emotional sentence-valence",
     )

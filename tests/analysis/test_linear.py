@@ -47,7 +47,7 @@ def test_extra_columns_give_the_fit_on_the_joined_columns():
 
 
 def test_cross_fitted_rows_are_estimated_by_the_other_folds():
-    (estimates,) = cross_fit(VECTORS, TARGETS, FOLDS, [0.3])
+    (estimates,) = cross_fit(VECTORS, TARGETS, [(fold != FOLDS, fold == FOLDS) for fold in set(FOLDS)], [0.3])
     assert estimates[FOLDS == 2] == pytest.approx(expected(VECTORS, FOLDS != 2, 0.3)[FOLDS == 2], abs=2e-3)
 
 

@@ -6,9 +6,10 @@ import pytest
 
 import emostore
 from analysis.readers import LayerMap, Reader, load_reader, prompts
-from analysis.readers.embedding import load_teacher, pinned
 from analysis.teach import _named, teach
+from benchmarks.readers.cache import record_of
 from emostore.errors import EmostoreWarning, InputError
+from emostore.extraction.sources import resolve
 
 FROZEN = Path(__file__).parents[1] / "frozen"
 
@@ -54,7 +55,11 @@ def test_a_model_learns_a_teacher_that_reads_its_own_vectors(uses, tmp_path):
 def test_named_emotions_come_from_the_blanks_of_another_model(uses, masked_model, tmp_path, monkeypatch):
     for table in ("NOUNS", "ADJECTIVES"):  # the small vocabulary lacks most of the real words
         monkeypatch.setattr(prompts, table, dict(zip(prompts.EKMAN, "abcdef", strict=True)))
-    options = {"teacher": random_reader(pinned(masked_model)[1]), "teacher_path": masked_model, "sentences": 40}
+    options = {
+        "teacher": random_reader(record_of(resolve(masked_model))),
+        "teacher_path": masked_model,
+        "sentences": 40,
+    }
     options |= {"out": tmp_path / "r.npz", "model_path": str(FROZEN / "model")}
     with pytest.warns(EmostoreWarning, match="one token: zzqx"):
         result = teach(uses, emotions={"Cool": ["sick", "zzqx"], "fear": []}, **options)
@@ -69,11 +74,10 @@ def test_named_emotions_come_from_the_blanks_of_another_model(uses, masked_model
 def test_a_blanks_vector_gives_the_logits_that_transformers_does(masked_model):
     import transformers
 
+    from emostore.extraction.teacher import Teacher
+
     asked = ["so <mask> today", "a text that holds [MASK] , and is <mask> ."]
-    teacher, tokenizer = (
-        load_teacher(pinned(masked_model)[0], "cpu"),
-        transformers.AutoTokenizer.from_pretrained(masked_model),
-    )
+    teacher, tokenizer = Teacher(resolve(masked_model), "cpu"), transformers.AutoTokenizer.from_pretrained(masked_model)
     network = transformers.AutoModelForMaskedLM.from_pretrained(masked_model).eval()
     found = teacher.blank_vectors(asked) @ teacher.word_vector("sick")
     for prompt, logit in zip(asked, found, strict=True):

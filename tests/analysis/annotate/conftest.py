@@ -59,7 +59,14 @@ def make_store(tmp_path_factory):
         study = select(corpus, rated, Settings(**defaults | settings))
         return generated_store(tmp_path_factory.mktemp("annotate") / "s.zarr", study, layers=2, dim=8, signal=signal)
 
-    return make
+    made = {}
+
+    def make_once(**options):
+        if (key := repr(sorted(options.items()))) not in made:
+            made[key] = make(**options)
+        return made[key]
+
+    return make_once
 
 
 @pytest.fixture(scope="session")
@@ -88,12 +95,12 @@ def predict():
     """Return a function that gives an annotator's probabilities for a store's own occurrences."""
 
     def probabilities(annotator, store):
-        table, model, own = store.occurrences, store.models[0], annotator.adaptation
+        table, model = store.occurrences, store.models[0]
         words = np.array([list(annotator.vocabulary.values()).index(word) for word in table["word"]])
         rows = np.arange(len(table))
         word, sentence = (partial(store.vectors_at, model, rows=rows, view=view) for view in ("word", "sentence"))
         scores = annotator.reader and annotator.reader.word(word)
-        found = annotator.probabilities(words, scores, own.word(word) + own.sentence(sentence))
+        found = annotator.probabilities(words, scores, word, sentence)
         return pd.DataFrame(found, columns=annotator.classes, index=table["word"])
 
     return probabilities

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from analysis.annotate import fit
-from analysis.annotate.examples import fair_sample
+from analysis.annotate.fitting import fair_sample
 from analysis.readers import LayerMap
 from emostore.errors import InputError, TooLittleDataError
 from emostore.sharing.export import export
@@ -59,7 +59,7 @@ def test_an_exported_part_still_gives_natural_frequencies(natural, predict, shar
 
 
 def test_a_capped_store_without_text_admits_that_it_lacks_natural_frequencies(make_store, notes, tmp_path):
-    store = export(make_store(uses=100, all_occurrences=False), tmp_path / "part.zarr", text=False)
+    store = export(make_store(signal=8, uses=100, all_occurrences=False), tmp_path / "part.zarr", text=False)
     annotator = fit(store, progress=notes)
     assert "as often as they were sampled" in notes.text
     assert annotator.adaptation.priors[0, -1] == pytest.approx(0.25, abs=0.01)  # the corpus's share of neutral

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -45,6 +47,13 @@ def planted(tmp_path_factory):
 @pytest.fixture(scope="session")
 def whole(planted, forums):
     return planted(forums, all_sentences=True, all_occurrences=True)
+
+
+@pytest.fixture(scope="session")
+def partial(planted, forums):
+    """A sample by label that lacks a use of "sick", since its sentence has no label."""
+    labels = forums.sentences["labels"].where(forums.sentences.index != 100, None).map(lambda each: each or ())
+    return planted(replace(forums, sentences=forums.sentences.assign(labels=labels)), all_sentences=True)
 
 
 @pytest.fixture(scope="session")

@@ -56,9 +56,8 @@ def test_weights_repair_a_capped_sample_and_no_other_text_is_noted(planted, foru
     assert shares["skating"] == pytest.approx(0.8, abs=0.04)
 
 
-def test_a_word_that_lacks_its_unlabelled_uses_gets_no_verdict(planted, forums):
-    labels = forums.sentences["labels"].where(forums.sentences.index != 100, None).map(lambda each: each or ())
-    store, reader = planted(replace(forums, sentences=forums.sentences.assign(labels=labels)), all_sentences=True)
+def test_a_word_that_lacks_its_unlabelled_uses_gets_no_verdict(partial):
+    store, reader = partial
     with pytest.warns(EmostoreWarning, match="'sick' were sampled by label"):
         assert list(compare(store, by="forum", unit="author", reader=reader).words["word"]) == ["kill"]
     with pytest.raises(TooLittleDataError, match="--all-occurrences"):
@@ -74,6 +73,12 @@ def test_missing_values_are_counted_and_are_no_group(planted, forums):
     assert joy(result)["n"].tolist() == [193, 193]
     with pytest.raises(TooLittleDataError, match="No use is left"):
         compare(store, by="site", reader=reader)
+
+
+def test_a_store_may_have_another_name_for_the_readers_model(whole):
+    store, reader = whole
+    renamed = replace(reader, model=replace(reader.model, name="owner/hub-name"))
+    assert joy(compare(store, by="forum", unit="author", reader=renamed))["tone"].notna().all()
 
 
 def test_no_reader_and_no_column_name_their_remedies(whole):

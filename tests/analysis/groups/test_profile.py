@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import pytest
 from scipy import stats
 
@@ -64,9 +62,8 @@ def test_few_units_give_no_interval_and_no_finding(whole):
         profile(store)
 
 
-def test_a_word_that_lacks_its_unlabelled_uses_is_marked(planted, forums):
-    labels = forums.sentences["labels"].where(forums.sentences.index != 100, None).map(lambda each: each or ())
-    store, reader = planted(replace(forums, sentences=forums.sentences.assign(labels=labels)))
+def test_a_word_that_lacks_its_unlabelled_uses_is_marked(partial):
+    store, reader = partial
     with pytest.warns(EmostoreWarning, match="--all-occurrences"):
         result = profile(store, reader=reader)
     assert result.words.set_index("word")["partial"].to_dict() == {"sick": True, "kill": False}

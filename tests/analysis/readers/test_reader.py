@@ -5,12 +5,13 @@ import pandas as pd
 import pytest
 from sklearn.preprocessing import scale
 
+from analysis.annotate.evaluation import calibration_error
 from analysis.linear import LinearMap
-from analysis.readers import LayerMap, Reader, load_reader, reader_for, ready_reader, save_reader
+from analysis.readers import READY_MODELS, LayerMap, Reader, load_reader, reader_for, ready_path, ready_reader
 from analysis.readers import reader as module
-from analysis.readers.calibration import calibrated, calibration_error, weigh_evidence
-from analysis.readers.files import READY_MODELS, ready_path
+from analysis.readers.files import save
 from analysis.readers.reader import LayerMean
+from analysis.readers.training import calibrated, weigh_evidence
 from emostore.errors import InputError, NotFoundError, StoreError
 
 
@@ -56,7 +57,7 @@ def test_a_mean_of_standardised_layers_folds_into_one_map():
 
 def test_a_reader_is_only_for_its_own_model_and_layers(planted, reader, tmp_path):
     uses = planted.select()
-    save_reader(reader, tmp_path / "r.npz")
+    save(reader, tmp_path / "r.npz")
     pd.testing.assert_frame_equal(reader_for(uses, reader=tmp_path / "r.npz").read(uses), reader.read(uses))
     with pytest.raises(InputError, match="is for org/strong"):
         reader_for(uses, "noise", load_reader(tmp_path / "r.npz"))
