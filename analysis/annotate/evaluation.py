@@ -18,7 +18,6 @@ from analysis.statistics import mean_interval
 from emostore.errors import InputError, TooLittleDataError
 from emostore.progress import SILENT, Progress
 from emostore.results import Finding, Result, table
-from emostore.selection.matching import Matcher
 from emostore.selection.rule import label_matrix
 from emostore.uses import Numbers, Source, uses_of
 
@@ -144,7 +143,7 @@ def _answers(
     controls["sentence only"] = adaptation.probabilities(np.full(len(held), -1), sentence_only(sentences))
     controls[_PRIOR] = adaptation.priors[held.word_ids]
     if lexicon := uses.lexicon:
-        ratings = Ratings(lexicon.entries, annotator.classes, Matcher(annotator.match, annotator.language))
+        ratings = Ratings(lexicon.entries, annotator.classes, uses.matcher)
         controls[_LEXICON] = np.array([ratings.of(form) for form in rows["form"]])
     if adaptation.any_word:
         unseen, folds = np.empty_like(own["sentences"]), grouped_folds(held.word_ids, _WORD_FOLDS, seed)

@@ -9,7 +9,6 @@ from analysis.readers import NONE, GivenReader, reader_for, ready_reader_of
 from analysis.readers.annotator import Annotator
 from emostore.errors import TooLittleDataError
 from emostore.progress import Progress
-from emostore.selection.matching import Matcher
 from emostore.selection.rule import label_matrix
 from emostore.uses import Uses
 
@@ -67,10 +66,10 @@ def unadapted(uses: Uses, model: str | None, reader: GivenReader) -> Annotator:
         reader = reader_for(uses, record.name, reader)
     elif settings.language == "en" and (ready := ready_reader_of(record)):
         reader = ready if set(ready.word.layers) <= set(record.layers) else None
-    matcher, vocabulary = Matcher(settings.match, settings.language), {}
+    vocabulary = {}
     if lexicon:  # its words with a studied emotion, if it shares any with the corpus
         studied = lexicon.entries["emotion"].isin(uses.emotions)
-        vocabulary = matcher.names(lexicon.entries["word"][studied if studied.any() else ~studied].unique())
+        vocabulary = uses.matcher.names(lexicon.entries["word"][studied if studied.any() else ~studied].unique())
     classes = reader.classes if reader and not uses.emotions else tuple(dict.fromkeys([*uses.emotions, NONE]))
     return Annotator(
         record,
@@ -126,9 +125,8 @@ def gather(uses: Uses, annotator: Annotator, progress: Progress) -> LabelledStor
 
 def _stored_keys(uses: Uses) -> dict[str, str]:
     """Map each stored word to its key. One from --words keeps that spelling's, which tells a German noun."""
-    matcher = Matcher(uses.settings.match, uses.settings.language)
-    named = {name: key for key, name in matcher.names(uses.settings.words).items()}
-    return {word: named.get(word) or matcher.key(word) for word in uses.occurrences["word"].unique()}
+    named = {name: key for key, name in uses.matcher.names(uses.settings.words).items()}
+    return {word: named.get(word) or uses.matcher.key(word) for word in uses.occurrences["word"].unique()}
 
 
 def _targets(labels: pd.Series, classes: tuple[str, ...], empty_is_none: bool) -> np.ndarray:
@@ -141,7 +139,7 @@ def _targets(labels: pd.Series, classes: tuple[str, ...], empty_is_none: bool) -
 def _corpus_uses(uses: Uses, annotator: Annotator, keys: set[str], by_sentence: np.ndarray) -> LabelledUses:
     """Find every use of `keys`, stored or not, in the splits that the selection has."""
     position = {key: number for number, key in enumerate(annotator.vocabulary) if key in keys}
-    find = Matcher(annotator.match, annotator.language).finder(position, lemma_first=annotator.lemma_first)
+    find = uses.matcher.finder(position, lemma_first=annotator.lemma_first)
     sentences = uses.sentences[by_sentence.any(axis=1) & uses.sentences["split"].isin(uses.table["split"].unique())]
     texts = sentences.drop_duplicates(["text_id", "labels"])["text"]
     pairs = [(sentence, position[key]) for sentence, text in texts.items() for key, _, _ in find(text)]

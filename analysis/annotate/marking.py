@@ -104,7 +104,7 @@ class Marker:
 
         def candidate(span: tuple[int, int], listed: bool, name: str = "", kept: dict | None = None) -> _Candidate:
             key = known.get(span, "")
-            name = name or vocabulary.get(key) or " ".join(self._matcher.fold(text[slice(*span)]).split())
+            name = name or vocabulary.get(key) or self._matcher.name(text[slice(*span)])
             return _Candidate(number, *span, name, self._word_ids.get(key, -1), listed, given.columns | (kept or {}))
 
         if self._named:
