@@ -5,7 +5,7 @@ import shlex
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from huggingface_hub import CommitOperationAdd, HfApi, get_token
 from huggingface_hub.errors import RepositoryNotFoundError
@@ -47,9 +47,9 @@ def publish(draft: Draft, url: str, place: HubPath, public: bool, progress: Prog
     elif not found and place.revision != "main":
         raise InputError(f"{place.repository} does not exist, so it has no branch {place.revision}. Leave that out.")
 
-    names = {each.rfilename for each in (found and found.siblings) or []}
-    inside = [name for name in names - {_CARD, ".gitattributes"} if f"{name}/".startswith(f"{place.path}/".lstrip("/"))]
-    if inside or place.path in names:
+    names = {each.rfilename for each in found.siblings or []} if found else set()
+    others = names - {_CARD, ".gitattributes"}  # with only these, the top level is still free
+    if place.path in names or any(PurePosixPath(name).is_relative_to(place.path) for name in others):
         return already_made(draft, url, progress)
 
     with tempfile.TemporaryDirectory(prefix="emostore-") as scratch:

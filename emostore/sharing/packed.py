@@ -127,7 +127,7 @@ def _require_known(path: Path, folder: Path) -> None:
 
 def _remember(folder: Path, manifest: Manifest) -> None:
     key = f"{WORK}/{_VERSIONS}"
-    Folder(folder).put(key, Folder(folder).read(key) + f"{_version(manifest)}\n".encode())
+    Folder(folder).put(key, (folder / key).read_bytes() + f"{_version(manifest)}\n".encode())
 
 
 def _version(manifest: Manifest) -> str:

@@ -55,7 +55,7 @@ def _open_remote(url: str) -> Arrays:
     files, form = HttpFiles(url) if is_http(url) or hub_path(url) else Bucket(url), form_of(url)
     if form == "folder" and files.name.rstrip("/").lower().endswith(".zarr"):
         return ZarrArrays(files)
-    try:
+    try:  # as one file, and failing that as a folder
         return open_packed(files.blob(), form)
     except (FileNotFoundError, NoStoreError, RefusedError) as as_file:
         if form != "folder":

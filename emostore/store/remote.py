@@ -6,6 +6,7 @@ The libraries do the retrying. What is here keeps requests few, and turns each f
 import os
 import re
 import shutil
+import sys
 import tempfile
 import threading
 from collections import deque
@@ -49,34 +50,36 @@ class RemoteBlob:
 
     def __init__(self, files: Files, size: int) -> None:
         self.name, self.size, self._files = files.name, size, files
-        self._blocks: deque[tuple[int, memoryview]] = deque(maxlen=256)
+        self._blocks: deque[tuple[int, memoryview]] = deque(maxlen=256)  # each with its place in the file
         self._ahead = 0, memoryview(b"")
-        self._thread = threading.local()  # its `run` is the range that its latest whole reads have covered
+        self._thread = threading.local()
 
     def read(self, start: int, stop: int, whole: bool = False) -> memoryview:
-        stop, ahead = min(stop, self.size), 0
+        stop = min(stop, self.size)
         if not 0 <= start < stop:
             return memoryview(b"")
-        if whole:
-            begin, end = getattr(self._thread, "run", (start, start))
-            begin = begin if end <= start <= end + 4 * _BLOCK else start
-            self._thread.run, ahead = (begin, stop), min(start - begin, _MOST_AHEAD)
-        head = memoryview(b"")
-        for base, data in (self._ahead, *self._blocks.copy()):
-            if base <= start and len(found := data[start - base : stop - base]) > len(head):
-                head = found
-        if len(head) == stop - start:
+        ahead = self._run_so_far(start, stop) if whole else 0
+        held = [data[start - base : stop - base] for base, data in (self._ahead, *self._blocks.copy()) if base <= start]
+        head = max(held, key=len, default=memoryview(b""))
+        if (rest := start + len(head)) == stop:
             return head
-        first = start + len(head)
         try:
-            data = memoryview(self._files.read("", first, min(max(stop + ahead, first + _BLOCK), self.size)))
+            data = memoryview(self._files.read("", rest, min(max(stop + ahead, rest + _BLOCK), self.size)))
         except FileNotFoundError:
             raise StoreError(f"{self.name} was removed while it was being read. Ask its owner where it went.") from None
         if len(data) <= _BLOCK:
-            self._blocks.append((first, data))
+            self._blocks.append((rest, data))
         elif ahead:
-            self._ahead = first, data
-        return memoryview(b"".join([head, data[: stop - first]])) if head else data[: stop - first]
+            self._ahead = rest, data
+        return memoryview(b"".join([head, data[: stop - rest]])) if head else data[: stop - rest]
+
+    def _run_so_far(self, start: int, stop: int) -> int:
+        """Note a whole read, and return how many bytes this thread has read one after another up to it."""
+        begin, end = getattr(self._thread, "run", (start, start))
+        if not end <= start <= end + 4 * _BLOCK:  # some metadata may lie between two shards
+            begin = start
+        self._thread.run = begin, stop
+        return min(start - begin, _MOST_AHEAD)
 
     def close(self) -> None:
         self._files.close()
@@ -162,6 +165,7 @@ class HttpFiles:
             with self._get(key, position, stop) as response:
                 (at, size), whole_file = _range_sent(response), response.status_code == 200
                 try:
+                    # An answer that starts early is cut to the range. One that starts late is of no use.
                     for piece in response.iter_content(1 << 18) if at <= position and size != 0 else ():
                         wanted = piece[max(0, position - at) : None if stop is None else max(0, stop - at)]
                         at, position = at + len(piece), position + len(wanted)
@@ -174,7 +178,7 @@ class HttpFiles:
                         continue
                 except requests.RequestException as error:
                     fault = f"the connection failed ({type(error).__name__})"
-            failures = 0 if position - asked > 1 << 20 else failures + 1
+            failures = 0 if position - asked > 1 << 20 else failures + 1  # a large file may take many connections
             if failures > _RETRIES:
                 raise self._unreachable(fault)
 
@@ -210,11 +214,14 @@ class HttpFiles:
 
 
 def _range_sent(response: requests.Response) -> tuple[int, int | None]:
-    """Return where an answer starts in the file, and the file's size if it says so. Past the end, that counts as 0."""
-    if response.status_code != 206:
-        return 0, 0 if response.status_code == 416 else None
-    sent = re.fullmatch(r"bytes (\d+)-\d+/(?:(\d+)|\*)", response.headers.get("Content-Range", "").strip())
-    return (int(sent[1]), int(sent[2]) if sent[2] else None) if sent else (1 << 63, None)
+    """Return where an answer starts in the file, and the file's size if it says so."""
+    if response.status_code == 200:
+        return 0, None
+    if response.status_code == 416:  # the range lies past the end, so there is as little to read as in an empty file
+        return 0, 0
+    if sent := re.fullmatch(r"bytes (\d+)-\d+/(?:(\d+)|\*)", response.headers.get("Content-Range", "").strip()):
+        return int(sent[1]), int(sent[2]) if sent[2] else None
+    return sys.maxsize, None
 
 
 class Bucket:

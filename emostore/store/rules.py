@@ -201,26 +201,24 @@ def _is_list_of(known: set[str], text: str) -> bool:
 def relation_faults(manifest: Manifest, read: Callable[[str], np.ndarray]) -> Iterator[str]:
     """Yield the broken rules that relate one array to another. `read` returns the array at a path."""
     names = ("word", "emotion", "sentence", "start", "end", "form")
-    rows = pd.DataFrame({name: read(manifest.tables["occurrences"][name]) for name in names})
-    if not pd.MultiIndex.from_frame(rows[["word", "emotion", "sentence", "start"]]).is_monotonic_increasing:
+    words, emotions, sentences, starts, ends, forms = (read(manifest.tables["occurrences"][name]) for name in names)
+    if not pd.MultiIndex.from_arrays([words, emotions, sentences, starts]).is_monotonic_increasing:
         yield "the occurrences are not sorted by word, emotion, sentence and start"
-    if odd := set(rows["word"]) ^ set(read(manifest.tables["words"]["word"])):
+    if odd := set(words) ^ set(read(manifest.tables["words"]["word"])):
         yield f"{min(odd)!r:.60} is in only one of the tables words and occurrences"
-    if (rows["start"] >= rows["end"]).any():
+    if (starts >= ends).any():
         yield "an occurrence ends before it starts"
-    sentences = manifest.tables["sentences"]
-    if "text" in sentences:
-        texts, text_ids = read(sentences["text"]), read(sentences["text_id"])
-        spans = zip(texts[rows["sentence"]], rows["start"], rows["end"], rows["form"], strict=True)
-        for row, (text, start, end, form) in enumerate(spans):
+    if manifest.has_text:
+        texts, text_ids = (read(manifest.tables["sentences"][name]) for name in ("text", "text_id"))
+        for row, (text, start, end, form) in enumerate(zip(texts[sentences], starts, ends, forms, strict=True)):
             if end > len(text) or unicodedata.normalize("NFC", text[start:end]) != form:
                 yield f"the span of occurrence {row} does not hold its form in its sentence"
-        pairs = pd.DataFrame({"text": pd.factorize(texts)[0], "id": text_ids})[texts != ""].drop_duplicates()
-        if pairs["text"].duplicated().any():
+        id_of: dict[str, int] = {}
+        if any(text and id_of.setdefault(text, own) != own for text, own in zip(texts, text_ids.tolist(), strict=True)):
             yield "equal texts differ in their text_id"
     for record in manifest.models:
         ids = np.concatenate([read(f"{group}/sentence") for group in record.sentence])
         if len(np.unique(ids)) < len(ids):
             yield f"two sentence groups of {record.name} share an id"
-        if not np.isin(rows["sentence"], ids).all():
+        if not np.isin(sentences, ids).all():
             yield f"{record.name} has no vector for a sentence that holds an occurrence"

@@ -92,10 +92,11 @@ def _model_table(store: Store) -> pd.DataFrame:
     """Return a row for each model: its shape, size and provenance."""
     rows = []
     for record in store.manifest.models:
-        specs, made = [store.manifest.arrays[f"{group}/vectors"] for group in record.groups], record.provenance
-        size = sum(vector_bytes(spec.shape[1], len(record.layers), record.dim, spec.dtype) for spec in specs)
-        counts = len(record.layers), record.dim, specs[0].shape[1], sum(spec.shape[1] for spec in specs[1:])
-        rows.append((record.name, *counts, round(size / 1e6), specs[0].dtype, made.precision, made.fingerprint[:8]))
+        word, *sentence = (store.manifest.arrays[f"{group}/vectors"] for group in record.groups)
+        layers, made = len(record.layers), record.provenance
+        size = sum(vector_bytes(spec.shape[1], layers, record.dim, spec.dtype) for spec in (word, *sentence))
+        counts = layers, record.dim, word.shape[1], sum(spec.shape[1] for spec in sentence)
+        rows.append((record.name, *counts, round(size / 1e6), word.dtype, made.precision, made.fingerprint[:8]))
     names = "model", "layers", "dim", "occurrences", "sentences", "megabytes", "storage", "precision", "fingerprint"
     return pd.DataFrame(rows, columns=names)
 

@@ -169,6 +169,13 @@ def test_the_current_folder_is_not_replaced(small, tmp_path, monkeypatch):
         export(small, Path(small.location) / "sentences" / "copy.zip")
 
 
+def test_an_address_given_as_a_path_makes_no_local_folder(small, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(InputError, match="is an address"):
+        export(small, Path("memory://lab/copy.zip"))
+    assert os.listdir(tmp_path) == []
+
+
 def test_a_damaged_source_gives_no_copy(planted_copy):
     next(planted_copy.glob("models/noise-*/word/vectors/c/2/0/0")).write_bytes(b"")
     with pytest.raises(DamagedStoreError, match=r"copy\.zarr is damaged"):

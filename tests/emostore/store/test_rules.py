@@ -88,6 +88,13 @@ def claiming(size):
     return np.frombuffer(b"\x28\xb5\x2f\xfd\xe0" + size.to_bytes(8, "little") + b"\x01\0\0", np.uint8)
 
 
+def with_a_repeat(forgery):
+    """The texts, with the same one in all sentences that hold no occurrence."""
+    texts = forgery.read("sentences/text")
+    texts[np.setdiff1d(np.arange(200), forgery.read("occurrences/sentence"))] = "again"
+    return texts
+
+
 ON_OPENING = {
     "table occurrences is missing": lambda f: f.tables.pop("occurrences"),
     "sentences lacks its column labels": lambda f: f.tables["sentences"].pop("labels"),
@@ -140,6 +147,7 @@ ON_VERIFYING = {
     "'other' is in only one": lambda f: f.set("words/word", -1, "other"),
     "ends before it starts": lambda f: f.set("occurrences/end", 0, 0),
     "span of occurrence 0": lambda f: f.set("occurrences/end", 0, 9999),
+    "equal texts differ": lambda f: f.put("sentences/text", with_a_repeat(f)),
     "no vector for a sentence": lambda f: f.put(f"{MODEL}/sentence-0/sentence", np.arange(180)),
     "NaN or infinity": lambda f: f.vectors(np.inf),
 }
@@ -177,6 +185,14 @@ def test_columns_that_disagree_are_named_by_verify_and_not_copied(rule, forgery,
         verify(store)
     with pytest.raises(StoreError, match=rule):
         export(store, tmp_path / "copy.zip")
+
+
+def test_another_writers_column_is_merged_under_a_number_and_not_its_name(forgery, source, tmp_path):
+    forgery.tables["words"]["../../notes"] = "words/role"
+    first, second = export(source, tmp_path / "a.zip", words="mixed0"), export(forgery.save(), tmp_path / "b.zip")
+    merged = emostore.merge(tmp_path / "both.zip", first, second)
+    assert merged.manifest.tables["words"]["../../notes"] == "words/column_0"
+    assert merged.words["../../notes"].tolist() == ["", "target", "single", "single"]
 
 
 def test_a_forgery_that_changes_nothing_is_sound(forgery):
