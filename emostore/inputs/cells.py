@@ -43,8 +43,10 @@ def folded(row: Row) -> Row:
 
 def normalise(word: str) -> str:
     """Return a word or phrase in its one spelling: lower case, composed, of the usual width, with single spaces."""
-    word = _OTHER_WIDTH.sub(lambda found: unicodedata.normalize("NFKC", found[0]), word)  # Elsewhere it rewrites emoji.
-    return unicodedata.normalize("NFC", " ".join(word.replace("\u200b", "").replace("\ufeff", "").lower().split()))
+    if not word.isascii():  # NFKC of the whole word would rewrite emoji.
+        word = _OTHER_WIDTH.sub(lambda found: unicodedata.normalize("NFKC", found[0]), word)
+        word = word.replace("\u200b", "").replace("\ufeff", "")
+    return unicodedata.normalize("NFC", " ".join(word.lower().split()))
 
 
 def quoted(cell: str) -> str:

@@ -39,7 +39,7 @@ def joined(tables: Sequence[Table], rows: Rows, progress: Progress) -> Rows:
     for group in groups.values():
         if not (accepted := [at for at in group if verdicts[at] == "accept"]):
             continue
-        has_several = len({raters[at] for at in group}) > 1
+        has_several = has_raters and len({raters[at] for at in group}) > 1
         if has_several:
             _keep_agreed(rows, {at: raters[at] for at in group}, accepted, is_yes_or_no[group[0]])
             rated += 1

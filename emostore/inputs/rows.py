@@ -45,7 +45,7 @@ class Rows:
             return [column[row] for row in rows]
 
         kept = {name: taken(cells) for name, cells in self.kept.items()}
-        texts, spans, labels, splits = map(taken, (self.texts, self.spans, self.labels, self.splits))
+        texts, spans, labels, splits = taken(self.texts), taken(self.spans), taken(self.labels), taken(self.splits)
         return Rows(texts, kept, spans, labels, splits, self.ratings, self.are_spans)
 
     def kept_cells(self) -> Columns:
@@ -66,7 +66,7 @@ class Rows:
                     fields[name] = spelling.get(fields[name], fields[name])
 
     def _span_fields(self) -> Iterator[dict[str, str]]:
-        return (span.columns for spans in filter(None, self.spans) for span in spans)
+        return (span.columns for spans in filter(None, self.spans) for span in spans if span.columns)
 
 
 def concatenated(parts: Sequence[Rows]) -> Rows:

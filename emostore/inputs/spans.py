@@ -45,8 +45,8 @@ def find_marks(table: Table, texts: Sequence[str], label_column: str | None, kep
     if table.find("start") is None or table.find("end") is None or {"start", "end"} & set(map(fold, kept)):
         return None
     filled = list(filter(None, table.cells("start") + table.cells("end")))
-    whole = sum(_offset(cell) is not None for cell in filled)
-    if not filled or (table.find("word") is None and 2 * whole < len(filled)):  # times, not spans
+    are_times = table.find("word") is None and 2 * list(map(_offset, filled)).count(None) > len(filled)
+    if not filled or are_times:
         return None
     return Marks(table, range(len(table)), _offsets(table, texts, listed=False), None)
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from itertools import filterfalse
+from operator import itemgetter
 from statistics import mode
 from typing import Any
 
@@ -69,7 +70,7 @@ class Table:
         """Return a column's cells as written. A row that ends before it is a fault, unless it is `optional`."""
         position = self.position(column)
         with suppress(IndexError):
-            return [row[position] for row in self.rows]
+            return list(map(itemgetter(position), self.rows))
         for at in () if optional else [at for at, row in enumerate(self.rows) if len(row) <= position]:
             self.fault(
                 at,
@@ -82,7 +83,7 @@ class Table:
         """Return the stripped cells of the first of `names` that is a column, or empty ones if none is."""
         if (position := self.find(*names)) is None:
             return [""] * len(self)
-        return [cell.strip() for cell in self.column(position, optional=True)]
+        return list(map(str.strip, self.column(position, optional=True)))
 
     def numbers(self, column: str | int, *, empty: float | None = None) -> list[float]:
         """Return a column as finite numbers, with decimal points or commas. Empty cells are faults, or `empty`."""
