@@ -20,7 +20,6 @@ from analysis.workers import Workers, working
 from emostore.commands import command
 from emostore.errors import StoreError, TooLittleDataError
 from emostore.progress import SILENT, Progress
-from emostore.selection.matching import Matcher
 from emostore.uses import Names, Numbers, Source, Uses, uses_of
 
 _PENALTIES = (2.0, 0.3, 0.05)
@@ -128,15 +127,15 @@ def _lexicon_features(
         return features, chosen
     workers.progress.start("Finding the lexicon's words")
     emotions, entries = sorted({*uses.emotions, *lexicon.emotions}), lexicon.entries
-    matcher, names = Matcher(uses.settings.match, uses.settings.language), [word.name for word in task.words]
-    found = LexiconUses(uses.sentences["text"].loc[task.sentences], [*entries["word"], *names], matcher)
+    names = [word.name for word in task.words]
+    found = LexiconUses(uses.sentences["text"].loc[task.sentences], [*entries["word"], *names], uses.matcher)
     features[_ORIGINAL] = [found.features(entries, emotions)] * len(task.folds)
     if not task.words:
         workers.progress.note("No word has two emotions under this selection, so there is no modified lexicon.")
         return features, chosen
 
     # Equation 5 is a sum over words, so the part of all words but the targets is computed once.
-    target_of = matcher.lookup(names)
+    target_of = uses.matcher.lookup(names)
     targeted = entries["word"].isin([word for word in entries["word"].unique() if target_of(word)])
     others = found.features(entries.assign(score=entries["score"] * ~targeted), emotions)
     marks = pd.DataFrame({"word": [*entries["word"], *names], "emotion": "", "score": [*targeted, *[1] * len(names)]})

@@ -21,7 +21,6 @@ from emostore.errors import InputError
 from emostore.inputs.lexicon import check_lexicon_output, write_lexicon
 from emostore.progress import SILENT, Progress
 from emostore.results import Finding, Result, table
-from emostore.selection.matching import Matcher
 from emostore.uses import Names, Numbers, Source, Uses, View, uses_of
 
 
@@ -118,7 +117,7 @@ def modify_lexicon(
     """Rate the fitted words, by the mean over the models, and list the changes to the `shown` ones."""
     uses, rated = fitted[0].uses, pd.concat(map(ratings, fitted), ignore_index=True)
     entries = modify(original, rated.groupby(["word", "emotion"], as_index=False)[[rating]].mean(), rating, uses)
-    before = Ratings(original, uses.emotions, Matcher(uses.settings.match, uses.settings.language))
+    before = Ratings(original, uses.emotions, uses.matcher)
     pairs = zip(rated["word"], rated["emotion"], strict=True)
     changes = rated.drop(columns=[*get_args(Rating), "label_share"]).assign(
         original=[before.of(word)[uses.emotions.index(emotion)] for word, emotion in pairs],

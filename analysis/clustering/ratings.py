@@ -13,7 +13,6 @@ from analysis.clustering.spaces import Method
 from analysis.clustering.words import Word, in_split
 from analysis.workers import Workers
 from emostore.errors import TooLittleDataError
-from emostore.selection.matching import Matcher
 from emostore.uses import Numbers, Uses
 
 Rating = Literal["share", "members"]
@@ -60,8 +59,7 @@ def modify(entries: pd.DataFrame, rated: pd.DataFrame, column: str, uses: Uses) 
     run from 0 to 1, or to the lexicon's highest score where that is more.
     """
     top = max(1.0, lexicon.entries["score"].max()) if (lexicon := uses.lexicon) else 1.0
-    matcher = Matcher(uses.settings.match, uses.settings.language)
-    rated_as = matcher.lookup(rated["word"].unique())
+    rated_as = uses.matcher.lookup(rated["word"].unique())
     names = {word: rated_as(word) for word in entries["word"].unique()}
     spellings = {word: name for word, name in names.items() if name} | {word: word for word in rated["word"]}
     new = pd.DataFrame(list(spellings.items()), columns=["spelling", "word"]).merge(rated, on="word")

@@ -7,7 +7,6 @@ finds the same directions as a shrinkage LDA, and also takes soft targets such a
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 import scipy.linalg
@@ -19,10 +18,8 @@ from analysis.clustering.words import Word, in_split, load_words, per_word, requ
 from analysis.lexicon_scores import LexiconUses
 from analysis.linear import iterated_ridges
 from analysis.readers import reader_for
-from analysis.readers.reader import stored_scores
 from analysis.workers import Workers
 from emostore.errors import InputError, StoreError, TooLittleDataError
-from emostore.selection.matching import Matcher
 from emostore.uses import Uses, uses_of
 
 _FOLDS = 4
@@ -98,15 +95,14 @@ def read_emotions(uses: Uses, model: str, words: Sequence[Word], method: Method)
         raise InputError("A reader has its own layers. Drop --layers, or --space reader.")
     reader = reader_for(uses, model, method.reader)
     rows = np.sort(rows_of(words))
-    ids: dict[Literal["word", "sentence"], np.ndarray]
     ids = {"word": rows, "sentence": uses.occurrences["sentence"].loc[rows].to_numpy()}
-    maps = {view: getattr(reader, view) for view in ids if method.view in (view, "both")}
-    logits = np.sum([stored_scores(each, uses, reader.model, view, ids[view]) for view, each in maps.items()], axis=0)
+    views = [view for view in ids if method.view in (view, "both")]
+    logits = np.sum([reader.scores(uses, view, ids[view]) for view in views], axis=0)
     studied = [number for number, emotion in enumerate(reader.emotions) if emotion in uses.emotions]
     logits = logits[:, studied if len(studied) > 1 else range(len(reader.emotions))]
     # Probabilities sum to 1, so they lie in a plane with one dimension fewer.
     points = scipy.special.softmax(logits, axis=1) @ scipy.linalg.helmert(logits.shape[1]).T / _READER_SPREAD
-    layers = sorted({layer for each in maps.values() for layer in each.layers})
+    layers = sorted({layer for view in views for layer in getattr(reader, view).layers})
     return Projected(layers[len(layers) // 2], layers, rows, points, _FLOOR["reader"])
 
 
@@ -204,7 +200,7 @@ def _lexicon_scores(uses: Uses, words: Sequence[Word]) -> np.ndarray:
     emotions = shared if len(shared) > 1 else lexicon.emotions
     if len(emotions) < 2:
         raise TooLittleDataError("--space lexicon needs a lexicon with two or more emotions.")
-    found = LexiconUses(texts, lexicon.entries["word"].unique(), Matcher(uses.settings.match, uses.settings.language))
+    found = LexiconUses(texts, lexicon.entries["word"].unique(), uses.matcher)
     sums = found.features(lexicon.entries, emotions) * found.lengths[:, None]
     leanings = sums - sums.mean(axis=1, keepdims=True)
     if not _centred(leanings, words, np.ones(len(leanings), bool)).round(9).any():
