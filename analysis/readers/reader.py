@@ -192,8 +192,3 @@ def is_same_model(one: ModelRecord, other: ModelRecord) -> bool:
 def without_alias(model: ModelRecord) -> ModelRecord:
     """Call a store's model by the name under which it loads."""
     return replace(model, name=model.provenance.hub_name or model.name)
-
-
-def stored_scores(linear: LayerMap, uses: Uses, model: ModelRecord, view: str, ids: np.ndarray) -> np.ndarray:
-    """Apply one map to stored vectors."""
-    return Reader(model, (), linear, linear).scores(uses, view, ids)
