@@ -22,12 +22,11 @@ _MAX_DRAWN = 2_000  # more units than this are drawn in random bundles, which ha
 
 @dataclass(frozen=True)
 class Interval:
-    """An estimate with its bounds, and the two-sided p-value of a true value of zero. Numbers, or arrays of them."""
+    """An estimate with the bounds of its 95% interval. Numbers, or arrays of them."""
 
     estimate: Any
     low: Any
     high: Any
-    p: Any
 
     @property
     def clear(self) -> Any:
@@ -43,9 +42,7 @@ class Interval:
         return {name: self.estimate, f"{prefix}low": self.low, f"{prefix}high": self.high}
 
 
-def mean_interval(
-    values: ArrayLike, *, units: ArrayLike | None = None, weights: ArrayLike | None = None, level: float = LEVEL
-) -> Interval:
+def mean_interval(values: ArrayLike, *, units: ArrayLike | None = None, weights: ArrayLike | None = None) -> Interval:
     """Return the mean of (rows,) or (rows, measures) values, with Student's t on a jackknife over units.
 
     With neither units nor weights, this is the usual t interval.
@@ -58,8 +55,8 @@ def mean_interval(
         shifts = (np.multiply.outer(sizes, mean) - sums).T / (sizes.sum() - sizes)  # on leaving each unit out
         variance = (shifts**2).sum(axis=-1) * (1 - 1 / max(int(np.count_nonzero(sizes)), 1))
         error = np.sqrt(variance) + 1e-12  # so that rounding error among equal values is no clear difference
-        margin = special.stdtrit(freedom, (1 + level) / 2) * error
-        return Interval(mean, mean - margin, mean + margin, 2 * special.stdtr(freedom, -np.abs(mean) / error))
+        margin = special.stdtrit(freedom, (1 + LEVEL) / 2) * error
+        return Interval(mean, mean - margin, mean + margin)
 
 
 @dataclass(frozen=True)
@@ -80,15 +77,13 @@ class Bootstrap:
         """Average several statistics into one."""
         return Bootstrap(self.estimate.mean(axis=0), self.draws.mean(axis=1), self.units)
 
-    def interval(self, level: float = LEVEL) -> Interval:
+    def interval(self) -> Interval:
         """Return the percentile interval, stretched about the estimate by as much as it runs narrow with few units."""
-        tail, count = (1 - level) / 2, self.units
+        tail, count = (1 - LEVEL) / 2, self.units
         stretch = special.stdtrit(count - 1, tail) / special.ndtri(tail) * np.sqrt((count + 1) / (count - 1))
         draws = self.estimate + stretch * (self.draws - self.estimate)
         low, high = np.quantile(draws, [tail, 1 - tail], axis=0)
-        beyond = np.minimum((draws <= 0).sum(axis=0), (draws >= 0).sum(axis=0))
-        p = np.where(np.isnan(low), np.nan, np.minimum(2 * (beyond + 1) / (len(draws) + 1), 1))[()]
-        return Interval(self.estimate, np.minimum(low, self.estimate), np.maximum(high, self.estimate), p)
+        return Interval(self.estimate, np.minimum(low, self.estimate), np.maximum(high, self.estimate))
 
 
 def bootstrap(
@@ -132,10 +127,9 @@ def correlation_interval(x: ArrayLike, y: ArrayLike, *, units: ArrayLike | None 
 
 def false_discovery_rates(p: ArrayLike) -> np.ndarray:
     """Return Benjamini and Hochberg's q for each p-value. NaN, for a test that was not made, stays NaN."""
-    from scipy.stats import false_discovery_control
-
-    q = np.array(p, float)
-    q[~np.isnan(q)] = false_discovery_control(q[~np.isnan(q)])
+    q = np.array(p, float)  # scipy.stats has this too, but takes a second to import
+    falling = np.argsort(-q)[: np.count_nonzero(~np.isnan(q))]
+    q[falling] = np.minimum.accumulate(q[falling] * len(falling) / np.arange(len(falling), 0, -1))
     return q
 
 

@@ -88,5 +88,5 @@ def resample_f1(
 def f1_interval(first: Bootstrap, minus: Bootstrap | None = None) -> Interval:
     """Return the interval of one classifier of `resample_f1`, or of its lead over another."""
     three = (first if minus is None else first - minus[::-1]).interval()
-    found = Interval(three.estimate[1], three.low[0], three.high[2], three.p.max())
+    found = Interval(three.estimate[1], three.low[0], three.high[2])
     return found.clip(0, 1) if minus is None else found

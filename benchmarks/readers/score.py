@@ -87,7 +87,7 @@ def accuracy(emotions: Sequence[str]) -> Scorer:
 def calibration(rows: pd.DataFrame) -> tuple[int, Interval]:
     """Expected calibration error among the six emotions."""
     error = calibration_error(rows[list(EKMAN)].to_numpy(), np.equal.outer(rows["label"].to_numpy(), EKMAN))
-    return len(rows), Interval(error, np.nan, np.nan, np.nan)
+    return len(rows), Interval(error, np.nan, np.nan)
 
 
 def ordering(by: str, measure: str, unit: str) -> Scorer:

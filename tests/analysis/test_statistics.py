@@ -18,8 +18,8 @@ def resampled_mean(values, units=None, seed=0):
 
 
 def test_a_plain_mean_has_students_interval():
-    found, test = mean_interval(VALUES, level=0.9), stats.ttest_1samp(VALUES, 0)
-    assert (found.low, found.high, found.p) == pytest.approx((*test.confidence_interval(0.9), test.pvalue))
+    found, test = mean_interval(VALUES), stats.ttest_1samp(VALUES, 0)
+    assert (found.low, found.high) == pytest.approx(test.confidence_interval())
 
 
 @pytest.mark.parametrize("interval", [mean_interval, resampled_mean])
@@ -44,7 +44,7 @@ def test_too_few_units_give_no_interval():
         mean_interval([]),
     ]
     for found in few:
-        assert np.isnan([found.low, found.high, found.p]).all()
+        assert np.isnan([found.low, found.high]).all()
         assert not found.clear
 
 
@@ -68,6 +68,11 @@ def test_a_correlation_has_about_fishers_interval():
     assert found.estimate == pytest.approx(test.statistic)
     assert (found.low, found.high) == pytest.approx(test.confidence_interval(), abs=0.01)
     assert correlation_interval(x, np.full(500, 0.1)).estimate == 0
+
+
+def test_q_values_are_scipys():
+    p = np.random.default_rng(4).random(200).round(2) ** 3
+    assert false_discovery_rates(p) == pytest.approx(stats.false_discovery_control(p))
 
 
 def test_q_values_skip_tests_that_were_not_made():
