@@ -140,7 +140,7 @@ def commands(root: Path) -> list[Command]:
 
 def kills(command: Command, folder: Path, count: int, rng: random.Random) -> Iterator[Result]:
     """Kill the command at a random moment, then repeat it. A run that ends before its kill does not count."""
-    longest: dict[int, float] = {}
+    longest: dict[int, float] = {}  # for each of the six kinds of trial, whose first run is timed and not killed
     trial = 0
     while trial < count:
         path = command.prepare(folder, trial)

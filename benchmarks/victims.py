@@ -1,5 +1,6 @@
 """Run a job in a forked process, where it can be killed, and where a crash or a hang is an outcome like any other."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -27,7 +28,9 @@ class Victim:
         context = multiprocessing.get_context("fork")
         self._results, sender = context.Pipe(duplex=False)
         self._process = context.Process(target=lambda: sender.send(_attempt(job)))
+        gc.freeze()  # or a collection in the child would touch, and so copy, the parent's whole heap
         self._process.start()
+        gc.unfreeze()
         sender.close()
 
     def is_running(self) -> bool:

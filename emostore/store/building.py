@@ -131,11 +131,11 @@ class Change:
 
     def __init__(self, root: Path, before: Manifest) -> None:
         self.writer = ZarrWriter(Folder(root).put)
-        self._root, self._before, self._after = root, before, before
+        self._root, self._before, self._after, self._taken = root, before, before, _nodes(before)
 
     def place(self, path: str) -> str:
         """Return where to write the array or group that belongs at `path`."""
-        return _NEXT + path if path in _nodes(self._before) else path
+        return _NEXT + path if path in self._taken else path
 
     def set_tables(self, given: Manifest, values: Values) -> None:
         """Take a study's tables and settings, as `encode_study` returns them, and write the columns that differ."""
