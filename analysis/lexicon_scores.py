@@ -15,11 +15,10 @@ class Ratings:
     def __init__(self, entries: pd.DataFrame, emotions: Sequence[str], matcher: Matcher) -> None:
         wide = entries.pivot_table(index="word", columns="emotion", values="score", aggfunc="max")
         wide = wide.reindex(columns=list(emotions)).fillna(0.0)
-        by_key = wide.groupby([matcher.key(word) for word in wide.index]).mean()  # entries may share a stem
-        self._matcher, self._none = matcher, np.zeros(len(emotions))
-        self._words = wide.index.tolist()
-        self._by_spelling = dict(zip(map(matcher.fold, wide.index), wide.to_numpy(), strict=True))
-        self._by_key = dict(zip(by_key.index, by_key.to_numpy(), strict=True))
+        self._matcher, self._words, self._none = matcher, wide.index.tolist(), np.zeros(len(emotions))
+        by_key = wide.groupby(pd.Index(map(matcher.key, self._words))).mean()  # entries may share a stem
+        self._by_spelling = dict(zip(map(matcher.fold, self._words), wide.to_numpy(), strict=True))
+        self._by_key = dict(zip(by_key.index.tolist(), by_key.to_numpy(), strict=True))
 
     @cached_property
     def _entry_of(self) -> Callable[[str], str | None]:

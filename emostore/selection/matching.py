@@ -70,7 +70,7 @@ class Matcher:
         self._function_words = stop_words("en") if language == "en" else set()
         self._lemma = lru_cache(_CACHED_TOKENS)(self._make_lemma)
         self._keys = lru_cache(_CACHED_TOKENS)(self._make_keys)
-        self._entry_key = lru_cache(_CACHED_TOKENS)(self._make_entry_key)
+        self._key = lru_cache(_CACHED_TOKENS)(lambda entry: " ".join(map(self._entry_key, self._split(entry))))
         self._length = lru_cache(_CACHED_TOKENS)(lambda piece: sum(map(is_word, self._split(piece))))
 
     def fold(self, text: str) -> str:
@@ -88,7 +88,7 @@ class Matcher:
 
         A German noun that is written with its capital keeps it.
         """
-        return " ".join(map(self._entry_key, self._split(entry)))
+        return self._key(entry)
 
     def lemma(self, written: str) -> str:
         """Return the folded lemma or stem of a word or phrase as a text has it."""
@@ -205,7 +205,7 @@ class Matcher:
         as_other = (lemma, spelling) if noun_lemma == spelling else (spelling, lemma)
         return as_other if has_capitals else (*as_other, *as_noun)
 
-    def _make_entry_key(self, token: str) -> str:
+    def _entry_key(self, token: str) -> str:
         if self._match == "stem":
             return self._lemma(token)
         is_noun = self._capitals and token.istitle() and self._reduce(own := self._lower(token).capitalize()) == own

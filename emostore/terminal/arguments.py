@@ -77,20 +77,18 @@ def parse(command: str, declared: Sequence[Parameter], arguments: Sequence[str])
             flag, equals, text = argument.partition("=")
             name = flag[2:].replace("-", "_")
             parameter = named.get(name) or named.get(name.removeprefix("no_"))
-            if parameter is None or (parameter.name != name and parameter.type is not bool):
+            is_negated = name not in named
+            if parameter is None or (is_negated and parameter.type is not bool):
                 raise unknown("flag", flag, [each.label for each in declared if each.is_flag])
-            if not equals and parameter.type is bool:
-                text = waiting.pop(0) if waiting and waiting[0].lower() in ("true", "false") else "true"
-            elif not equals:
-                text = waiting.pop(0) if waiting and not _FLAG.fullmatch(waiting[0]) else _lacking(flag)
+            text = text if equals else _next_value(waiting, parameter, flag)
             if parameter.several:
-                items = [_value(item, parameter.type, flag) for item in _items(text, parameter.type) or _lacking(flag)]
+                items = [_value(item, parameter.type, flag) for item in _items(text, parameter.type, flag)]
                 values[parameter.name] = values.get(parameter.name, []) + items
             elif parameter.name in values:
                 raise InputError(f"{flag} is given twice. Keep one.")
             else:
                 value = _value(text, parameter.type, flag)
-                values[parameter.name] = value if parameter.name == name else not value
+                values[parameter.name] = not value if is_negated else value
     for each in declared:
         if not each.is_flag and each.name not in values and loose:
             values[each.name], loose = (loose, []) if each.several else (loose[0], loose[1:])
@@ -111,16 +109,24 @@ def _typable(members: Iterable[Any]) -> Any:
     return plain or (Literal[tuple(choices)] if choices else None)
 
 
-def _lacking(flag: str) -> typing.NoReturn:
-    raise InputError(f"{flag} needs a value.")
+def _next_value(waiting: list[str], parameter: Parameter, flag: str) -> str:
+    """Take a flag's value off the `waiting` arguments. A switch takes only true or false, and needs neither."""
+    if parameter.type is bool:
+        return waiting.pop(0) if waiting and waiting[0].lower() in ("true", "false") else "true"
+    if not waiting or _FLAG.fullmatch(waiting[0]):
+        raise InputError(f"{flag} needs a value.")
+    return waiting.pop(0)
 
 
-def _items(text: str, kind: Any) -> list[str]:
+def _items(text: str, kind: Any, flag: str) -> list[str]:
     """Split a list at its commas, and spell out a range of whole numbers such as `8-12`."""
     items = []
     for item in filter(None, map(str.strip, text.split(","))):
         ends = re.fullmatch(r"(\d{1,4})-(\d{1,4})", item) if kind is int else None
-        items += (ends and [str(number) for number in range(int(ends[1]), int(ends[2]) + 1)]) or [item]
+        numbers = range(int(ends[1]), int(ends[2]) + 1) if ends else ()
+        items += [str(number) for number in numbers] or [item]
+    if not items:
+        raise InputError(f"{flag} needs a value.")
     return items
 
 

@@ -17,6 +17,7 @@ from emostore.terminal import help, output
 from emostore.terminal.arguments import Parameter, alternatives, parameters, parse
 
 _BROKEN_PIPE = 141
+_HELP = ("--help", "-h", "help")
 Command = Callable[..., Any]
 
 
@@ -24,11 +25,11 @@ def dispatch(arguments: Sequence[str]) -> None:
     """Run the command of `emostore` that `arguments` name."""
     names = [name for commands in emostore.COMMANDS.values() for name in commands]
     name, *rest = arguments or ["--help"]
+    if name in _HELP and rest and rest[0] in names:
+        name, rest = rest[0], ["--help"]
     with _reporting_errors(arguments):
-        if name in ("--help", "-h", "help") and not (rest and rest[0] in names):
+        if name in _HELP:
             output.say(help.overview())
-        elif name in ("--help", "-h", "help"):
-            run(getattr(emostore, rest[0]), ["--help"])
         elif name == "--version":
             output.say(f"emostore {emostore.__version__}")
         elif name in names:
@@ -61,14 +62,11 @@ def output_flags(command: Command) -> list[Parameter]:
     tables = tuple(dict.fromkeys(name for kind in results for name in kind.captions()))
     plots = tuple(dict.fromkeys(name for kind in results for name in kind.plots()))
     has_table = bool(tables) or pd.DataFrame in alternatives(signature.return_annotation)
-    offered = {
-        Parameter("table", Literal[tables or ""]): len(tables) > 1,
-        Parameter("format", Format, "table"): has_table,
-        Parameter("out", str): has_table,
-        Parameter("figure", str): bool(plots),
-        Parameter("plot", Literal[plots or ""]): len(plots) > 1,
-    }
-    return [flag for flag, applies in offered.items() if applies and flag.name not in signature.parameters]
+    flags = [Parameter("table", Literal[tables])] if len(tables) > 1 else []
+    flags += [Parameter("format", Format, "table"), Parameter("out", str)] if has_table else []
+    flags += [Parameter("figure", str)] if plots else []
+    flags += [Parameter("plot", Literal[plots])] if len(plots) > 1 else []
+    return [flag for flag in flags if flag.name not in signature.parameters]
 
 
 def _result_types(command: Command) -> list[Any]:
@@ -87,34 +85,26 @@ def _check_outputs(shown: dict[str, Any], values: dict[str, Any]) -> None:
 
 
 def _call(command: Command, values: dict[str, Any], shown: dict[str, Any]) -> None:
-    declared = inspect.signature(command).parameters
-    format, out = shown.get("format", "table"), shown.get("out")
-    rest = [value for name, each in declared.items() if each.kind is each.VAR_POSITIONAL for value in values.pop(name)]
-    first = [values.pop(name) for name, each in declared.items() if rest and each.kind is each.POSITIONAL_OR_KEYWORD]
-    with ExitStack() as stack:
-        if "on_batch" in declared:
-            from emostore.terminal.sentences import annotated
-
-            values["on_batch"] = stack.enter_context(annotated(format, out))
-        if "progress" in declared:
-            values["progress"] = stack.enter_context(output.progress())
-        result = command(*first, *rest, **values)
-    if command.__name__ == "neighbours":
-        from emostore.terminal.sentences import show_uses
-
-        show_uses(result, format, out)
-    elif result is not None:
-        _show(result, shown)
-
-
-def _show(result: Any, shown: dict[str, Any]) -> None:
+    """Call a command with the terminal's progress and sink, and show what it returns."""
     import pandas as pd
 
     from emostore.results import Result
     from emostore.store.reader import Store
+    from emostore.terminal import sentences
 
-    format, out = shown.get("format", "table"), shown.get("out")
-    if isinstance(result, Result):
+    signature, format, out = inspect.signature(command), shown.get("format", "table"), shown.get("out")
+    with ExitStack() as stack:
+        if "on_batch" in signature.parameters:
+            values["on_batch"] = stack.enter_context(sentences.annotated(format, out))
+        if "progress" in signature.parameters:
+            values["progress"] = stack.enter_context(output.progress())
+        bound = signature.bind_partial()
+        bound.arguments.update(values)
+        result = command(*bound.args, **bound.kwargs)
+
+    if command.__name__ == "neighbours":
+        sentences.show_uses(result, format, out)
+    elif isinstance(result, Result):
         name = shown.get("table")
         if shown.get("figure"):
             result.save_plot(shown["figure"], shown.get("plot"))
@@ -127,7 +117,7 @@ def _show(result: Any, shown: dict[str, Any]) -> None:
         from emostore.store.summary import headline
 
         output.note(headline(result))
-    else:
+    elif result is not None:
         output.say(str(result))
 
 

@@ -22,28 +22,27 @@ def draw(console: Console, table: "pd.DataFrame") -> int:
     """
     cells = {printable(str(name)): _cells(table[name]) for name in table.columns}
     textual = {label for label, name in zip(cells, table.columns, strict=True) if table[name].dtype.kind not in "iuf"}
-    # A text column that never varies is said once, above the table, to leave the width to the numbers.
-    constant = [name for name in cells if name in textual and len(table) > 1 and len(set(cells[name])) == 1]
-    heading = [f"{name}: {cells.pop(name)[0]}" for name in constant]
     widths = {name: max(map(cell_len, [name, *values])) for name, values in cells.items()}
 
-    def excess(gap: int) -> int:
+    def excess(gap: int = 1) -> int:
         return sum(widths.values()) + gap * (len(widths) - 1) - console.width
 
-    if excess(1) > 0 and "model" in cells and len(set(cells["model"])) < len(table):
+    # A text column that never varies is said once, above the table, to leave the width to the numbers.
+    heading = []
+    if len(table) > 1 or excess() > 0:
+        for name in [name for name in cells if name in textual and len(set(cells[name])) == 1]:
+            heading.append(f"{name}: {cells.pop(name)[0]}")
+            del widths[name]
+    if excess() > 0 and "model" in cells and len(set(cells["model"])) < len(table):
         drawn = []
         for _, part in table.groupby("model", sort=False, dropna=False):
             drawn.append(draw(console, part))
             console.print()
         return min(drawn)
-    if excess(1) > 0 and len(table) == 1:
-        constant = [name for name in cells if name in textual]
-        heading = [f"{name}: {cells.pop(name)[0]}" for name in constant]
-        widths = {name: widths[name] for name in cells}
     for name in sorted(textual & set(widths), key=lambda name: (-widths[name], name)):
-        if excess(1) > 0 and widths[name] > (least := max(_NARROWEST_TEXT, cell_len(name))):
-            widths[name] = max(least, widths[name] - excess(1))
-    while excess(1) > 0 and len(widths) > 1:
+        if excess() > 0 and widths[name] > (least := max(_NARROWEST_TEXT, cell_len(name))):
+            widths[name] = max(least, widths[name] - excess())
+    while excess() > 0 and len(widths) > 1:
         del cells[widths.popitem()[0]]
     gap = " " if excess(2) > 0 else "  "
 
@@ -61,7 +60,7 @@ def draw(console: Console, table: "pd.DataFrame") -> int:
     console.print(Text(line(cells), style="bold"), soft_wrap=True)
     # Written directly: rich needs a millisecond for each row.
     console.file.writelines(line(row) + "\n" for row in zip(*cells.values(), strict=True))
-    return len(constant) + len(cells)
+    return len(heading) + len(cells)
 
 
 def _cells(column: "pd.Series") -> list[str]:

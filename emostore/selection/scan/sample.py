@@ -94,9 +94,6 @@ class Reservoir:
         if self.query.settings.by:
             bounds = np.array([self._bounds.get(name, _UNBOUNDED) for name in names], np.uint64)
             others = np.setdiff1d(np.flatnonzero(ranks <= bounds[codes]), rows)
-            # In a dump sorted by date, each day is a new value and has no bound yet. Keep only its lowest ranks.
-            ranked = pd.DataFrame({"value": codes[others], "rank": ranks[others]}, others).drop_duplicates()
-            others = ranked.sort_values("rank").groupby("value").head(self.query.others_limit).index.to_numpy()
             rows, words = np.append(rows, others), np.append(words, np.full(len(others), OTHER))
         self.rows.append(block.take(rows).drop_columns("quick").to_pandas().assign(word=words, file=file))
         if sum(map(len, self.rows[1:])) > max(_PRUNE_ROWS, len(self.rows[0]) // 2):
