@@ -58,7 +58,7 @@ def extraction(study: Study, model: str, device: str, sentences: int, rounds: in
         contenders[f"script, {precision}"] = partial(script, texts, spans, precision)
     timed = race(contenders, rounds)
 
-    tokens = Aligner(source.tokenizer()).lengths(texts).sum()
+    tokens = Aligner(source.tokenizer).lengths(texts).sum()
     rows = []
     for precision, encoder in encoders.items():
         ours, least = timed[precision], 0.9999 if precision == "float32" else 0.995

@@ -136,7 +136,7 @@ class Trials:
     def _fine_tuning(self, precision: str) -> _Outcome:
         """Compare a gradient, since dropout differs between devices; then a few steps must lower the loss."""
         texts, source = self._texts[:_REPEATED], self._source
-        network = Network(load_weights(source), source.tokenizer(), new_head(source.dim, 0, 2, 0)).eval()
+        network = Network(load_weights(source), source.tokenizer, new_head(source.dim, 0, 2, 0)).eval()
         windows = network.windows(texts, np.zeros((len(texts), 0), np.float32))
 
         def loss_and_gradient(device: torch.device, precision: str) -> tuple[float, np.ndarray]:

@@ -107,4 +107,4 @@ def read_network(folder: Path, device: str, precision: str) -> Network:
         raise files.damaged(folder / files.HEAD) from None
     source = resolve(str(folder))
     encoder = load_network(source, chosen, precision)
-    return Network(encoder, source.tokenizer(), head.to(chosen, torch.float32), precision).eval()
+    return Network(encoder, source.tokenizer, head.to(chosen, torch.float32), precision).eval()

@@ -147,7 +147,7 @@ class Experiment:
         if encoder.config.is_encoder_decoder:
             raise InputError(f"{source.name} has an encoder and a decoder. Choose a --model with one, such as RoBERTa.")
         head = new_head(source.dim, values.shape[1], len(self.task.labels), self.recipe.seed)
-        network = Network(encoder, source.tokenizer(), head).to(self.device)
+        network = Network(encoder, source.tokenizer, head).to(self.device)
         train(
             network,
             network.windows(texts, values),

@@ -37,10 +37,9 @@ class Encoder:
         self.device = devices.choose_device(device)
         self.precision = devices.choose_precision(precision, self.device)
         self.budget = budget or devices.token_budget(self.device)
-        tokenizer = source.tokenizer()
-        self._aligner = Aligner(tokenizer)
+        self._aligner = Aligner(source.tokenizer)
         self._network = load_network(source, self.device, self.precision)
-        self._limit = position_limit(self._network, tokenizer)
+        self._limit = position_limit(self._network, source.tokenizer)
         self._probe = self._aligner.windows([_PROBE], [], self._limit)[0]
         self._running = threading.Lock()  # a pass puts hooks on the model
         with explained(source, "run"), torch.inference_mode():

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Any, Literal
 
+from emostore.atomic import local_target
 from emostore.commands import command
 from emostore.errors import DamagedStoreError, InputError
 from emostore.extraction.update import Request, Update
@@ -18,9 +19,9 @@ from emostore.selection.study import Study
 from emostore.selection.targets import targets
 from emostore.sharing.packed import unpacked
 from emostore.store import building
+from emostore.store.files import ROOT
 from emostore.store.locations import is_packed, is_remote, local_path
 from emostore.store.reader import Store
-from emostore.store.zarr_form import ROOT
 
 # The keywords that `targets` has too, and that both pass on.
 _OF_THE_STUDY = inspect.signature(targets).parameters.keys() - {"corpus", "models", "layers"}
@@ -87,8 +88,9 @@ def extract(
     share, shares = int(numbers[1]), int(numbers[2])
     given, named = (None, _existing(corpus)) if store is None else (corpus, store)
     location = named.location if isinstance(named, Store) else named
-    if is_remote(os.fspath(location)):
+    if is_remote(location):
         raise InputError("Extraction writes to a disk. Extract to a folder, then copy it with `emostore export`.")
+    local_target(location, "The store")  # refuses a URL that was made into a `Path`
     target = local_path(location).absolute()
     packed = is_packed(str(target))
     if packed and shares > 1:
@@ -117,7 +119,7 @@ def _existing(store: Any) -> str | os.PathLike[str]:
     """Return the location of a store that was given alone."""
     location = store.location if isinstance(store, Store) else store
     if isinstance(location, str | os.PathLike):
-        if is_remote(os.fspath(location)):
+        if is_remote(location):
             return location
         path = local_path(location)
         if (path.is_file() and is_packed(str(path))) or (path / ROOT).exists():

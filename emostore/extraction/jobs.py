@@ -14,9 +14,11 @@ import pandas as pd
 import xxhash
 
 from emostore.errors import StoreError
+from emostore.extraction.staging import Part
 from emostore.selection import rule
 from emostore.selection.study import Study
 from emostore.store import sizes
+from emostore.store.assembly import Supply, find
 from emostore.store.manifest import ModelRecord, model_key
 from emostore.store.reader import Store
 
@@ -80,15 +82,20 @@ class Job:
         parts = np.split(order, np.flatnonzero(np.diff(part_numbers)) + 1)
         return [sorted(ids[part].tolist()) for part in parts], [int(tokens[part].sum()) for part in parts]
 
-    def inputs(self, text_ids: list[int]) -> tuple[list[str], np.ndarray]:
+    def inputs(self, part: Part) -> tuple[list[str], np.ndarray]:
         """Return a part's texts and spans, for `Encoder.embed`."""
-        spans = self._spans_in(text_ids)
-        spans[:, 0] = np.searchsorted(text_ids, spans[:, 0])
-        return [self.texts[each] for each in text_ids], spans
+        spans = self._spans_in(part.text_ids)
+        spans[:, 0] = np.searchsorted(part.text_ids, spans[:, 0])
+        return [self.texts[each] for each in part.text_ids], spans
 
-    def keys(self, text_ids: list[int]) -> np.ndarray:
-        """Return the keys of the rows that `Encoder.embed` gives for a part."""
-        return np.concatenate([self._spans_in(text_ids), _text_keys(np.array(text_ids))])
+    def supply(self, part: Part) -> Supply:
+        """Return a staged part's vectors. As `Encoder.embed` gave them, its spans come before its texts."""
+
+        def read(layer: int, rows: np.ndarray) -> np.ndarray:
+            return part.mapped()[self.layers.index(layer), rows]  # mapped anew, or all parts would stay in memory
+
+        keys = np.concatenate([self._spans_in(part.text_ids), _text_keys(np.array(part.text_ids))])
+        return Supply(keys, self.layers, part.mapped().dtype.name, read)
 
     def _spans_in(self, text_ids: list[int]) -> np.ndarray:
         return np.concatenate([self.spans[self._first_span[each] : self._first_span[each + 1]] for each in text_ids])
@@ -124,7 +131,7 @@ def job_for(
         layers, storage = sorted({*layers, *record.layers}), arrays[f"{record.word}/vectors"].dtype
         complete = sound if layers == record.layers else []
         covered = sum(arrays[f"{path}/sentence"].shape[0] for path in record.sentence)
-        all_sentences |= covered == arrays[store.manifest.tables["sentences"]["labels"]].shape[0]
+        all_sentences |= covered == store.manifest.length("sentences")
 
     words = Group(f"{folder}/word", _span_keys(text_ids, study.occurrences))
     wanted = [] if any(np.array_equal(group.keys, words.keys) for group in complete) else [words]
@@ -146,14 +153,6 @@ def job_for(
     texts = _texts(study, text_ids, missing[:, 0].tolist()) if len(missing) else {}
     state = xxhash.xxh3_64_hexdigest(repr(checksums).encode())
     return Job(name, layers, dim, storage, sound, wanted, texts, missing[missing[:, 1] != _WHOLE], state)
-
-
-def find(keys: np.ndarray, among: np.ndarray) -> np.ndarray:
-    """Return the first position of each of `keys` in `among`, or -1."""
-    both = pd.DataFrame(np.concatenate([among, keys]))
-    codes = both.groupby(list(both), sort=False).ngroup().to_numpy()
-    first = np.unique(codes, return_index=True)[1][codes[len(among) :]]
-    return np.where(first < len(among), first, -1)
 
 
 def _sound_groups(

@@ -4,7 +4,7 @@ import os
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from importlib.metadata import version
 from typing import Any
@@ -30,17 +30,17 @@ _ONE_AT_A_TIME = threading.Lock()
 
 
 @dataclass(frozen=True)
-class _Setup:
-    """How to load a job's model. It is small, and can be sent to another machine."""
+class _WorkerSetup:
+    """What a worker needs for all parts of a job. `model` is `name=location`."""
 
-    source: ModelSource
+    staging: Staging
+    model: str
+    revision: str | None
+    fingerprint: str
     device: str
     precision: str
     budget: int
     layers: tuple[int, ...]
-
-    def load(self) -> Encoder:
-        return Encoder(self.source, self.device, self.precision, self.budget, self.layers)
 
 
 class Runner:
@@ -58,30 +58,30 @@ class Runner:
 
     def make_plan(self, job: Job, source: ModelSource, precision: str) -> Plan:
         """Return a new plan, which suits the workers' device if there are workers."""
-        call = source, self._device, precision
+        asked = Provenance(source.fingerprint, source.hub_name, source.revision, precision, self._device, {})
         if self._client:
-            [(provenance, budget)] = distributed.run_all(self._client, _provenance_and_budget, [call], lambda _: None)
+            [(provenance, budget)] = distributed.run_all(self._client, _on_this_machine, [(asked,)], lambda _: None)
         else:
-            provenance, budget = _provenance_and_budget(*call)
-        tokens = Aligner(source.tokenizer()).lengths(list(job.texts.values()))
+            provenance, budget = _on_this_machine(asked)
+        tokens = Aligner(source.tokenizer).lengths(list(job.texts.values()))
         return Plan(provenance, job.storage, budget, *job.divide(tokens))
 
     def write_parts(self, job: Job, source: ModelSource, plan: Plan, parts: list[Part]) -> None:
         """Compute parts and stage them."""
-        setup = _Setup(source, self._device, plan.provenance.precision, plan.budget, tuple(job.layers))
-        self._progress.start(f"Running {job.name}", sum(part.tokens for part in parts))
+        progress, how = self._progress, (self._device, plan.provenance.precision, plan.budget, tuple(job.layers))
+        progress.start(f"Running {job.name}", sum(part.tokens for part in parts))
         if self._client:
-            calls = [(setup, part, *job.inputs(part.text_ids), plan.storage) for part in parts]
-            distributed.run_all(
-                self._client, _write_on_worker, calls, lambda n: self._progress.advance(parts[n].tokens)
-            )
+            staging, model = Staging(parts[0].path.parent), f"{source.name}={source.location}"
+            setup = _WorkerSetup(staging, model, source.revision, source.fingerprint, *how)
+            calls = [(setup, part, *job.inputs(part), plan.storage) for part in parts]
+            distributed.run_all(self._client, _write_on_worker, calls, lambda n: progress.advance(parts[n].tokens))
             return
         with _ONE_AT_A_TIME, ThreadPoolExecutor(1) as writer:  # each part is written while the next is computed
-            encoder = setup.load()
+            encoder = Encoder(source, *how)
             writing: Future[None] = writer.submit(lambda: None)
             for part in parts:
-                texts, spans = job.inputs(part.text_ids)
-                vectors = encoder.embed(texts, spans.tolist(), storage=plan.storage, progress=self._progress)
+                texts, spans = job.inputs(part)
+                vectors = encoder.embed(texts, spans.tolist(), storage=plan.storage, progress=progress)
                 writing.result()
                 writing = writer.submit(part.write, vectors)
             writing.result()
@@ -96,34 +96,29 @@ def local_environments(device: str) -> list[dict[str, str]]:
     return [{"OMP_NUM_THREADS": threads, "MKL_NUM_THREADS": threads}] * (1 if ":" in device else _CPU_WORKERS)
 
 
-def _provenance_and_budget(source: ModelSource, device: str, precision: str) -> tuple[Provenance, int]:
-    chosen = devices.choose_device(device)
+def _on_this_machine(asked: Provenance) -> tuple[Provenance, int]:
+    """Return the provenance with this machine's device, precision and libraries, and the tokens of a batch here."""
+    device = devices.choose_device(asked.device)
+    precision = devices.choose_precision(asked.precision, device)
     libraries = {name: version(name) for name in ("torch", "transformers", "tokenizers")}
-    provenance = Provenance(
-        fingerprint=source.fingerprint,
-        hub_name=source.hub_name,
-        revision=source.revision,
-        precision=devices.choose_precision(precision, chosen),
-        device=chosen.type,
-        libraries=libraries | {"emostore": emostore.__version__},
-    )
-    return provenance, devices.token_budget(chosen)
+    libraries["emostore"] = emostore.__version__
+    return replace(asked, precision=precision, device=device.type, libraries=libraries), devices.token_budget(device)
 
 
-def _write_on_worker(setup: _Setup, part: Part, texts: list[str], spans: np.ndarray, storage: str) -> None:
+def _write_on_worker(setup: _WorkerSetup, part: Part, texts: list[str], spans: np.ndarray, storage: str) -> None:
     with _ONE_AT_A_TIME:
-        encoder = _workers_encoder(setup, Staging(part.path.parent))
-        part.write(encoder.embed(texts, spans.tolist(), storage=storage))
+        part.write(_workers_encoder(setup).embed(texts, spans.tolist(), storage=storage))
 
 
 @lru_cache(maxsize=1)
-def _workers_encoder(setup: _Setup, staging: Staging) -> Encoder:
+def _workers_encoder(setup: _WorkerSetup) -> Encoder:
     """Load a job's model once for each worker, after checking that the worker's machine has the same files."""
     _workers_encoder.cache_clear()  # free the last model first, or both would have to fit
-    if not staging.plan_file.exists():
+    if not setup.staging.plan_file.exists():
         raise StoreError(
-            f"A worker cannot see {staging.folder}. Put the store on a disk that all share, and run the command again."
+            f"A worker cannot see {setup.staging.folder}. Put the store on a disk that all share, and run the command "
+            "again."
         )
-    if (source := setup.source).hub_name is None:
-        require_same_model(resolve(f"{source.name}={source.location}"), source.fingerprint)
-    return setup.load()
+    source = resolve(setup.model, setup.revision)
+    require_same_model(source, setup.fingerprint)
+    return Encoder(source, setup.device, setup.precision, setup.budget, setup.layers)

@@ -27,7 +27,7 @@ _WEIGHTS = ("model.safetensors", "model.safetensors.index.json", "pytorch_model.
 
 @dataclass(frozen=True)
 class ModelSource:
-    """A model that can be loaded. `name` goes into the store; `location` may be a local path, and does not.
+    """A model that can be loaded, and its tokenizer. `name` goes into the store, and `location`, maybe a path, never.
 
     `layers` counts the embedding output too. `dtype` is the narrowest type that holds its files' matrices exactly.
     """
@@ -41,10 +41,7 @@ class ModelSource:
     dim: int
     parameters: int
     dtype: str
-
-    def tokenizer(self) -> Any:
-        """Load the model's tokenizer."""
-        return load_tokenizer(self.location, self.revision)
+    tokenizer: Any
 
 
 def resolve_all(
@@ -74,10 +71,9 @@ def resolve(model: str, revision: str | None = None) -> ModelSource:
         layers, dim = _shape(location, revision)
         files = _weight_files(location, revision)
         revision = None if local else files[0].parent.name  # the hub's cache names a snapshot after its commit
-        fingerprint = _fingerprint(files, load_tokenizer(location, revision))
-        return ModelSource(
-            name, location, None if local else location, revision, fingerprint, layers, dim, *_size(files)
-        )
+        hub_name, tokenizer = None if local else location, _load_tokenizer(location, revision)
+        fingerprint = _fingerprint(files, tokenizer)
+        return ModelSource(name, location, hub_name, revision, fingerprint, layers, dim, *_size(files), tokenizer)
 
 
 def shapes(models: str | Iterable[str]) -> list[tuple[str, int, int]]:
@@ -121,7 +117,7 @@ def require_same_model(source: ModelSource, fingerprint: str) -> None:
         )
 
 
-def load_tokenizer(location: str, revision: str | None) -> Any:
+def _load_tokenizer(location: str, revision: str | None) -> Any:
     """Load a tokenizer that gives character offsets."""
     from transformers import AutoTokenizer
 

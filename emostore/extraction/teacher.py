@@ -20,7 +20,7 @@ class Teacher:
 
     def __init__(self, source: ModelSource, device: str = "auto") -> None:
         self._device = devices.choose_device(device)
-        self._tokenizer = source.tokenizer()
+        self._tokenizer = source.tokenizer
         if self._tokenizer.mask_token is None:
             raise InputError(f"{source.name} is not a masked language model, so it cannot teach named emotions.")
         self._network = load_weights(source, AutoModelForMaskedLM).eval().to(self._device)

@@ -15,13 +15,13 @@ from typing import TYPE_CHECKING
 from emostore.errors import InputError, StoreError
 from emostore.extraction import require_torch, sources
 from emostore.extraction.alignment import Aligner
-from emostore.extraction.assembly import write_groups
 from emostore.extraction.jobs import Job, job_for
 from emostore.extraction.staging import Part, Plan, Staging, staging_root, stagings_of
 from emostore.progress import Progress
 from emostore.selection.study import Study
 from emostore.store import building, sizes
-from emostore.store.manifest import Manifest, ModelRecord, Provenance, model_key
+from emostore.store.assembly import Assembly, stored_supply
+from emostore.store.manifest import ArraySpec, Manifest, ModelRecord, Provenance, model_key
 from emostore.store.reader import Store
 from emostore.store.verify import faults_in
 from emostore.store.writing import encode_study
@@ -110,7 +110,7 @@ class Update:
         stored = [record.name for record in self._manifest.models]
         asked = self._named or stored
         involved = [*stored, *asked] if self._grows else asked
-        self._jobs, self._jobs_found_for = {}, self._store and self._store.manifest
+        self._jobs, self._jobs_found_for = {}, self._manifest if self._store else None
         for name in dict.fromkeys([*involved, *(name for name in stored if stagings_of(self._root, name))]):
             job = self._job(name, name in asked)
             for staging in stagings_of(self._root, name) if self._store else ():
@@ -193,7 +193,7 @@ class Update:
             return
         old, texts = store.occurrences, self._study.corpus.sentences["text"].to_numpy(object)
         gains_uses = self._study.occurrences["word"].value_counts().sub(old["word"].value_counts()) > 0
-        aligner = Aligner(self._source(record.name).tokenizer())
+        aligner = Aligner(self._source(record.name).tokenizer)
         for use in old[old["word"].map(gains_uses)].itertuples():
             if aligner.has_bare_marker(texts[use.sentence], use.start, use.end):
                 raise StoreError(
@@ -296,9 +296,19 @@ class Update:
             if damaged := [part for part in parts if not part.is_sound()]:
                 self._runner.write_parts(job, self._source(job.name), plan, damaged)
         provenance = store.model(job.name).provenance if job.sound else plan.provenance
-        record, arrays = write_groups(change, store, job, parts, provenance, self._progress)
-        change.set_model(record, arrays)
+
+        self._progress.start(f"Storing {job.name}", len(job.layers) * sum(len(group.keys) for group in job.wanted))
+        supplies = [stored_supply(store, job.name, group.path, group.keys) for group in job.sound]
+        supplies += map(job.supply, parts)
+        places = {group.path: group.path for group in job.sound}
+        arrays: dict[str, ArraySpec] = {}
         for group in job.wanted:
-            self._sound.add((group.path, arrays[f"{change.place(group.path)}/checksums"].checksum))
+            place = places[group.path] = change.place(group.path)
+            assembly = Assembly(group.keys, supplies, job.layers, job.dim)
+            arrays |= assembly.write(change.writer, place, group.sentences, self._progress)
+            self._sound.add((group.path, arrays[f"{place}/checksums"].checksum))
+        [word] = (place for place in places.values() if place.endswith("/word"))
+        sentence = sorted(set(places.values()) - {word}, key=lambda place: int(place.rpartition("-")[2]))
+        change.set_model(ModelRecord(job.name, provenance, job.layers, job.dim, word, sentence), arrays)
         if storage == "float16" and any(spec.dtype == "float32" for spec in arrays.values()):
             self._progress.note(f"{job.name} has values too large for float16, so it is stored as float32.")

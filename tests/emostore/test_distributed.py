@@ -1,9 +1,11 @@
 """A real Dask scheduler with two worker processes gives the single-process results, even when one is killed."""
 
+import multiprocessing
 import os
 import shutil
 import signal
 import time
+from multiprocessing import forkserver
 
 import dask
 import numpy as np
@@ -27,11 +29,25 @@ def use_small_parts():
     jobs.PART_TOKENS = 1_000
 
 
+@pytest.fixture(scope="module", autouse=True)
+def forked_workers():
+    """Workers, and those that replace the killed ones, fork from one process that has done the slow imports."""
+    multiprocessing.set_forkserver_preload(["distributed", "analysis.abic", "emostore.extraction.runners"])
+    forkserver.ensure_running()
+    with dask.config.set({"distributed.worker.multiprocessing-method": "forkserver"}):
+        yield
+
+
 @pytest.fixture(scope="module")
 def client():
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "memory_limit": 0}
     with LocalCluster(n_workers=2, threads_per_worker=1, **options) as local, Client(local) as client:
         yield client
+
+
+@pytest.fixture(scope="module")
+def clustered(planted):
+    return cluster(planted)
 
 
 class Killer(Progress):
@@ -50,9 +66,9 @@ class Killer(Progress):
             self.victim = None
 
 
-def test_analyses(client, planted):
+def test_analyses(client, planted, clustered):
     address, killer = client.scheduler.address, Killer(client, "Sweeping")
-    pd.testing.assert_frame_equal(cluster(planted, scheduler=address, progress=killer).words, cluster(planted).words)
+    pd.testing.assert_frame_equal(cluster(planted, scheduler=address, progress=killer).words, clustered.words)
     assert killer.victim is None
     method = {"space": "supervised", "view": "both", "models": "strong"}
     pd.testing.assert_frame_equal(abic(planted, scheduler=address, **method).summary, abic(planted, **method).summary)
@@ -70,8 +86,14 @@ def test_extraction(client, sample_study, tiny_model, tmp_path, monkeypatch):
     np.testing.assert_array_equal(spread.vectors("bert"), alone.vectors("bert"))
 
 
-def test_a_local_cluster(planted):
-    pd.testing.assert_frame_equal(cluster(planted, scheduler="local", jobs=1).layers, cluster(planted).layers)
+def test_a_worker_that_cannot_see_the_store_says_so(client, tiny_model, tmp_path, monkeypatch):
+    monkeypatch.setattr("emostore.extraction.staging.Staging.write_plan", lambda *_: None)
+    with pytest.raises(StoreError, match="A worker cannot see"):
+        extract(["so mad"], tmp_path / "s", tiny_model(), words=["mad"], scheduler=client.scheduler.address)
+
+
+def test_a_local_cluster(planted, clustered):
+    pd.testing.assert_frame_equal(cluster(planted, scheduler="local", jobs=1).layers, clustered.layers)
 
 
 def test_a_scheduler_that_is_no_address_is_named(planted, monkeypatch):
@@ -92,9 +114,9 @@ def test_a_worker_refuses_a_store_that_was_replaced(client, tmp_path):
 def test_a_lost_scheduler_is_named():
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "processes": False, "protocol": "tcp://"}
     with (
-        dask.config.set({"distributed.comm.timeouts.connect": "2s"}),  # or closing waits 30 s for the lost scheduler
+        dask.config.set({"distributed.comm.timeouts.connect": "1s"}),  # or closing waits 30 s for the lost scheduler
         LocalCluster(n_workers=1, threads_per_worker=1, **options) as local,
-        Client(local.scheduler_address, timeout=3) as client,
+        Client(local.scheduler_address, timeout=2) as client,
         pytest.raises(EmostoreError, match="scheduler was lost"),
     ):
         distributed.run_all(client, time.sleep, [(0.5,)] * 3, lambda _: local.sync(local.scheduler.close))

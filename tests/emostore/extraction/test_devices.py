@@ -43,10 +43,10 @@ def test_a_real_shortage_of_memory_shrinks_the_batch(tiny_model):
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a torch that cannot use CUDA")
-def test_a_gpu_that_is_counted_but_fails_gives_way_to_the_cpu(sample_study, tiny_model, tmp_path, monkeypatch):
+def test_a_gpu_that_is_counted_but_fails_gives_way_to_the_cpu(tiny_model, tmp_path, monkeypatch):
     monkeypatch.setattr("torch.cuda.device_count", lambda: 1)
     with pytest.warns(EmostoreWarning, match="Running on the CPU.*(CUDA|NVIDIA)") as notes:
-        store = extract(sample_study, tmp_path / "s", tiny_model())
+        store = extract(["so mad"], tmp_path / "s", tiny_model(), words=["mad"])
     assert (store.model("bert").provenance.device, len(notes)) == ("cpu", 1)
     with pytest.raises(InputError, match="cannot use cuda:0"):
         devices.choose_device("cuda:0")

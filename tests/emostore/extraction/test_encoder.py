@@ -1,6 +1,7 @@
 """The oracle throughout is plain transformers, run on one sentence at a time."""
 
 import shutil
+from functools import cache
 
 import numpy as np
 import pytest
@@ -15,7 +16,7 @@ from emostore.errors import EmostoreError, InputError
 from emostore.extraction import alignment
 from emostore.extraction.alignment import Aligner
 from emostore.extraction.encoder import Encoder
-from emostore.extraction.sources import load_tokenizer, resolve
+from emostore.extraction.sources import resolve
 
 FAMILIES = ["bert", "roberta", "gpt2", "xlnet"]
 REAL = ["distilbert/distilbert-base-uncased", "distilbert/distilroberta-base", "distilbert/distilgpt2"]
@@ -32,6 +33,9 @@ CASES = [
 ]
 TEXTS = [text for text, _ in CASES]
 SPANS = [(n, text.rindex(word), text.rindex(word) + len(word)) for n, (text, word) in enumerate(CASES)]
+
+
+resolved = cache(resolve)
 
 
 def plain(location, texts=TEXTS, spans=SPANS):
@@ -58,7 +62,7 @@ def worst_cosine(vectors, expected):
 @pytest.mark.parametrize("name", REAL + FAMILIES)
 def test_vectors_equal_plain_transformers(name, tiny_model):
     location = tiny_model(name) if name in FAMILIES else name
-    source, expected = resolve(location), plain(location)
+    source, expected = resolved(location), plain(location)
     exact = Encoder(source, precision="float32").embed(TEXTS, SPANS)
     assert worst_cosine(exact, expected) >= 0.9999
     np.testing.assert_allclose(np.linalg.norm(exact.astype(float), axis=-1), expected.norm(dim=-1), rtol=2e-3)
@@ -134,7 +138,7 @@ def test_a_bare_word_marker_is_no_part_of_a_word():
 
 
 def test_long_texts_are_tokenised_a_few_at_a_time(tiny_model, monkeypatch):
-    aligner, sizes = Aligner(load_tokenizer(tiny_model(), None)), []
+    aligner, sizes = Aligner(resolve(tiny_model()).tokenizer), []
     encode = aligner._encode
     monkeypatch.setattr(alignment, "_BLOCK_CHARACTERS", 1_000)
     monkeypatch.setattr(aligner, "_encode", lambda texts: sizes.append(sum(map(len, texts))) or encode(texts))
@@ -159,7 +163,7 @@ def test_a_word_far_into_a_long_text_gets_a_window(family, tiny_model):
 
 
 def test_windows_cover_each_token_of_a_long_text_once(tiny_model):
-    tokenizer = load_tokenizer(tiny_model(), None)
+    tokenizer = resolve(tiny_model()).tokenizer
     text = " ".join(["cry", "alone", "damn"] * 50)
     windows = Aligner(tokenizer).windows([text], [], limit=64)
     pooled = [token for window in windows for _, a, b, _ in window.pools for token in window.ids[a:b]]
@@ -170,7 +174,7 @@ def test_windows_cover_each_token_of_a_long_text_once(tiny_model):
 
 @pytest.mark.parametrize("name", FAMILIES + REAL)
 def test_special_tokens_in_a_text_are_ordinary_text(name, tiny_model):
-    tokenizer = load_tokenizer(tiny_model(name) if name in FAMILIES else name, None)
+    tokenizer = resolved(tiny_model(name) if name in FAMILIES else name).tokenizer
     [window] = Aligner(tokenizer).windows(["a [SEP] b </s> c <mask> <sep> <|endoftext|> d"], [], limit=512)
     [(_, start, stop, _)] = window.pools
     assert not set(window.ids[start:stop]) & (set(tokenizer.all_special_ids) - {tokenizer.unk_token_id})
@@ -213,9 +217,10 @@ def test_a_folder_without_a_tokenizer_is_refused(tiny_model, tmp_path):
 
 
 def test_an_emoji_that_touches_a_word_does_not_hide_it_from_wordpiece():
-    glued = Encoder(resolve(REAL[0]), precision="float32").embed(["so sad😭 today"], [(0, 3, 6)])
-    assert worst_cosine(glued[:, :1], plain(REAL[0], ["so sad 😭 today"], [(0, 3, 6)])[:, :1]) >= 0.9999
-    assert worst_cosine(glued[:, 1:], plain(REAL[0], ["so sad😭 today"], [(0, 3, 6)])[:, 1:]) >= 0.9999
+    glued = Encoder(resolved(REAL[0]), precision="float32").embed(["so sad😭 today"], [(0, 3, 6)])
+    expected = plain(REAL[0], ["so sad 😭 today", "so sad😭 today"], [(0, 3, 6), (1, 3, 6)])
+    assert worst_cosine(glued[:, :1], expected[:, :1]) >= 0.9999  # the word of the first text
+    assert worst_cosine(glued[:, 1:], expected[:, 3:]) >= 0.9999  # the second text as a whole
 
 
 def test_missing_weights_of_a_decoder_only_model_are_refused(tmp_path):

@@ -37,6 +37,11 @@ def whole(small_parts, sample_study, tiny_model, tmp_path_factory):
     return extract(sample_study, tmp_path_factory.mktemp("whole") / "s.zarr", tiny_model())
 
 
+@pytest.fixture(scope="module")
+def with_gpt2(small_parts, sample_study, tiny_model, tmp_path_factory):
+    return extract(sample_study, tmp_path_factory.mktemp("gpt2") / "s.zarr", tiny_model("gpt2"))
+
+
 @pytest.fixture
 def path(tmp_path):
     return tmp_path / "s.zarr"
@@ -137,6 +142,13 @@ def test_everything_is_checked_before_any_work(sample_study, tiny_model, path, t
     assert (embedded, path.exists()) == ([], False)
 
 
+def test_a_url_is_refused_even_as_a_path(sample_study, tiny_model, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(InputError, match="is an address"):
+        extract(sample_study, Path("s3://lab/s.zarr"), tiny_model())
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_folder_that_is_not_a_store_is_left_alone(sample_study, tiny_model, tmp_path):
     (tmp_path / "thesis.tex").write_text("years of work")
     for target in (tmp_path, tmp_path / "thesis.tex"):
@@ -147,8 +159,10 @@ def test_a_folder_that_is_not_a_store_is_left_alone(sample_study, tiny_model, tm
 
 @pytest.mark.parametrize("error", [KeyboardInterrupt(), OSError(errno.ENOSPC, "No space left on device")])
 @pytest.mark.parametrize(("owner", "method"), [(Part, "write"), (Folder, "put")])
-def test_an_interrupted_run_resumes(error, owner, method, whole, sample_study, tiny_model, path, embedded, monkeypatch):
-    earlier = extract(sample_study, path, tiny_model("gpt2"))
+def test_an_interrupted_run_resumes(
+    error, owner, method, whole, with_gpt2, sample_study, tiny_model, path, embedded, monkeypatch
+):
+    earlier = emostore.open(shutil.copytree(with_gpt2.location, path))
     calls, original = [], getattr(owner, method)
 
     def failing(*arguments):
