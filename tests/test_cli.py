@@ -78,7 +78,7 @@ def test_a_figure_is_saved_beside_the_table(run, planted, tmp_path):
         (["cluster", "STORE", "--out", "new/"], "is a folder"),
         (["lexicon", "STORE", "--out", "lexicon.json"], "NRC's layout"),
         (["similarity", "nowhere.txt", "--figure", "change.jpg"], ".png"),
-        (["similarity", "nowhere.txt", "--encoding", "hex"], "--encoding"),
+        (["similarity", SAMPLE / "lexicon.tsv", "--encoding", "hex"], "--encoding"),
         (["similarity", "~draft.txt"], "~draft.txt"),
         (["cluster", "STORE", "--plot", "layers"], "Add --figure"),
         (["cluster", "STORE", "--out", "s3://key:SECRET@lab/x.csv"], "s3://lab/x.csv is an address"),
@@ -176,7 +176,8 @@ def test_refit_never_replaces_an_input_named_by_a_tilde(run, tmp_path, monkeypat
     assert "would write over" in run("refit", "~/v.txt", "~/v.txt", "--lexicon", SAMPLE / "lexicon.tsv").err
 
 
-def test_the_demo_ends_with_the_page(run, tiny_model, tmp_path):
+def test_the_demo_ends_with_the_page(run, tiny_model, tmp_path, monkeypatch):
+    monkeypatch.setattr("analysis.report.contents.draw", lambda *_: [])  # the manual's examples draw the figures
     result = run("demo", tmp_path, "--model", tiny_model())
     assert "match_rate" in result.out
     assert Path(result.out.splitlines()[-1]).read_text(encoding="utf-8").lower().startswith("<!doctype html>")

@@ -51,8 +51,8 @@ def study_for(
     held = [*stored.occurrences.columns.difference(OCCURRENCE_COLUMNS), *stored.corpus.sentences] if stored else []
     settings, kept = _with_columns(settings, given.pop("keep_columns", ()), held)
     lexicon = given.pop("lexicon", None)
-    reading = {name: value if isinstance(value, str | int) else list(value) for name, value in given.items()}
-    reading = (stored.reading if stored else {}) | reading
+    options = {name: value if isinstance(value, str | int) else list(value) for name, value in given.items()}
+    reading: dict[str, Any] = (stored.reading if stored else {}) | options
     if lexicon is not None and not isinstance(lexicon, Lexicon):
         lexicon = read_lexicon(lexicon, encoding=reading.get("encoding", "utf-8"), language=settings.language)
 

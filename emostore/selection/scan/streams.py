@@ -1,5 +1,6 @@
 """Read a large JSON Lines, CSV, Parquet or text file as blocks of rows, each of which knows its place."""
 
+import codecs
 import csv
 import hashlib
 import io
@@ -42,6 +43,11 @@ class Stream:
     encoding: str
     quoted: bool = True
 
+    @property
+    def is_table(self) -> bool:
+        """Whether it is delimited text with a header."""
+        return self.kind not in ("json", "parquet", "lines")
+
     def where(self, number: int) -> str:
         """Name a row's place for a message. A table's cells may hold line breaks, so its rows are not lines."""
         return f"{self.name}, {'line' if self.kind in ('json', 'lines') else 'row'} {number:,}"
@@ -76,8 +82,7 @@ def files_to_scan(source: CorpusSource, reading: dict[str, Any], always: bool = 
     is_labelled = (
         header & {*DEFAULT_COLUMNS, *EMOTIONS, *RATER_COLUMNS, "spans", "_task_hash"} or {"start", "end"} <= header
     )
-    is_table = files[0].kind not in ("json", "parquet", "lines")
-    has_title = is_table and fold(str(reading.get("text_column", "text"))) not in header
+    has_title = files[0].is_table and fold(str(reading.get("text_column", "text"))) not in header
     return None if has_title or (is_labelled and "label_column" not in reading) else files
 
 
@@ -162,11 +167,11 @@ def _keys(line: str) -> list[str]:
 
 def blocks(stream: Stream, columns: Sequence[str], advance: Callable[[float], None]) -> Iterator[pa.Table]:
     """Yield rows with their `number`, and either `columns` as `c0`, `c1`... or a raw `line`. `advance` gets bytes."""
-    number, position = 1 if stream.kind in ("json", "lines", "parquet") else 2, 0
+    read = _table if stream.is_table else _parquet if stream.kind == "parquet" else _lines
+    number, position = 2 if stream.is_table else 1, 0  # a table's first row is its header
     with stream.path.open("rb") as saved:
         try:
             with decompressed(saved, stream.name) as file:
-                read = _lines if stream.kind in ("json", "lines") else _parquet if stream.kind == "parquet" else _table
                 for block in read(stream, file, columns):
                     yield block.append_column("number", pa.array(np.arange(number, number + len(block))))
                     number += len(block)
@@ -181,32 +186,38 @@ def blocks(stream: Stream, columns: Sequence[str], advance: Callable[[float], No
 
 
 def _lines(stream: Stream, file: IO[bytes], columns: Sequence[str]) -> Iterator[pa.Table]:
+    """Yield blocks of whole lines. They are cut out of the bytes by offset, since a loop over lines would be slower."""
     source: Any = file
     if stream.encoding.lower().replace("_", "-") not in ("utf-8", "utf8", "utf-8-sig"):
         source = pa.transcoding_input_stream(pa.PythonFile(file, "r"), stream.encoding, "utf-8")
-    rest, parts, size = source.read(3).removeprefix(b"\xef\xbb\xbf"), [], 0
-    while True:
-        failure = None
-        try:  # in small reads, so that the lines before a cut are still counted
-            while size < BLOCK_BYTES and (part := getattr(source, "read1", source.read)(2**20)):
-                parts.append(part)
-                size += len(part)
-        except Exception as error:
-            failure = error
-        data = b"".join([rest, *parts, b"\n" * (not size and not failure and bool(rest))])
-        ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")) + 1
-        if len(ends):
-            buffers = [None, pa.py_buffer(np.append(0, ends).astype(np.int32)), pa.py_buffer(data)]
-            yield pa.table({"line": pa.Array.from_buffers(pa.binary(), len(ends), buffers)})
-        if failure:
-            raise failure
-        if not size:
-            return
-        rest, parts, size = data[ends[-1] if len(ends) else 0 :], [], 0
-        if len(rest) > _LINE_BYTES:
-            raise InputError(
-                f"{stream.name} has a line of over {_LINE_BYTES >> 20} MiB. Give it a record on each line."
-            )
+    rest = source.read(3).removeprefix(codecs.BOM_UTF8)
+    for parts in _reads(source):
+        data = b"".join([rest, *parts])
+        offsets = np.append(0, np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")) + 1).astype(np.int32)
+        if lines := len(offsets) - 1:
+            buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
+            yield pa.table({"line": pa.Array.from_buffers(pa.binary(), lines, buffers)})
+        if len(rest := data[offsets[-1] :]) > _LINE_BYTES:
+            limit = _LINE_BYTES >> 20
+            raise InputError(f"{stream.name} has a line of over {limit} MiB. Give it a record on each line.")
+    if rest:
+        yield pa.table({"line": [rest]})
+
+
+def _reads(source: Any) -> Iterator[list[bytes]]:
+    """Yield a block's worth of small reads. Those before any damage still come, so that its line can be named."""
+    parts, size = [], 0
+    try:
+        while part := getattr(source, "read1", source.read)(2**20):
+            parts.append(part)
+            size += len(part)
+            if size >= BLOCK_BYTES:
+                yield parts
+                parts, size = [], 0
+    except Exception:
+        yield parts
+        raise
+    yield parts
 
 
 def _table(stream: Stream, file: IO[bytes], columns: Sequence[str]) -> Iterator[pa.Table]:
@@ -249,19 +260,16 @@ def cells(stream: Stream, block: pa.Table, columns: Sequence[str], connection: A
         block = block.filter(pc.invert(blank))
     rows = connection.from_arrow(block)
     if stream.kind == "lines":
-        return rows.project(
-            ", ".join(["number", *(f"rtrim(line, chr(13) || chr(10)) AS c{at}" for at in range(len(columns)))])
-        )
+        texts = [f"rtrim(line, chr(13) || chr(10)) AS c{at}" for at in range(len(columns))]
+        return rows.project(", ".join(["number", *texts]))
     paths = ", ".join(literal(_pointer(name, stream.header)) for name in columns)
-    values = rows.project(f"number, json_extract_string(line, [{paths}]) AS v")
+    values = [f"v[{at + 1}] AS c{at}" for at in range(len(columns))]
+    extracted = rows.project(f"number, json_extract_string(line, [{paths}]) AS v")
     try:
-        parsed = values.project(
-            ", ".join(["number", *(f"v[{at + 1}] AS c{at}" for at in range(len(columns)))])
-        ).to_arrow_table()
+        return connection.from_arrow(extracted.project(", ".join(["number", *values])).to_arrow_table())
     except duckdb.InvalidInputException:
         number, line = rows.filter("NOT json_valid(line)").project("number, line").limit(1).fetchall()[0]
         raise InputError(f"{stream.where(number)} is not JSON: {quoted(line.strip())}. Mend or remove it.") from None
-    return connection.from_arrow(parsed)
 
 
 def _pointer(name: str, header: Sequence[str]) -> str:

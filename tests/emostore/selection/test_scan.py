@@ -134,6 +134,14 @@ def test_a_large_file_of_any_kind_gives_the_same_sample(dump, tmp_path, notes, m
     assert study.scanned == 600 and sorted(texts(study)) == sorted(texts(scanned(dump, notes, by="forum")))
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_text_file_keeps_its_last_line_without_a_line_break(tmp_path, notes, monkeypatch, encoding):
+    monkeypatch.setattr(streams, "LARGE_BYTES", 1)
+    (tmp_path / "lines.txt").write_bytes("so mad\r\n\ncalm\nmad, très".encode(encoding))
+    study = study_for(tmp_path / "lines.txt", words=["mad"], encoding=encoding, progress=notes)
+    assert study.scanned == 3 and texts(study) == ["so mad", "mad, très"]
+
+
 def test_faults_are_named_with_their_place(tmp_path, notes):
     good = [comment(n) for n in range(5000)]
     write(tmp_path / "a.zst", good[:10])
