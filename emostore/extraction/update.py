@@ -273,11 +273,13 @@ class Update:
         with building.editing(self._root, self._progress):
             while True:
                 store = self._look()
-                if self._grows:
+                if self._grows:  # the new tables wait for all stored models
                     jobs = [job for job in self._jobs.values() if job.name in store.models]
-                    if any(map(self._lacks_parts, jobs)):
-                        break
-                elif not (jobs := [job for job in self._jobs.values() if not self._lacks_parts(job)][:1]):
+                    is_ready = not any(map(self._lacks_parts, jobs))
+                else:  # one model at a time, which frees the room of its parts
+                    jobs = [job for job in self._jobs.values() if not self._lacks_parts(job)][:1]
+                    is_ready = bool(jobs)
+                if not is_ready:
                     break
                 change = building.Change(self._root, store.manifest)
                 if self._grows:
@@ -290,7 +292,7 @@ class Update:
     def _write(self, job: Job, store: Store, change: building.Change) -> None:
         """Add a complete job to a change, after computing any damaged parts again."""
         parts, storage = [], job.storage
-        if job.texts:
+        if job.texts:  # otherwise all rows come from the sound groups
             plan = self._plan(job)
             parts, storage = self._staging(job).parts(plan), plan.storage
             if damaged := [part for part in parts if not part.is_sound()]:
