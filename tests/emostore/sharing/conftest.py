@@ -1,8 +1,12 @@
+import shutil
+from pathlib import Path
+
 import pytest
 
 from benchmarks.generated import generated_store, generated_study
 from benchmarks.servers import s3_server, web_server
 from emostore.progress import Progress
+from emostore.sharing.export import export
 
 
 class Notes(Progress):
@@ -26,6 +30,7 @@ def notes():
 @pytest.fixture(autouse=True)
 def no_pauses(monkeypatch):
     monkeypatch.setattr("emostore.store.remote.BACKOFF", 0)
+    monkeypatch.setattr("os.fsync", lambda _: None)  # it matters only when the power fails
 
 
 @pytest.fixture(scope="module")
@@ -50,3 +55,15 @@ def study():
 def small(study, tmp_path_factory):
     """One model of two layers. Read only."""
     return generated_store(tmp_path_factory.mktemp("small") / "small.zarr", study, models=["a"], layers=2, dim=6)
+
+
+@pytest.fixture(scope="session")
+def small_h5(small, tmp_path_factory):
+    with export(small, tmp_path_factory.mktemp("h5") / "store.h5") as store:
+        return store.location
+
+
+@pytest.fixture
+def h5(small_h5, tmp_path):
+    """The path of an HDF5 copy of `small` to damage or add to."""
+    return Path(shutil.copy(small_h5, tmp_path))

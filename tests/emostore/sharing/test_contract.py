@@ -132,7 +132,7 @@ def test_xarray_selects_by_label(store, truth):
 
 
 def analyse(name, store):
-    result = getattr(emostore, name)(store, jobs=1)
+    result = getattr(emostore, name)(store, layers=1, jobs=1)
     return {table: result.table(table) for table in result.captions()}
 
 

@@ -18,9 +18,8 @@ def add(study):
 
 
 @pytest.fixture
-def path(small, tmp_path):
-    export(small, tmp_path / "store.h5").close()
-    return tmp_path / "store.h5"
+def path(h5):
+    return h5
 
 
 @pytest.mark.parametrize("name", ["new.h5", "new.zip"])

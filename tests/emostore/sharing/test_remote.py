@@ -136,7 +136,7 @@ def test_another_librarys_message_loses_the_secrets(monkeypatch):
 
 
 def test_s3_faults(s3, small):
-    with export(small, f"{s3.url}/faults.zarr") as store:
+    with export(small, f"{s3.url}/faults.zarr", text=False) as store:
         store.vectors("a", 0)
         s3.faults[:] = ["cut", 503]
         np.testing.assert_array_equal(store.vectors("a", 1), small.vectors("a", 1))

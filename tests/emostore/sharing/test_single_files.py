@@ -13,12 +13,6 @@ from emostore.store.locations import is_packed, is_remote
 from emostore.store.verify import verify
 
 
-@pytest.fixture
-def h5(small, tmp_path):
-    export(small, tmp_path / "store.h5").close()
-    return tmp_path / "store.h5"
-
-
 def test_forms_by_name(tmp_path):
     (tmp_path / "folder.zip").mkdir()
     assert all(map(is_packed, ["a.zip", "A.H5", Path("a.hdf5"), "https://host/a.h5?download=1"]))
