@@ -1,7 +1,7 @@
 """One model's fitted clustering: the layer that the dev words choose, and each word's mixture there."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, groupby
 from typing import Any
 
@@ -53,29 +53,49 @@ class FittedClustering:
         """Return the chosen space for more `words`. A subspace is learnt anew there, without those words' sentences."""
         if isinstance(self.space, Stored):
             return self.space
-        spaces, _ = subspace.projections(self.uses, self.model, [self.space.layer], words, self.method, workers)
+        if self.method.space == "reader":
+            return subspace.read_emotions(self.uses, self.model, words, self.method)
+        training = subspace.training_set(self.uses, words, replace(self.method, layers=self.space.layer))
+        ((spaces, _),) = subspace.projections(self.uses, self.model, words, [training], workers)
         return next(space for space in spaces if space.describe() == self.space.describe())
 
 
 def fit_clustering(uses: Uses, model: str, words: Sequence[Word], method: Method, workers: Workers) -> FittedClustering:
     """Sweep the layers over the dev targets among `words`, and fit all of `words` at the best."""
-    return fit_samples(uses, model, [words], method, workers)[0]
+    if method.space == "raw":
+        return fit_samples(uses, model, [words], method, workers)[0]
+    if method.space == "reader":
+        return _choose(uses, model, [words], method, workers, *subspace.reader_spaces(uses, model, words, method))[0]
+    return fit_subspaces(uses, model, words, [subspace.training_set(uses, words, method)], workers)[0]
 
 
 def fit_samples(
     uses: Uses, model: str, samples: Sequence[Sequence[Word]], method: Method, workers: Workers
 ) -> list[FittedClustering]:
-    """Fit a clustering to each sample of the words' uses, such as each fold's, in one pass over the layers.
+    """Cluster the raw vectors of each sample of the words' uses, such as each fold's, in one pass over the layers."""
+    spaces = [Stored(uses, model, layer, method.view) for layer in sorted(set(uses.layers(model, method.layers)))]
+    return _choose(uses, model, samples, method, workers, spaces)
 
-    A subspace is learnt from its sample, so only the raw vectors serve more than one.
-    """
-    layers = sorted(set(uses.layers(model, method.layers)))
+
+def fit_subspaces(
+    uses: Uses, model: str, words: Sequence[Word], trainings: Sequence[subspace.TrainingSet], workers: Workers
+) -> list[FittedClustering]:
+    """Cluster in the subspace of each training set, in one pass over the layers."""
+    pairs = zip(trainings, subspace.projections(uses, model, words, trainings, workers), strict=True)
+    return [_choose(uses, model, [words], training.method, workers, *candidates)[0] for training, candidates in pairs]
+
+
+def _choose(
+    uses: Uses,
+    model: str,
+    samples: Sequence[Sequence[Word]],
+    method: Method,
+    workers: Workers,
+    spaces: Sequence[Space],
+    controls: Sequence[Space] = (),
+) -> list[FittedClustering]:
+    """For each sample, fit its words in the best of `spaces`, which come by layer, and in the best of `controls`."""
     devs = [[word for word in in_split(words, "dev") if word.role == "target"] for words in samples]
-    spaces: Sequence[Space] = [Stored(uses, model, layer, method.view) for layer in layers]
-    controls: Sequence[Space] = []
-    if method.space != "raw":
-        (words,) = samples
-        spaces, controls = subspace.projections(uses, model, layers, words, method, workers)
     swept = workers.map(f"Sweeping {model}", _try, [(space, devs, method.seed) for space in (*spaces, *controls)])
 
     def fit_all(trial: Trial, words: Sequence[Word]) -> dict[str, Fit]:

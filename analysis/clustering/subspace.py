@@ -5,7 +5,7 @@ finds the same directions as a shrinkage LDA, and also takes soft targets such a
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -16,11 +16,11 @@ from analysis.clustering.mixture import FLOOR
 from analysis.clustering.spaces import Method, Projected, Stored, each_word
 from analysis.clustering.words import Word, in_split, load_words, per_word, require_targets, rows_of, sentences_with
 from analysis.lexicon_scores import LexiconUses
-from analysis.linear import iterated_ridges
+from analysis.linear import LinearMap, iterated_ridges
 from analysis.readers import reader_for
 from analysis.workers import Workers
 from emostore.errors import InputError, StoreError, TooLittleDataError
-from emostore.uses import Uses, uses_of
+from emostore.uses import Uses, View, uses_of
 
 _FOLDS = 4
 _MAX_DIRECTIONS = 3
@@ -33,16 +33,19 @@ _FLOOR = {"supervised": 0.3, "lexicon": FLOOR, "reader": 0.3}
 _SHARPNESS = 5.0
 _READER_SPREAD = 0.25  # about how far a word's probabilities spread in each direction
 
+Candidates = tuple[Sequence[Projected], Sequence[Projected]]
+"""The spaces to try, and those of the bag-of-words control."""
+
 
 @dataclass(frozen=True)
 class TrainingSet:
-    """What the directions are learnt from: `targets` has a row for each use of `words`.
+    """What a `method`'s directions are learnt from: `targets` has a row for each use of `words` in `uses`.
 
     Each of `masks` picks the rows of one fit. `fit_of` names the fit that projects a word; by default it is the first.
     """
 
+    method: Method
     uses: Uses
-    model: str
     words: list[Word]
     targets: np.ndarray
     masks: np.ndarray
@@ -55,35 +58,39 @@ class TrainingSet:
 
 
 def projections(
-    uses: Uses, model: str, layers: Sequence[int], words: Sequence[Word], method: Method, workers: Workers
-) -> tuple[list[Projected], list[Projected]]:
-    """Return the spaces to try, one to three directions for each layer, and those of the bag-of-words control.
+    uses: Uses, model: str, words: Sequence[Word], trainings: Sequence[TrainingSet], workers: Workers
+) -> list[Candidates]:
+    """Return each training set's spaces, with one to three directions for each layer, from one pass over the store.
 
-    No word is projected by a fit that saw its sentences' labels. A layer stands for the stored layers within a sixth
-    of the model's depth: averaging their estimates is steadier than any one layer.
+    Their methods must agree in view and layers. No word is projected by a fit that saw its sentences' labels. A layer
+    stands for the stored layers within a sixth of the model's depth: their mean estimate is steadier than any one.
     """
-    if method.space == "reader":
-        return _reader_spaces(uses, model, words, method)
-    training, stored = training_set(uses, model, words, method), uses.layers(model)
-    reach = (stored[-1] + 1) // 6
+    view, stored = trainings[0].method.view, uses.layers(model)
+    layers, reach = sorted(set(uses.layers(model, trainings[0].method.layers))), (stored[-1] + 1) // 6
     near = {layer: [other for other in stored if abs(other - layer) <= reach] for layer in layers}
-    needed = {(layer, method.view) for each in near.values() for layer in each}
-    if 0 in stored and 0 in training.uses.layers(training.model):
+    needed = {(layer, view) for each in near.values() for layer in each}
+    if 0 in stored and all(0 in each.uses.layers(_same_model(each.uses, uses, model)) for each in trainings):
         needed.add((0, "sentence"))
     else:
         workers.progress.note(
             f"Layer 0 of {model} is not stored, so there is no bag-of-words control. `pooled` names the layers used."
         )
-    calls = [(Stored(uses, model, *each), words, training, _SHRINKAGE[method.space]) for each in sorted(needed)]
+    calls = [(Stored(uses, model, *each), words, trainings) for each in sorted(needed)]
     estimates = dict(zip(sorted(needed), workers.map(f"Learning directions of {model}", _estimate, calls), strict=True))
 
-    def spaces(layer: int, pooled: list[int], view: str) -> list[Projected]:
-        mean = np.asarray(np.mean([estimates[each, view] for each in pooled], 0, np.float64))  # type: ignore[index]
-        scores = scipy.special.softmax(_SHARPNESS * mean, axis=1) if method.space == "supervised" else mean
-        return _leading_directions(scores, words, layer, pooled, _FLOOR[method.space])
+    def spaces(number: int, layer: int, pooled: list[int], view: View) -> list[Projected]:
+        name = trainings[number].method.space
+        mean = np.stack([estimates[each, view][number] for each in pooled]).mean(axis=0)
+        scores = scipy.special.softmax(_SHARPNESS * mean, axis=1) if name == "supervised" else mean
+        return _leading_directions(scores, words, layer, pooled, _FLOOR[name])
 
-    candidates = [space for layer in layers for space in spaces(layer, near[layer], method.view)]
-    return candidates, spaces(0, [0], "sentence") if (0, "sentence") in needed else []
+    return [
+        (
+            [space for layer in layers for space in spaces(number, layer, near[layer], view)],
+            spaces(number, 0, [0], "sentence") if (0, "sentence") in needed else [],
+        )
+        for number in range(len(trainings))
+    ]
 
 
 def read_emotions(uses: Uses, model: str, words: Sequence[Word], method: Method) -> Projected:
@@ -106,17 +113,15 @@ def read_emotions(uses: Uses, model: str, words: Sequence[Word], method: Method)
     return Projected(layers[len(layers) // 2], layers, rows, points, _FLOOR["reader"])
 
 
-def _reader_spaces(
-    uses: Uses, model: str, words: Sequence[Word], method: Method
-) -> tuple[list[Projected], list[Projected]]:
+def reader_spaces(uses: Uses, model: str, words: Sequence[Word], method: Method) -> Candidates:
     """Return the reader's space, and its control: a bag of words that is taught to give the same points."""
     space = read_emotions(uses, model, words, method)
     if 0 not in uses.layers(model):
         return [space], []
     sources = _thinned(words)
     targets = space.read(rows_of(sources))
-    training = TrainingSet(uses, model, sources, targets, np.ones((1, len(targets)), bool), {})
-    points = _estimate(Stored(uses, model, 0, "sentence"), words, training, _SHRINKAGE["reader"])
+    training = TrainingSet(method, uses, sources, targets, np.ones((1, len(targets)), bool), {})
+    (points,) = _estimate(Stored(uses, model, 0, "sentence"), words, [training])
     order = np.argsort(rows_of(words))
     return [space], [Projected(0, [0], space.rows, points[order], space.floor)]
 
@@ -137,23 +142,34 @@ def _leading_directions(
     return spaces
 
 
-def _estimate(space: Stored, words: Sequence[Word], training: TrainingSet, shrinkage: float) -> np.ndarray:
-    """Return (uses, emotions): each use's estimated targets."""
-    source = replace(space, uses=training.uses, model=training.model)
-    if training.uses is space.uses:
-        source = space = space.holding(words)
-    vectors = source.read(rows_of(training.words))
-    mean = np.zeros(vectors.shape[1], np.float32)
+def _estimate(space: Stored, words: Sequence[Word], trainings: Sequence[TrainingSet]) -> list[np.ndarray]:
+    """Return (uses, emotions) for each training set: each use's estimated targets."""
+    space = space.holding(words)
+    fits = [_learn(space, training) for training in trainings]
+    by_word = [
+        [own[training.fit_of.get(word.name, 0)](vectors) for training, own in zip(trainings, fits, strict=True)]
+        for word, vectors in zip(words, each_word(space, words), strict=True)
+    ]
+    return [np.concatenate(each) for each in zip(*by_word, strict=True)]
+
+
+def _learn(space: Stored, training: TrainingSet) -> list[LinearMap]:
+    """Return a fit for each mask: a ridge regression on standardised vectors, less their word's mean."""
+    if training.method.subspace_from is not None:
+        space = Stored(training.uses, _same_model(training.uses, space.uses, space.model), space.layer, space.view)
+    vectors = space.read(rows_of(training.words))
+    mean = np.zeros(vectors.shape[1])
     for own in per_word(vectors, training.words):
         own -= (centre := own.mean(axis=0))
         mean += centre * (len(own) / len(vectors))
     scale = np.sqrt(np.einsum("ij,ij->j", vectors, vectors) / len(vectors))
     scale[scale == 0] = 1
     vectors /= scale
-    weights = iterated_ridges(vectors, training.centred_targets, training.masks, shrinkage) / scale[:, None]
-    priors = training.masks @ training.targets / training.masks.sum(axis=1, keepdims=True)
-    fits = zip((training.fit_of.get(word.name, 0) for word in words), each_word(space, words), strict=True)
-    return np.concatenate([(own - mean) @ weights[fit] + priors[fit] for fit, own in fits])
+    found = iterated_ridges(vectors, training.centred_targets, training.masks, _SHRINKAGE[training.method.space])
+    return [
+        LinearMap(weights, training.targets[mask].mean(axis=0) - mean @ weights)
+        for weights, mask in zip(found / scale[:, None], training.masks, strict=True)
+    ]
 
 
 def _centred(targets: np.ndarray, words: Sequence[Word], mask: np.ndarray) -> np.ndarray:
@@ -163,12 +179,13 @@ def _centred(targets: np.ndarray, words: Sequence[Word], mask: np.ndarray) -> np
     return (targets - (sums / np.bincount(word, mask).clip(1)[:, None])[word]) * mask[:, None]
 
 
-def training_set(uses: Uses, model: str, words: Sequence[Word], method: Method) -> TrainingSet:
+def training_set(uses: Uses, words: Sequence[Word], method: Method) -> TrainingSet:
     """Choose the uses to learn from. With the store's own labels, every dev word belongs to a fold that is held out."""
     supervised, folds = method.space == "supervised", []
     sources = [word for word in words if word.role == "target"]
     if method.subspace_from is not None:
-        uses, model, sources = _other_store(uses, model, words, uses_of(method.subspace_from))
+        other = uses_of(method.subspace_from)
+        uses, sources = other, _other_words(uses, words, other)
     elif supervised:
         if len(sources := in_split(sources, "dev")) < 2:
             raise TooLittleDataError("--space supervised needs two dev words, so four or more words with two emotions.")
@@ -189,7 +206,7 @@ def training_set(uses: Uses, model: str, words: Sequence[Word], method: Method) 
     else:
         targets = _lexicon_scores(uses, sources)
     fit_of = {word.name: number for number, fold in enumerate(folds, 1) for word in fold}
-    return TrainingSet(uses, model, sources, targets, masks, fit_of)
+    return TrainingSet(method, uses, sources, targets, masks, fit_of)
 
 
 def _lexicon_scores(uses: Uses, words: Sequence[Word]) -> np.ndarray:
@@ -211,17 +228,22 @@ def _lexicon_scores(uses: Uses, words: Sequence[Word]) -> np.ndarray:
     return leanings
 
 
-def _other_store(uses: Uses, model: str, words: Sequence[Word], other: Uses) -> tuple[Uses, str, list[Word]]:
-    """Return another store's target words, less any sentence that the two stores share."""
+def _same_model(other: Uses, uses: Uses, model: str) -> str:
+    """Return what another store calls one of our models."""
     fingerprint = uses.model(model).provenance.fingerprint
     same = [name for name in other.model_names() if other.model(name).provenance.fingerprint == fingerprint]
     if not same:
         raise StoreError(f"{other.name} has no vectors from the weights of {model}. Extract it there, or use --models.")
+    return same[0]
+
+
+def _other_words(uses: Uses, words: Sequence[Word], other: Uses) -> list[Word]:
+    """Return another store's target words, less any sentence that the two stores share."""
     targets = load_words(other)
     require_targets(other, targets, "--subspace-from")
     ours = uses.require_text("--subspace-from").iloc[np.concatenate([word.sentences for word in words])]
     shared = other.sentences["text_id"][other.require_text("--subspace-from").isin(ours)]
-    return other, same[0], _without(targets, shared.to_numpy())
+    return _without(targets, shared.to_numpy())
 
 
 def _thinned(words: Sequence[Word]) -> list[Word]:

@@ -2,6 +2,7 @@
 
 import os
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 from analysis.report import folder
@@ -53,7 +54,9 @@ def report(
     if not text and uses.marks_spans and uses.has_text:
         uses = _without_running_text(uses, progress)
     options = Options(words, text, models, layers, reader, min_count, min_share, max_count, seed, jobs, scheduler)
-    with second_process() if _repays_a_process(uses, options) else nullcontext(on_demand) as later:
+    if is_shared := _repays_a_process(uses, options):
+        options = replace(options, jobs=cores(jobs) // 2)  # for each of the two
+    with second_process() if is_shared else nullcontext(on_demand) as later:
         contents = analyse(uses, options, progress, later)
         for part, reason in contents.left_out.items():
             progress.note(f"Left out of the report: {part}. {reason}")
@@ -70,7 +73,7 @@ def write_report(root: Path, contents: Contents, progress: Progress) -> list[str
     for table in (table for section in contents.sections for table in section.tables):
         files |= {f"tables/{table.name}.csv": table.csv, f"tables/{table.name}.tex": table.latex}
     shown = explorer(contents)
-    for section in contents.sections:
+    for section in reversed(contents.sections):  # a second process may still be drawing the clusters
         for drawing in section.drawings():
             files |= {f"figures/{drawing.name}.png": drawing.png, f"figures/{drawing.name}.pdf": drawing.pdf}
         progress.advance()
@@ -84,10 +87,10 @@ def write_report(root: Path, contents: Contents, progress: Progress) -> list[str
 
 
 def _repays_a_process(uses: Uses, options: Options) -> bool:
-    """Whether a second process saves more than the two seconds that it takes to start. It must find the store too."""
+    """Whether a second process has work worth the two seconds that it takes to start, and can open the store."""
     values = sum(len(uses) * len(model.layers) * model.dim for model in map(uses.model, uses.model_names()))
     is_local = "://" not in uses.name and not options.scheduler
-    return is_local and cores(options.jobs) > 1 and values >= _VALUES_FOR_A_PROCESS
+    return is_local and bool(uses.emotions) and cores(options.jobs) > 1 and values >= _VALUES_FOR_A_PROCESS
 
 
 def _without_running_text(uses: Uses, progress: Progress) -> Uses:

@@ -12,8 +12,9 @@ from analysis.abic import count_emotions, require_singles
 from analysis.bias import measure_bias
 from analysis.classify import classify
 from analysis.cluster import group_words, score_clusters
-from analysis.clustering.fitted import fit_models
+from analysis.clustering.fitted import fit_clustering, fit_models, fit_subspaces
 from analysis.clustering.spaces import SPACES, Method
+from analysis.clustering.subspace import TrainingSet, training_set
 from analysis.clustering.words import ROLES, Word, in_split, largest, load_words, named, note_sampling, require_targets
 from analysis.compare import compare, suggested
 from analysis.lexicon import modify_lexicon, original_entries
@@ -61,11 +62,9 @@ class Contents(Progress):
     `words` are ranked for showing, and `left_out` has the reason for each part that could not run.
     """
 
-    def __init__(self, uses: Uses, options: Options, steps: Progress, later: Later = on_demand) -> None:
+    def __init__(self, uses: Uses, options: Options, steps: Progress) -> None:
         self.uses, self.options = uses, options
         self.start, self.advance = steps.start, steps.advance  # type: ignore[method-assign]
-        # A user who has loaded matplotlib may have chosen fonts, which another process would lack.
-        self._drawing = on_demand if "matplotlib" in sys.modules else later
         self.name = re.split(r"[/\\]", uses.name.rstrip("/\\"))[-1]
         self.models = uses.model_names(options.models)
         self.readers: dict[str, Reader] = {}
@@ -93,16 +92,19 @@ class Contents(Progress):
             self.left_out[part] = reason.message
             return None
 
-    def add(self, name: str, result: Result | None, **keywords: Any) -> None:
-        """Add a section and have it drawn, unless its analysis was left out."""
+    def add(self, name: str, result: Result | None, drawing: Later = on_demand, **keywords: Any) -> None:
+        """Add a section, unless its analysis was left out."""
         if result is not None:
-            drawings = self._drawing(draw, name, result, self.options.words)
+            drawings = drawing(draw, name, result, self.options.words)
             self.sections.append(Section(name, result, keywords, drawings, self.options.text))
 
 
 def analyse(uses: Uses, options: Options, progress: Progress, later: Later = on_demand) -> Contents:
-    """Score the clusters where words have several labelled emotions, and profile and compare words where they can."""
-    contents = Contents(uses, options, progress, later)
+    """Score the clusters where words have several labelled emotions, and profile and compare words where they can.
+
+    `later` gets about half of the work: `ANALYSES`, and then the clusters' figures.
+    """
+    contents = Contents(uses, options, progress)
     others = later(_run_others, uses, options, ANALYSES, progress if later is on_demand else SILENT)
     for model in contents.models:
         uses.layers(model, options.layers)
@@ -128,7 +130,7 @@ def analyse(uses: Uses, options: Options, progress: Progress, later: Later = on_
         _add_profiles(contents)
     with working(options.jobs, options.scheduler, contents) as workers:
         if targets:
-            _add_scores(contents, targets, words, workers)
+            _add_scores(contents, targets, words, workers, later)
         else:
             _add_groups(contents, words, workers)
     progress.start("Running the other analyses")
@@ -165,15 +167,20 @@ def _readers(uses: Uses, models: Sequence[str], path: str | None) -> dict[str, R
     return readers
 
 
-def _add_scores(contents: Contents, targets: list[Word], words: list[Word], workers: Workers) -> None:
+def _add_scores(contents: Contents, targets: list[Word], words: list[Word], workers: Workers, later: Later) -> None:
     """Fit each method once. Bias, ABIC and the modified lexicon all read the paper's method from that fit."""
-    uses, options, models = contents.uses, contents.options, contents.models
+    uses, options = contents.uses, contents.options
     paper = Method(layers=options.layers, seed=options.seed)
-    raw = fit_models(uses, models, targets, paper, workers)
-    first = len(contents.sections)
-
-    def has_lexicon() -> bool:
-        return bool(uses.require_lexicon("It") and len(uses.require_text("It")))
+    raw = fit_models(uses, contents.models, targets, paper, workers)
+    trainings, fitted = _training_sets(contents, targets, paper), []
+    for each in raw:
+        fitted += [each, *(fit_subspaces(uses, each.model, targets, trainings, workers) if trainings else [])]
+        if reader := contents.readers.get(each.model):
+            method = Method("sentence", "reader", seed=options.seed, reader=reader)
+            fitted.append(fit_clustering(uses, each.model, targets, method, workers))
+    # A user who has loaded matplotlib may have chosen fonts, which another process would lack.
+    drawing = on_demand if "matplotlib" in sys.modules else later
+    contents.add("cluster", score_clusters(fitted, targets, workers), drawing)
 
     def bias() -> Result:
         require_targets(uses, targets, "Measuring bias", test=True)
@@ -189,18 +196,19 @@ def _add_scores(contents: Contents, targets: list[Word], words: list[Word], work
     if original is not None:
         contents.add("lexicon", modify_lexicon(raw, original, targets))
 
-    # The subspaces take longest, so they come last, and the sections above are drawn meanwhile.
-    fitted = list(raw)
+
+def _training_sets(contents: Contents, targets: list[Word], paper: Method) -> list[TrainingSet]:
+    """Return what the sentence view's lexicon and supervised subspaces learn from, as far as the store has it."""
+    uses, trainings = contents.uses, []
+
+    def has_lexicon() -> bool:
+        return bool(uses.require_lexicon("It") and len(uses.require_text("It")))
+
     for space in ("lexicon", "supervised"):
         part, method = f"the {SPACES[space][0]}", replace(paper, view="sentence", space=space)
         if space != "lexicon" or contents.attempt(part, has_lexicon, StoreError):
-            fitted += contents.attempt(part, partial(fit_models, uses, models, targets, method, workers)) or []
-    for model, reader in contents.readers.items():
-        method = Method("sentence", "reader", seed=options.seed, reader=reader)
-        fitted += fit_models(uses, [model], targets, method, workers)
-    fitted.sort(key=lambda each: models.index(each.model))
-    contents.add("cluster", score_clusters(fitted, targets, workers))
-    contents.sections.insert(first, contents.sections.pop())
+            trainings.append(contents.attempt(part, partial(training_set, uses, targets, method)))
+    return [each for each in trainings if each]
 
 
 def _add_groups(contents: Contents, words: list[Word], workers: Workers) -> None:

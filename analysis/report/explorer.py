@@ -6,6 +6,7 @@ A facet sorts a word's uses into named values, such as their label or their grou
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from analysis.clustering.plots import MAX_POINTS, principal, thinned
 from analysis.clustering.spaces import SPACES, Space, Stored, each_word
 from analysis.clustering.words import Word, per_word, rows_of
 from analysis.figures import GROUP_COLOURS, emotion_shapes
+from analysis.readers import Reader
 from analysis.report.contents import Contents
 from analysis.wording import counted, short_names
 from emostore.colours import emotion_colours
@@ -63,25 +65,19 @@ def explorer(contents: Contents, room: int = MAX_BYTES) -> Explorer | None:
     if isinstance(result, Clustering):
         rates = result.words.set_index(["model", "space", "word"])[["match_rate", "majority", "chance"]]
         scores = dict(zip(rates.index, rates.to_numpy().tolist(), strict=True))
-    with threadpool_limits(1):
+    with threadpool_limits(1):  # the same sums, and so the same page, on any number of cores
         for fit in fits:
             methods.append({"model": names[fit.model], "name": SPACES[fit.method.space][0], "axes": _axes(fit.space)})
             for entry, word, points in zip(entries, words, _points(fit, words), strict=True):
                 entry["methods"].append(None if points is None else points | _clusters(fit, word, scores))
-
-    readers, shown = {}, uses.take(uses.occurrences.index.isin(rows_of(words)))
-    for model, reader in contents.readers.items():
-        readers[names[model]] = _emotion_facet(reader.classes)
-        for view in _VIEWS:
-            read = reader.read(shown, view=view)  # type: ignore[arg-type]
-            read = (read[["valence", "arousal"]] * 100).round().assign(codes=read["emotion"].map(reader.classes.index))
-            for entry, own in zip(entries, per_word(read.loc[rows_of(words)].to_numpy(int), words), strict=True):
-                entry["read"].setdefault(names[model], {})[view] = dict(zip(read, own.T.tolist(), strict=True))
+        for (model, reader), view in product(contents.readers.items(), _VIEWS):
+            for entry, readings in zip(entries, _readings(uses, words, reader, view), strict=True):
+                entry["read"].setdefault(names[model], {})[view] = readings
 
     data = {
         "opening": opening,
         "facets": facets,
-        "readers": readers,
+        "readers": {names[model]: _emotion_facet(reader.classes) for model, reader in contents.readers.items()},
         "clusterColours": _colours(int(result.assignments["cluster"].max()) + 1),
         "methods": methods,
         "words": sorted(entries, key=lambda entry: entry["name"]),
@@ -196,6 +192,13 @@ def _points(fit: FittedClustering, words: Sequence[Word]) -> Iterator[dict[str, 
         extent = np.ptp(points, axis=0)
         scaled = np.divide(points - points.min(axis=0), extent, out=np.full(points.shape, 0.5), where=extent > 0)
         yield dict(zip("xy", (scaled * _GRID).round().astype(int).T.tolist(), strict=True))
+
+
+def _readings(uses: Uses, words: Sequence[Word], reader: Reader, view: Any) -> list[dict[str, list[int]]]:
+    """Return each word's valences and arousals, in hundredths, and the codes of its emotions."""
+    read = reader.read(uses.take(uses.occurrences.index.isin(rows := rows_of(words))), view=view).loc[rows]
+    read = (read[["valence", "arousal"]] * 100).round().assign(codes=read["emotion"].map(reader.classes.index))
+    return [dict(zip(read, own.T.tolist(), strict=True)) for own in per_word(read.to_numpy(int), words)]
 
 
 def _clusters(fit: FittedClustering, word: Word, scores: dict[tuple, list]) -> dict[str, Any]:

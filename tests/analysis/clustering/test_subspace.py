@@ -22,6 +22,11 @@ def distracted(tmp_path_factory):
     return generated_store(tmp_path_factory.mktemp("s") / "s", generated_study(20), signal=5, distraction=12)
 
 
+def spaces_of(store, words, method):
+    training = subspace.training_set(uses := store.select(), words, method)
+    return subspace.projections(uses, "planted", words, [training], Workers(1, SILENT))[0][0]
+
+
 def held_out_rate(store, **method):
     return cluster(store, **method).best.set_index("split").loc["test"]
 
@@ -44,10 +49,7 @@ def test_noise_stays_at_chance_on_dev_words_too(tmp_path):
 def test_labels_that_must_not_be_used_change_nothing(distracted, space, scrambled):
     words = load_words(distracted.select())
     changed = [replace(w, labels=w.labels[::-1]) if w.split in scrambled else w for w in words]
-    one, other = (
-        subspace.projections(distracted.select(), "planted", [2], each, Method(space=space), Workers(1, SILENT))[0][0]
-        for each in (words, changed)
-    )
+    one, other = (spaces_of(distracted, each, Method(space=space, layers=2))[0] for each in (words, changed))
     np.testing.assert_array_equal(one.points, other.points)
 
 
@@ -55,9 +57,7 @@ def test_no_sentence_of_a_test_word_is_learnt_from(distracted):
     words = load_words(distracted.select())
     dev, test = in_split(words, "dev")[0], in_split(words, "test")[0]
     sharing = replace(test, texts=np.concatenate([dev.texts[:10], test.texts[10:]]))
-    training = subspace.training_set(
-        distracted.select(), "planted", [sharing if w is test else w for w in words], SUPERVISED
-    )
+    training = subspace.training_set(distracted.select(), [sharing if w is test else w for w in words], SUPERVISED)
     assert training.words[0].texts.tolist() == dev.texts[10:].tolist()
 
 
@@ -73,7 +73,7 @@ def test_a_subspace_carries_over_from_another_store(distracted, planted, tmp_pat
 def test_nor_is_a_sentence_of_a_test_word_that_was_not_sampled(sample_study, tmp_path):
     store = generated_store(tmp_path / "s", sample_study)
     words, mentions = load_words(store.select(), max_count=15), store.table("mentions")
-    training = subspace.training_set(store.select(), "planted", words, SUPERVISED)
+    training = subspace.training_set(store.select(), words, SUPERVISED)
     of_test_words = mentions["sentence"][mentions["word"].isin([word.name for word in in_split(words, "test")])]
     assert not any(np.isin(word.sentences, of_test_words).any() for word in training.words)
 
@@ -81,10 +81,7 @@ def test_nor_is_a_sentence_of_a_test_word_that_was_not_sampled(sample_study, tmp
 def test_a_layer_means_the_same_whichever_others_are_tried(tmp_path):
     store = generated_store(tmp_path / "s", layers=7)
     words = load_words(store.select())
-    alone, among = (
-        subspace.projections(store.select(), "planted", layers, words, SUPERVISED, Workers(1, SILENT))[0][-1]
-        for layers in ([5], [1, 4, 5])
-    )
+    alone, among = (spaces_of(store, words, replace(SUPERVISED, layers=layers))[-1] for layers in ([5], [1, 4, 5]))
     np.testing.assert_array_equal(alone.points, among.points)
 
 
@@ -92,9 +89,7 @@ def test_a_dev_word_with_one_emotion_is_cross_fitted_too(distracted):
     words = load_words(distracted.select(), ("target", "single"))
     target, single = (next(w for w in in_split(words, "dev") if w.role == role) for role in ("target", "single"))
     sharing = replace(single, texts=np.concatenate([target.texts[:10], single.texts[10:]]))
-    training = subspace.training_set(
-        distracted.select(), "planted", [sharing if w is single else w for w in words], SUPERVISED
-    )
+    training = subspace.training_set(distracted.select(), [sharing if w is single else w for w in words], SUPERVISED)
     is_shared = np.isin(np.concatenate([word.texts for word in training.words]), sharing.texts)
     assert is_shared.sum() == 10 and not training.masks[training.fit_of[single.name]][is_shared].any()
 

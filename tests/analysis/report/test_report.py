@@ -58,9 +58,10 @@ def test_tables_hold_what_the_analysis_gives_and_say_what_it_was_given(awkward):
         ("sentence", "lexicon"),
         ("sentence", "supervised"),
     }
-    direct = cluster(awkward.store, view="sentence", space="supervised", jobs=1).best
-    own = written[written["space"] == "supervised"].reset_index(drop=True)
-    pd.testing.assert_frame_equal(own[direct.columns], direct, check_dtype=False)
+    for space in ("lexicon", "supervised"):
+        direct = cluster(awkward.store, view="sentence", space=space, jobs=1).best
+        own = written[written["space"] == space].reset_index(drop=True)
+        pd.testing.assert_frame_equal(own[direct.columns], direct, check_dtype=False)
     for path in awkward.folder.glob("tables/*.csv"):
         assert pd.read_csv(path)["given"].notna().all()
         assert "Given: " in path.with_suffix(".tex").read_text("utf-8")
@@ -75,8 +76,8 @@ def test_findings_tell_the_planted_model_from_the_noise(awkward):
 
 
 def test_each_model_is_swept_once_for_all_of_the_papers_analyses(planted, tmp_path, undrawn, monkeypatch):
-    swept, fit = [], fitted.fit_clustering
-    monkeypatch.setattr(fitted, "fit_clustering", lambda *given: swept.append(given[3].space) or fit(*given))
+    swept, fit = [], fitted._choose
+    monkeypatch.setattr(fitted, "_choose", lambda *given: swept.append(given[3].space) or fit(*given))
     monkeypatch.setattr(contents, "ANALYSES", {})
     page = report(planted, tmp_path / "out", models="strong", jobs=1)
     assert swept == ["raw", "lexicon", "supervised"]
@@ -144,7 +145,7 @@ def test_a_second_process_gives_the_same_files_and_notes(small_store, tmp_path):
         "import sys, emostore, analysis.report.build as build\n"
         "build._VALUES_FOR_A_PROCESS = 0\n"
         "emostore.report(sys.argv[1], sys.argv[2], jobs=2)\n"
-        "print('matplotlib' in sys.modules or 'sklearn' in sys.modules)\n"
+        "print('sklearn' in sys.modules)\n"  # which only the classifiers and t-SNE load
     )
     command = [sys.executable, script, store.location, tmp_path / "two"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as apart:
