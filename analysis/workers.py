@@ -1,19 +1,16 @@
 """Spread an analysis's independent calls over this machine's cores, or over Dask."""
 
-import gc
 import os
-import signal
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache, partial
 from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
 from emostore import distributed
-from emostore.errors import EmostoreError, InputError
+from emostore.errors import InputError
 from emostore.progress import Progress
 
 T = TypeVar("T")
@@ -62,37 +59,6 @@ def cores(jobs: int | None) -> int:
     if jobs < 1:
         raise InputError(f"--jobs must be at least 1, not {jobs}.")
     return jobs
-
-
-Later = Callable[..., Callable[[], Any]]
-"""Takes a function and its arguments, and returns a function that waits for the result."""
-
-
-def on_demand(function: Callable[..., T], *arguments: Any) -> Callable[[], T]:
-    """A `Later` that makes the call in this process, when its result is first wanted."""
-    return cache(partial(function, *arguments))
-
-
-@contextmanager
-def second_process() -> Iterator[Later]:
-    """Yield a `Later` that makes its calls in turn in another process, since threads cannot run Python side by side.
-
-    loky, unlike multiprocessing, does not run the user's script again in that process.
-    """
-    from loky import BrokenProcessPool, ProcessPoolExecutor
-
-    pool = ProcessPoolExecutor(1, initializer=_prepare_process, env={"OPENBLAS_NUM_THREADS": "1"})
-    try:
-        yield lambda function, *arguments: pool.submit(function, *arguments).result
-    except BrokenProcessPool:
-        raise EmostoreError("A second process died, probably for lack of memory. --jobs 1 needs none.") from None
-    finally:
-        pool.shutdown(kill_workers=True)
-
-
-def _prepare_process() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the first process, which ends this one
-    gc.set_threshold(100_000)
 
 
 def _single_threaded(function: Callable[..., T], *arguments: Any) -> T:

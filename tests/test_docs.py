@@ -9,7 +9,9 @@ import subprocess
 import sys
 import types
 from pathlib import Path
+from unittest import mock
 
+import numpy as np
 import pytest
 
 import emostore
@@ -32,8 +34,22 @@ def commands(code):
 
 @pytest.fixture(scope="module")
 def store(sample_study, tmp_path_factory):
-    path = tmp_path_factory.mktemp("docs") / "store.zarr"
-    return emostore.extract(sample_study, path, "distilbert/distilroberta-base", all_sentences=True).location
+    """The sample's store. Several pages extract it again, so the model's answer to each input is remembered."""
+    from emostore.extraction.encoder import Encoder
+
+    embed, answers = Encoder.embed, {}
+
+    def remembered(self, texts, spans, *, storage="float16", **options):
+        key = repr([self.source.name, self.precision, self.layers, storage, list(texts), np.asarray(spans).tolist()])
+        if key not in answers:
+            answers[key] = embed(self, texts, spans, storage=storage, **options)
+        return answers[key].copy()
+
+    with mock.patch.object(Encoder, "embed", remembered):
+        path = tmp_path_factory.mktemp("docs") / "store.zarr"
+        for all_sentences in (False, True):
+            emostore.extract(sample_study, path, "distilbert/distilroberta-base", all_sentences=all_sentences).close()
+        yield path
 
 
 @pytest.mark.parametrize(

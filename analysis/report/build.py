@@ -5,15 +5,16 @@ from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
+from analysis.later import on_demand, second_process
 from analysis.report import folder
 from analysis.report.contents import Contents, Options, analyse
 from analysis.report.explorer import explorer
 from analysis.report.page import page, terms_of_use
-from analysis.workers import cores, on_demand, second_process
+from analysis.workers import cores
 from emostore.commands import command
 from emostore.progress import SILENT, Progress
 from emostore.running_text import running_text
-from emostore.uses import Names, Numbers, Source, Uses, uses_of
+from emostore.uses import Names, Numbers, Source, Uses, several, uses_of
 
 _MAX_PAGE_BYTES = 14_000_000
 _VALUES_FOR_A_PROCESS = 50_000_000
@@ -53,6 +54,7 @@ def report(
     root = folder.checked_folder(out, uses)
     if not text and uses.marks_spans and uses.has_text:
         uses = _without_running_text(uses, progress)
+    words, models, layers = (None if each is None else several(each) for each in (words, models, layers))
     options = Options(words, text, models, layers, reader, min_count, min_share, max_count, seed, jobs, scheduler)
     if is_shared := _repays_a_process(uses, options):
         options = replace(options, jobs=cores(jobs) // 2)  # for each of the two

@@ -17,12 +17,13 @@ from analysis.clustering.spaces import SPACES, Method
 from analysis.clustering.subspace import TrainingSet, training_set
 from analysis.clustering.words import ROLES, Word, in_split, largest, load_words, named, note_sampling, require_targets
 from analysis.compare import compare, suggested
+from analysis.later import Later, on_demand
 from analysis.lexicon import modify_lexicon, original_entries
 from analysis.profile import profile
 from analysis.readers import Reader, load_reader, ready_reader_of
 from analysis.readers.reader import is_same_model
 from analysis.report.section import Section, draw
-from analysis.workers import Later, Workers, on_demand, working
+from analysis.workers import Workers, working
 from emostore.errors import DamagedStoreError, EmostoreError, InputError, NotFoundError, StoreError, TooLittleDataError
 from emostore.progress import SILENT, Progress
 from emostore.results import Result
