@@ -4,6 +4,7 @@ The process is a plain child: multiprocessing would run the user's script again 
 """
 
 import gc
+import importlib
 import os
 import pickle
 import subprocess
@@ -28,16 +29,24 @@ def on_demand(function: Callable[..., Any], *arguments: Any) -> Callable[[], Any
 
 
 @contextmanager
-def second_process() -> Iterator[Later]:
-    """Yield a `Later` that makes its calls in turn in another process, which ends with the block."""
+def second_process(module: str) -> Iterator[Later]:
+    """Yield a `Later` that makes its calls in turn in another process, which loads `module` and ends with the block.
+
+    A call that has not begun there when its result is wanted is made here.
+    """
     ours, theirs = Pipe()
-    command = [sys.executable, "-P", "-m", __name__, str(theirs.fileno())]
+    command = [sys.executable, "-P", "-m", __name__, str(theirs.fileno()), module]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
     with theirs:  # in a session of its own, Ctrl-C does not reach it
         process = subprocess.Popen(command, env=environment, pass_fds=[theirs.fileno()], start_new_session=True)
     with ours, process, ThreadPoolExecutor(1) as courier:
+
+        def later(function: Callable[..., Any], *arguments: Any) -> Callable[[], Any]:
+            future = courier.submit(_ask, ours, pickle.dumps((function, arguments)))
+            return cache(lambda: function(*arguments) if future.cancel() else future.result())
+
         try:
-            yield lambda *call: courier.submit(_ask, ours, pickle.dumps(call)).result
+            yield later
         finally:
             process.kill()
 
@@ -53,12 +62,13 @@ def _ask(connection: Connection, call: bytes) -> Any:
     return answer
 
 
-def _serve(connection: Connection) -> None:
+def _serve(connection: Connection, module: str) -> None:
     gc.set_threshold(100_000)  # the libraries that it is about to load make many objects, and no garbage
+    importlib.import_module(module)
     with suppress(EOFError, OSError):  # the first process is gone
         while call := connection.recv_bytes():
             try:
-                function, *arguments = pickle.loads(call)
+                function, arguments = pickle.loads(call)
                 answer = function(*arguments)
             except Exception as error:
                 error.add_note(traceback.format_exc())
@@ -67,4 +77,4 @@ def _serve(connection: Connection) -> None:
 
 
 if __name__ == "__main__":
-    _serve(Connection(int(sys.argv[1])))
+    _serve(Connection(int(sys.argv[1])), sys.argv[2])

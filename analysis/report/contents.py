@@ -63,9 +63,11 @@ class Contents(Progress):
     `words` are ranked for showing, and `left_out` has the reason for each part that could not run.
     """
 
-    def __init__(self, uses: Uses, options: Options, steps: Progress) -> None:
+    def __init__(self, uses: Uses, options: Options, steps: Progress, later: Later = on_demand) -> None:
         self.uses, self.options = uses, options
         self.start, self.advance = steps.start, steps.advance  # type: ignore[method-assign]
+        # A user who has loaded matplotlib may have chosen fonts, which another process would lack.
+        self._drawing = on_demand if "matplotlib" in sys.modules else later
         self.name = re.split(r"[/\\]", uses.name.rstrip("/\\"))[-1]
         self.models = uses.model_names(options.models)
         self.readers: dict[str, Reader] = {}
@@ -93,19 +95,19 @@ class Contents(Progress):
             self.left_out[part] = reason.message
             return None
 
-    def add(self, name: str, result: Result | None, drawing: Later = on_demand, **keywords: Any) -> None:
+    def add(self, name: str, result: Result | None, **keywords: Any) -> None:
         """Add a section, unless its analysis was left out."""
         if result is not None:
-            drawings = drawing(draw, name, result, self.options.words)
+            drawings = self._drawing(draw, name, result, self.options.words)
             self.sections.append(Section(name, result, keywords, drawings, self.options.text))
 
 
 def analyse(uses: Uses, options: Options, progress: Progress, later: Later = on_demand) -> Contents:
     """Score the clusters where words have several labelled emotions, and profile and compare words where they can.
 
-    `later` gets about half of the work: `ANALYSES`, and then the clusters' figures.
+    `later` gets `ANALYSES`, and then the figures.
     """
-    contents = Contents(uses, options, progress)
+    contents = Contents(uses, options, progress, later)
     others = later(_run_others, uses, options, ANALYSES, progress if later is on_demand else SILENT)
     for model in contents.models:
         uses.layers(model, options.layers)
@@ -131,7 +133,7 @@ def analyse(uses: Uses, options: Options, progress: Progress, later: Later = on_
         _add_profiles(contents)
     with working(options.jobs, options.scheduler, contents) as workers:
         if targets:
-            _add_scores(contents, targets, words, workers, later)
+            _add_scores(contents, targets, words, workers)
         else:
             _add_groups(contents, words, workers)
     progress.start("Running the other analyses")
@@ -168,7 +170,7 @@ def _readers(uses: Uses, models: Sequence[str], path: str | None) -> dict[str, R
     return readers
 
 
-def _add_scores(contents: Contents, targets: list[Word], words: list[Word], workers: Workers, later: Later) -> None:
+def _add_scores(contents: Contents, targets: list[Word], words: list[Word], workers: Workers) -> None:
     """Fit each method once. Bias, ABIC and the modified lexicon all read the paper's method from that fit."""
     uses, options = contents.uses, contents.options
     paper = Method(layers=options.layers, seed=options.seed)
@@ -179,9 +181,7 @@ def _add_scores(contents: Contents, targets: list[Word], words: list[Word], work
         if reader := contents.readers.get(each.model):
             method = Method("sentence", "reader", seed=options.seed, reader=reader)
             fitted.append(fit_clustering(uses, each.model, targets, method, workers))
-    # A user who has loaded matplotlib may have chosen fonts, which another process would lack.
-    drawing = on_demand if "matplotlib" in sys.modules else later
-    contents.add("cluster", score_clusters(fitted, targets, workers), drawing)
+    contents.add("cluster", score_clusters(fitted, targets, workers))
 
     def bias() -> Result:
         require_targets(uses, targets, "Measuring bias", test=True)

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from analysis.report.build import write_report
 from analysis.report.contents import Options, analyse
 from analysis.report.folder import PAGE, checked_folder
+from analysis.report.writing import write_report
 from emostore.commands import command
 from emostore.inputs.corpus import read_corpus
 from emostore.inputs.lexicon import read_lexicon

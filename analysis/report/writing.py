@@ -1,0 +1,31 @@
+"""Turn a report's contents into its files."""
+
+from pathlib import Path
+
+from analysis.report import folder
+from analysis.report.contents import Contents
+from analysis.report.explorer import explorer
+from analysis.report.page import page, terms_of_use
+from emostore.progress import Progress
+
+_MAX_PAGE_BYTES = 14_000_000
+
+
+def write_report(root: Path, contents: Contents, progress: Progress) -> list[str]:
+    """Write `report.html`, `tables/` and `figures/` in a checked folder, and return the report's terms of use."""
+    progress.start("Drawing figures", len(contents.sections))
+    files: dict[str, bytes] = {}
+    for table in (table for section in contents.sections for table in section.tables):
+        files |= {f"tables/{table.name}.csv": table.csv, f"tables/{table.name}.tex": table.latex}
+    shown = explorer(contents)
+    for section in reversed(contents.sections):  # a second process draws them from the first
+        for drawing in section.drawings():
+            files |= {f"figures/{drawing.name}.png": drawing.png, f"figures/{drawing.name}.pdf": drawing.pdf}
+        progress.advance()
+    progress.start("Writing the page")
+    html = page(contents, shown).encode()
+    if shown and len(html) > _MAX_PAGE_BYTES:
+        shown = explorer(contents, _MAX_PAGE_BYTES - len(page(contents, None).encode()))
+        html = page(contents, shown).encode()
+    folder.replace_report(root, files | {folder.PAGE: html})
+    return terms_of_use(contents, shown)
