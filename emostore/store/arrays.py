@@ -14,6 +14,7 @@ from emostore.store.files import Blob, Damage, Files
 from emostore.store.locations import is_remote
 from emostore.store.manifest import CHUNK_ROWS, SHARD_ROWS, ArraySpec, Manifest, checksum, describe
 
+Index = slice | np.ndarray
 _ROWS_IN_CACHE = 8 * CHUNK_ROWS  # so many stay in the processor's cache until they are checked and converted
 _WORTH_A_REQUEST = 1 << 22  # from a server, fewer unwanted bytes than this between two ranges are fetched with them
 
@@ -84,15 +85,13 @@ class Arrays(ABC):
 
         What comes from a server is also kept in the folder `downloads`, if given, and is not fetched again.
         """
-        order = np.argsort(rows, kind="stable")
-        starts, splits = np.unique(rows[order] // CHUNK_ROWS * CHUNK_ROWS, return_index=True)
-        places = dict(zip(starts.tolist(), np.split(order, splits[1:]), strict=False))  # by the first row of the chunk
-        for start, stop in self._runs(starts.tolist(), out.shape[1]):
+        wanted = _by_chunk(rows)
+        for start, stop in self._runs(list(wanted), out.shape[1]):
             run = group, position, start, stop
             chunks = self._downloaded(downloads, *run) if downloads and self.remote else self.chunks(*run)
             for first, chunk in zip(range(start, stop, CHUNK_ROWS), chunks, strict=True):
-                if first in places:
-                    _copy_rows(chunk, rows[places[first]] - first, out, places[first])
+                if first in wanted:
+                    _copy_rows(chunk, out, *wanted[first])
 
     @abstractmethod
     def metadata_faults(self) -> list[str]:
@@ -144,18 +143,33 @@ def _chunk_numbers(start: int, stop: int) -> range:
     return range(start // CHUNK_ROWS, math.ceil(stop / CHUNK_ROWS))
 
 
-def _copy_rows(chunk: np.ndarray, rows: np.ndarray, out: np.ndarray, places: np.ndarray) -> None:
+def _by_chunk(rows: np.ndarray) -> dict[int, tuple[Index, Index]]:
+    """Map the first row of each chunk that holds some of `rows` to those rows within it, and their places in `rows`."""
+    if not len(rows):
+        return {}
+    found: dict[int, tuple[Index, Index]] = {}
+    if (rows[1:] - rows[:-1] == 1).all():  # a word or a whole layer, for which slices do
+        start, stop = int(rows[0]), int(rows[-1]) + 1
+        for first in range(start - start % CHUNK_ROWS, stop, CHUNK_ROWS):
+            low, high = max(first, start), min(first + CHUNK_ROWS, stop)
+            found[first] = slice(low - first, high - first), slice(low - start, high - start)
+        return found
+    order = np.argsort(rows, kind="stable")
+    firsts, bounds = np.unique(rows[order] // CHUNK_ROWS * CHUNK_ROWS, return_index=True)
+    for first, places in zip(firsts.tolist(), np.split(order, bounds[1:]), strict=True):
+        is_run = (places[1:] - places[:-1] == 1).all()
+        found[first] = rows[places] - first, slice(places[0], places[-1] + 1) if is_run else places
+    return found
+
+
+def _copy_rows(chunk: np.ndarray, out: np.ndarray, rows: Index, places: Index) -> None:
     """Do `out[places] = chunk[rows]`, without temporary arrays where either is a slice."""
-    values = chunk[rows[0] : rows[-1] + 1] if _is_range(rows) else chunk[rows]
-    if _is_range(places):
-        _convert(values, out[places[0] : places[-1] + 1])
+    values = chunk[rows]
+    if isinstance(places, slice):
+        _convert(values, out[places])
     else:
         _convert(values, converted := np.empty(values.shape, out.dtype))
         out[places] = converted
-
-
-def _is_range(numbers: np.ndarray) -> bool:
-    return bool((numbers[1:] - numbers[:-1] == 1).all())
 
 
 def _convert(source: np.ndarray, out: np.ndarray) -> None:
