@@ -16,6 +16,7 @@ from scipy.linalg import cho_factor, cho_solve
 _BLOCK_ROWS = 4_096
 _CACHED_ROWS = 512
 _TOLERANCE = 1e-4
+_MAX_STEPS = 700  # enough for any 16,384 standardised columns; only NaN would go on
 _AXES, _SAMPLED_ROWS = 32, 1_000
 
 
@@ -170,7 +171,7 @@ def iterated_ridges(vectors: np.ndarray, targets: np.ndarray, masks: np.ndarray,
 
     right_side = ((np.hstack(list(targets)).T.astype(vectors.dtype) * shares) @ vectors).ravel()
     operator = partial(LinearOperator, (right_side.size, right_side.size), dtype=vectors.dtype)
-    solution, _ = cg(operator(left_side), right_side, M=operator(shortened), rtol=_TOLERANCE)
+    solution, _ = cg(operator(left_side), right_side, M=operator(shortened), rtol=_TOLERANCE, maxiter=_MAX_STEPS)
     return solution.reshape(fits, k, dim).transpose(0, 2, 1)
 
 
