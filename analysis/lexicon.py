@@ -17,7 +17,7 @@ from analysis.lexicon_scores import Ratings
 from analysis.wording import counted
 from analysis.workers import working
 from emostore.commands import command
-from emostore.errors import InputError
+from emostore.errors import InputError, unknown
 from emostore.inputs.lexicon import check_lexicon_output, write_lexicon
 from emostore.progress import SILENT, Progress
 from emostore.results import Finding, Result, table
@@ -83,6 +83,8 @@ def lexicon(
         reader: The reader for --space reader: a file that `teach` wrote. Default: the model's ready reader.
     """
     uses, method = uses_of(store), Method(view, space, layers, seed, subspace_from, reader)
+    if rating not in get_args(Rating):
+        raise unknown("rating", rating, get_args(Rating))
     if out is not None:
         out = check_lexicon_output(out, [uses, subspace_from, reader])
     targets = load_words(

@@ -37,6 +37,8 @@ class Method:
     reader: Reader | str | None = None
 
     def __post_init__(self) -> None:
+        if self.view not in ("word", "sentence", "both") or self.space not in SPACES:
+            raise InputError("--view is word, sentence or both, and --space is raw, lexicon, supervised or reader.")
         if self.subspace_from is not None and self.space not in ("lexicon", "supervised"):
             raise InputError("--subspace-from needs --space supervised or --space lexicon.")
         if self.reader and self.space != "reader":

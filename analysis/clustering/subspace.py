@@ -18,6 +18,7 @@ from analysis.clustering.words import Word, in_split, load_words, per_word, requ
 from analysis.lexicon_scores import LexiconUses
 from analysis.linear import LinearMap, iterated_ridges
 from analysis.readers import reader_for
+from analysis.readers.reader import is_same_model
 from analysis.workers import Workers
 from emostore.errors import InputError, StoreError, TooLittleDataError
 from emostore.uses import Uses, View, uses_of
@@ -69,7 +70,8 @@ def projections(
     layers, reach = sorted(set(uses.layers(model, trainings[0].method.layers))), (stored[-1] + 1) // 6
     near = {layer: [other for other in stored if abs(other - layer) <= reach] for layer in layers}
     needed = {(layer, view) for each in near.values() for layer in each}
-    if 0 in stored and all(0 in each.uses.layers(_same_model(each.uses, uses, model)) for each in trainings):
+    others = [each.uses for each in trainings if each.method.subspace_from is not None]
+    if 0 in stored and all(0 in other.layers(_same_model(other, uses, model)) for other in others):
         needed.add((0, "sentence"))
     else:
         workers.progress.note(
@@ -230,8 +232,7 @@ def _lexicon_scores(uses: Uses, words: Sequence[Word]) -> np.ndarray:
 
 def _same_model(other: Uses, uses: Uses, model: str) -> str:
     """Return what another store calls one of our models."""
-    fingerprint = uses.model(model).provenance.fingerprint
-    same = [name for name in other.model_names() if other.model(name).provenance.fingerprint == fingerprint]
+    same = [name for name in other.model_names() if is_same_model(other.model(name), uses.model(model))]
     if not same:
         raise StoreError(f"{other.name} has no vectors from the weights of {model}. Extract it there, or use --models.")
     return same[0]

@@ -32,7 +32,7 @@ def test_iterating_gives_scikit_learns_fits_without_an_intercept():
     targets, masks = rng.normal(size=(2, 1_200, 3)) + vectors[:, :3], rng.random((2, 1_200)) < 0.7
     for weights, own, mask in zip(iterated_ridges(vectors, targets, masks, 1.0), targets, masks, strict=True):
         wanted = Ridge(mask.sum(), fit_intercept=False).fit(vectors[mask], own[mask]).coef_.T
-        assert np.linalg.norm(weights - wanted) < 5e-3 * np.linalg.norm(wanted)
+        assert weights == pytest.approx(wanted, abs=1e-4)
     assert not iterated_ridges(vectors, 0 * targets, masks, 1.0).any()
 
 

@@ -118,3 +118,12 @@ def test_a_reader_finds_the_emotions_without_a_label(distracted, view):
     assert scored.best["match_rate"].min() > 0.95 and scored.best["bag_of_words"].max() < 0.65
     alone = cluster(distracted, k=2, words="mixed0", **method).assignments
     assert alone["cluster"].tolist() == scored.assignments.query("word == 'mixed0'")["cluster"].tolist()
+
+
+def test_the_control_does_not_depend_on_another_name_for_the_same_weights(tmp_path, monkeypatch):
+    generated_store(tmp_path / "s", models=["alias"], layers=3)
+    uses = generated_store(tmp_path / "s", models=["planted"], layers=3).select()
+    layers = uses.layers
+    monkeypatch.setattr(subspace, "is_same_model", lambda *_: True)
+    monkeypatch.setattr(uses, "layers", lambda model, given=None: layers(model, given)[model == "alias" :])
+    assert "bag_of_words" in cluster(uses, models="planted", space="supervised").best
