@@ -3,23 +3,26 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from itertools import filterfalse
 from statistics import fmean
 
-from emostore.inputs.cells import fold, quoted, to_flag, to_number
-from emostore.inputs.labels import RATER_COLUMNS
+from emostore.inputs.cells import MISSING, fold, quoted, to_flag, to_number
+from emostore.inputs.labels import DEFAULT_COLUMNS, EMOTIONS, RATER_COLUMNS
 from emostore.inputs.records import Labels, Span, Spans
 from emostore.inputs.rows import Rows
-from emostore.inputs.table import Table, places
+from emostore.inputs.table import Table, places, shown_columns
 from emostore.progress import Progress
 
 AGREEING_RATERS = 2
+LONGEST_SCALE = 10
+_ANSWER_COLUMNS = {*RATER_COLUMNS, *DEFAULT_COLUMNS, *EMOTIONS, "answer", "_annotator_id"}
+_TIME = re.compile(r"(1[5-9]|20)\d\d(s|-.*)?")  # a year, a decade or an ISO date
 
 
 def joined(tables: Sequence[Table], rows: Rows, progress: Progress) -> Rows:
     """Join the `rows` of `tables` that have one text, if they are spans or answers. Only accepted answers are kept.
 
-    Where a text has several raters, a label or a span counts if two of them give it, and numbers are averaged.
+    Where a text has several raters, a label or a span counts if two of them give it, and ratings are averaged. Rows
+    that differ in a kept column about the text, such as its year, are different texts with the same words.
     """
     has_raters = any(table.find(*RATER_COLUMNS) is not None for table in tables)
     if not (rows.are_spans or has_raters or any(map(_verdicts, tables))):
@@ -28,15 +31,18 @@ def joined(tables: Sequence[Table], rows: Rows, progress: Progress) -> Rows:
     verdicts = [verdict for table in tables for verdict in _verdicts(table) or ["accept"] * len(table)]
     is_yes_or_no = [flag for table in tables for flag in [_asks_yes_or_no(table)] * len(table)]
     ids = _item_ids(tables, rows) if has_raters else None
-    groups: dict[tuple[str, str], list[int]] = defaultdict(list)
+    same_words: dict[tuple[str, str], list[int]] = defaultdict(list)
     for at, text in enumerate(rows.texts):
         if verdicts[at] != "ignore":  # Spaces make a difference only where spans count them.
-            groups[" ".join(text.split()) if rows.spans[at] is None else text, ids[at] if ids else ""].append(at)
+            same_words[" ".join(text.split()) if rows.spans[at] is None else text, ids[at] if ids else ""].append(at)
 
-    numbers = {*rows.ratings, *filterfalse(_is_id, rows.kept_cells() if has_raters else ())}
+    scales = _scales(rows, same_words.values()) if has_raters else []
+    numbers = {*rows.ratings, *scales}
+    about_text = [name for name in rows.kept if name not in numbers and _is_about_text(name, rows, same_words.values())]
+    groups = [part for group in same_words.values() for part in _parted(group, rows, about_text)]
     origins = places(tables)
     firsts, rated = [], 0
-    for group in groups.values():
+    for group in groups:
         if not (accepted := [at for at in group if verdicts[at] == "accept"]):
             continue
         has_several = has_raters and len({raters[at] for at in group}) > 1
@@ -55,6 +61,10 @@ def joined(tables: Sequence[Table], rows: Rows, progress: Progress) -> Rows:
         progress.note(f"{name}: left out {refused:,} of the answers, which were rejected, ignored or unclear.")
     if rated:
         progress.note(f"{name}: {rated:,} of the texts have several raters. A label counts where two agree.")
+    if rated and scales:
+        progress.note(f"{name}: the raters' numbers in {shown_columns(scales)} are taken as ratings, and averaged.")
+    if len(groups) > len(same_words):
+        progress.note(f"{name}: rows with one text stay apart where they differ in {shown_columns(about_text)}.")
     return rows.take(firsts)
 
 
@@ -84,7 +94,50 @@ def _item_ids(tables: Sequence[Table], rows: Rows) -> list[str] | None:
 
 
 def _is_id(name: str) -> bool:
-    return fold(name) in RATER_COLUMNS or bool(re.search(r"(^|[\W_])id$|Id$|ID$", name))
+    return bool(re.search(r"(^|[\W_])id$|Id$|ID$", name))
+
+
+def _scales(rows: Rows, groups: Collection[list[int]]) -> list[str]:
+    """Return the kept columns that are rating scales under any name: small numbers on which raters often differ."""
+    scales = []
+    for name, cells in rows.kept_cells().items():
+        numbers = [to_number(cell) for cell in set(cells) if fold(cell) not in MISSING]
+        is_small = all(number is not None and abs(number) <= LONGEST_SCALE for number in numbers)
+        if not is_small or name in rows.ratings or fold(name) in RATER_COLUMNS or _is_id(name):
+            continue
+        is_span_field = name not in rows.kept
+        if is_span_field or 4 * sum(_differ(cells, group) for group in groups) >= len(groups):
+            scales.append(name)
+    return scales
+
+
+def _is_about_text(name: str, rows: Rows, groups: Collection[list[int]]) -> bool:
+    """Whether a kept column tells apart some rows with the same words, and does not just describe an answer or span."""
+    cells = rows.kept[name]
+    is_row_id = _is_id(name) and len(set(cells)) == len(cells)
+    if is_row_id or fold(name) in _ANSWER_COLUMNS:
+        return False
+    if rows.are_spans and not all(_TIME.fullmatch(cell.strip()) for cell in set(cells) if fold(cell) not in MISSING):
+        # Each span of a text may have a value of its own, but one span cannot have two.
+        same_span = defaultdict(list)
+        for number, group in enumerate(groups):
+            for at in group:
+                same_span[number, tuple(span[:2] for span in rows.spans[at] or ())].append(at)
+        return any(_differ(cells, group) for group in same_span.values())
+    return any(_differ(cells, group) for group in groups)
+
+
+def _differ(cells: list[str], group: list[int]) -> bool:
+    return len(group) > 1 and len({cells[at].strip() for at in group} - {""}) > 1
+
+
+def _parted(group: list[int], rows: Rows, columns: list[str]) -> Iterable[list[int]]:
+    """Part rows with the same words by their cells in those `columns` in which they differ."""
+    differing = [rows.kept[name] for name in columns if _differ(rows.kept[name], group)]
+    parts = defaultdict(list)
+    for at in group:
+        parts[tuple(cells[at].strip() for cells in differing)].append(at)
+    return parts.values()
 
 
 def _keep_agreed(rows: Rows, raters: Mapping[int, str], accepted: Collection[int], is_yes_or_no: bool) -> None:

@@ -95,6 +95,25 @@ class TestRaters:
         corpus = read_corpus(path, label_column="warmth", keep_columns=["rater_id"])
         assert corpus.sentences[["rater_id", "warmth"]].values.tolist() == [["1, 2", "2.75"], ["1", "3"]]
 
+    @pytest.mark.parametrize(
+        "values", [("1990", "2020"), ("1990-05-01", "2020-05-01"), ("left", "right"), ("19", "64")]
+    )
+    @pytest.mark.parametrize("span", ["", ",3,6"])
+    def test_the_same_words_at_another_time_are_another_text(self, write, values, span):
+        old, new = values
+        rows = f"so mad,kim,anger,2,{old}{span}\nso mad,lee,anger,5,{old}{span}\nso mad,lee,joy,1,{new}{span}\n"
+        path = write(f"text,coder,label,warmth,about{span and ',start,end'}\n{rows}")
+        sentences = read_corpus(path, keep_columns=["about", "warmth"]).sentences
+        assert sentences[["labels", "about", "warmth"]].values.tolist() == [
+            [("anger",), old, "3.5"],
+            [("joy",), new, "1"],
+        ]
+
+    def test_small_numbers_that_seldom_differ_are_no_ratings(self, write):
+        rows = "".join(f"text {n},{coder},joy,1\n" for n in range(8) for coder in "ab")
+        corpus = read_corpus(write(f"text,coder,label,wave\n{rows}text 0,a,joy,2\n"), keep_columns=["wave"])
+        assert list(corpus.sentences.wave) == ["1", "2", *"1" * 7]
+
     def test_spans(self, jsonl):
         spans = [[0, 2, "joy"], [3, 6, "anger"]], [[3, 6, "anger"], [7, 10, "joy"]], [[3, 6, "fear"], [7, 10, "fear"]]
         corpus = read_corpus(jsonl(*({"text": "so mad now", "annotator": n, "label": s} for n, s in enumerate(spans))))
