@@ -57,7 +57,8 @@ class Corpus:
     `start`, `end`, `emotion` (its label, if it has exactly one), `labels` and any kept fields, as strings.
 
     `ratings` names the kept columns, of either table, that hold ratings. `is_cut` says that documents were cut into
-    sentences, which then have the columns `document` and `position`.
+    sentences, which then have the columns `document` and `position`. `prepared` names the steps that changed its texts
+    from how they were written, such as `markup`.
     """
 
     sentences: pd.DataFrame
@@ -66,6 +67,7 @@ class Corpus:
     spans: pd.DataFrame | None = None
     ratings: tuple[str, ...] = ()
     is_cut: bool = False
+    prepared: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

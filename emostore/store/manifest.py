@@ -13,7 +13,7 @@ from emostore.errors import DamagedStoreError, StoreError
 from emostore.inputs.records import Origin
 from emostore.selection.settings import Settings
 
-FORMAT = 2  # the newest; a store that has no use for it is written as 1
+FORMAT = 3  # the newest; a store is written in the oldest that can describe it
 CHUNK_ROWS = 256
 SHARD_ROWS = 64 * CHUNK_ROWS
 MAX_OCCURRENCES = 2_000_000
@@ -80,6 +80,7 @@ class Manifest:
     """`tables` maps each table's name to its columns, and each column's name to the path of its array.
 
     `scanned` is the number of rows in the files of a corpus that was scanned as a stream, of which this is a sample.
+    `prepared` names the steps that prepared its texts, such as `markup`. It grows by those steps alone.
     """
 
     written_by: str
@@ -91,10 +92,13 @@ class Manifest:
     arrays: dict[str, ArraySpec]
     models: list[ModelRecord] = field(default_factory=list)
     scanned: int = 0
+    prepared: list[str] = field(default_factory=list)
 
     @property
     def format(self) -> int:
         """The oldest version of the format that can describe this store."""
+        if self.prepared:
+            return 3
         return 2 if self.selection.by or self.scanned else 1
 
     @property
@@ -132,6 +136,8 @@ class Manifest:
     def to_attributes(self) -> dict[str, Any]:
         """Return the root group's attributes."""
         content = json.loads(json.dumps(asdict(self)))
+        if self.format < 3:
+            del content["prepared"]
         if self.format == 1:
             del content["scanned"], content["selection"]["by"]
         return {"emostore_format": self.format, "manifest": content, "manifest_checksum": _json_checksum(content)}
@@ -146,7 +152,8 @@ def parse_manifest(attributes: dict[str, Any], store: str) -> Manifest:
         raise StoreError(
             f"{store} has store format {version}, and this release reads up to {FORMAT}. Upgrade emostore."
         )
-    if version not in (1, FORMAT) or not content or _json_checksum(content) != attributes.get("manifest_checksum"):
+    is_known = version in range(1, FORMAT + 1)
+    if not is_known or not content or _json_checksum(content) != attributes.get("manifest_checksum"):
         raise DamagedStoreError(store, "its manifest fails its checksum", repairable=False)
     return Manifest(
         **content

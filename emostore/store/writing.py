@@ -65,6 +65,7 @@ def encode_study(study: Study) -> tuple[Manifest, Values]:
         tables={},
         arrays={},
         scanned=study.scanned,
+        prepared=list(study.corpus.prepared),
     )
     held = {table: frame for table, frame in frames.items() if frame is not None}
     return with_tables(manifest, {table: {c: tables.encode(frame[c]) for c in frame} for table, frame in held.items()})
@@ -78,8 +79,9 @@ def study_of(store: Store) -> Study:
     if manifest.marks_spans:
         spans = occurrences[["sentence", "start", "end", "emotion"]]
     reading = held.get("reading", pd.DataFrame()).to_numpy()
+    sentences = store.sentences.rename_axis(None)
     return Study(
-        Corpus(store.sentences.rename_axis(None), tuple(manifest.labels), manifest.corpus, spans),
+        Corpus(sentences, tuple(manifest.labels), manifest.corpus, spans, prepared=tuple(manifest.prepared)),
         store.lexicon,
         store.settings,
         store.words,

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -94,3 +95,10 @@ def test_the_forecast_allows_for_the_models_and_layers(tiny_model, run, stored):
     assert "MB for bert." in emostore.targets(FRAME, **MADE, models=[tiny_model()]).attrs["forecast"]
     shown = run("info", stored(study_for(FRAME, **MADE, by="forum")).location)
     assert "Kept columns: forum." in shown.out and "planted" in shown.out
+
+
+def test_a_store_records_how_its_texts_were_prepared(stored):
+    study = study_for(["so mad", "mad again, and sad"], words=["mad"])
+    store = stored(replace(study, corpus=replace(study.corpus, prepared=("markup",))))
+    assert (store.manifest.format, store.manifest.prepared) == (3, ["markup"])
+    assert study_for(None, store, words=["sad"]).corpus.prepared == ("markup",)
