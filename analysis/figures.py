@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache, partial, wraps
 from typing import TYPE_CHECKING, Any, ParamSpec
 
-from emostore.colours import emotion_colours
-from emostore.outputs import figure_bytes
+from emostore.outputs.colours import emotion_colours
+from emostore.outputs.figure_files import figure_bytes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -18,7 +18,8 @@ from analysis.wording import counted
 from analysis.workers import working
 from emostore.commands import command
 from emostore.errors import InputError, unknown
-from emostore.inputs.lexicon import check_lexicon_output, write_lexicon
+from emostore.inputs.lexicon import write_lexicon
+from emostore.outputs.checks import check_lexicon_output
 from emostore.progress import SILENT, Progress
 from emostore.results import Finding, Result, table
 from emostore.uses import Names, Numbers, Source, Uses, View, uses_of

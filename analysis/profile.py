@@ -28,7 +28,8 @@ from analysis.statistics import MIN_UNITS, mean_interval
 from analysis.wording import quoted
 from emostore.commands import command
 from emostore.errors import TooLittleDataError
-from emostore.inputs.lexicon import check_lexicon_output, write_lexicon
+from emostore.inputs.lexicon import write_lexicon
+from emostore.outputs.checks import check_lexicon_output
 from emostore.progress import SILENT, Progress
 from emostore.results import Finding, Result, table
 from emostore.uses import Names, Source, View

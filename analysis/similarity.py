@@ -13,7 +13,8 @@ from analysis.figures import emotion_colours, new_figure
 from emostore.commands import command
 from emostore.errors import InputError, TooLittleDataError
 from emostore.inputs.similarity import read_word_pairs, table_encoding_flag
-from emostore.outputs import check_figure_output, save_figure
+from emostore.outputs.checks import check_figure_output
+from emostore.outputs.figure_files import save_figure
 from emostore.progress import SILENT, Progress
 from emostore.vectors import WordVectors, read_vectors, short_names
 

@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
-from emostore import distributed
 from emostore.errors import InputError
+from emostore.parallel import distributed
 from emostore.progress import Progress
 
 T = TypeVar("T")

@@ -14,7 +14,7 @@ from benchmarks import timing
 from benchmarks.generated import generated_store, generated_study
 from emostore import terminal
 from emostore.errors import missing_extra
-from emostore.selection.request import study_for
+from emostore.extraction.request import study_for
 from emostore.terminal import Format
 from emostore.terminal.dispatch import run
 

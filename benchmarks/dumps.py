@@ -62,7 +62,7 @@ def write_dump(folder: Path, lines: int, files: int = 8, seed: int = 0) -> None:
 
 
 def _emostore(pattern: str, by: str) -> int:
-    from emostore.selection.request import study_for
+    from emostore.extraction.request import study_for
 
     counts = study_for(pattern, words=WORDS, text_column="body", by=by).counts
     assert counts is not None

@@ -4,6 +4,10 @@ import importlib
 import os
 from typing import TYPE_CHECKING, Any
 
+from emostore import errors as errors
+from emostore import progress as progress
+from emostore.errors.masking import remember_secrets
+
 __version__ = "0.2.0"
 
 # Each command's module, by job. They load on first use, so that `import emostore` needs neither NumPy nor pandas.
@@ -17,7 +21,7 @@ COMMANDS = {
     },
     "Make a store of vectors": {
         "fetch": "emostore.inputs.fetch",
-        "targets": "emostore.selection.targets",
+        "targets": "emostore.extraction.targets",
         "extract": "emostore.extraction.extract",
         "check": "analysis.check",
     },
@@ -34,7 +38,7 @@ COMMANDS = {
     "Show and share": {
         "demo": "analysis.report.demo",
         "report": "analysis.report",
-        "info": "emostore.store.summary",
+        "info": "emostore.sharing.summary",
         "verify": "emostore.store.verify",
         "export": "emostore.sharing.export",
         "merge": "emostore.sharing.merge",
@@ -66,18 +70,17 @@ if TYPE_CHECKING:  # the same names, for editors and type checkers
     from analysis.similarity import similarity as similarity
     from analysis.teach import teach as teach
     from emostore.extraction.extract import extract as extract
+    from emostore.extraction.targets import targets as targets
     from emostore.inputs.fetch import fetch as fetch
-    from emostore.selection.targets import targets as targets
     from emostore.sharing.export import export as export
     from emostore.sharing.merge import merge as merge
+    from emostore.sharing.summary import info as info
     from emostore.store.reader import Store
-    from emostore.store.summary import info as info
     from emostore.store.verify import verify as verify
 
 
 def open(location: str | os.PathLike[str]) -> "Store":
     """Open a store for reading: a Zarr folder, a `.zip` or `.h5` file, or the URL of one. Nothing is ever created."""
-    from emostore.masking import remember_secrets
     from emostore.store.reader import Store
 
     remember_secrets(os.fspath(location))
@@ -88,6 +91,8 @@ def __getattr__(name: str) -> Any:
     for commands in COMMANDS.values():
         if name in commands:
             return getattr(importlib.import_module(commands[name]), name)
+    if name in ("terminal", "vectors"):  # the manual names them, and they are too slow to load at once
+        return importlib.import_module(f"emostore.{name}")
     raise AttributeError(f"module 'emostore' has no attribute {name!r}")
 
 

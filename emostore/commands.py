@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Literal, ParamSpec, TypeVar, get_args, get_origin
 
 from emostore.errors import InputError
-from emostore.masking import remember_secrets
+from emostore.errors.masking import remember_secrets
 
 P = ParamSpec("P")
 R = TypeVar("R")

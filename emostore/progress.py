@@ -4,7 +4,7 @@ import inspect
 import warnings
 
 from emostore.errors import EmostoreWarning, in_python
-from emostore.masking import masked
+from emostore.errors.masking import masked
 
 
 class Progress:

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from emostore.errors import InputError, unknown
-from emostore.outputs import check_table_output, save_figure
-from emostore.table_files import saving
+from emostore.outputs.checks import check_table_output
+from emostore.outputs.figure_files import save_figure
+from emostore.outputs.table_files import saving
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -187,3 +187,9 @@ def test_output_is_utf8_whatever_the_pipes_encoding(tmp_path, monkeypatch):
     (tmp_path / "c.csv").write_text("text\nso 😭\n", encoding="utf-8")
     monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
     assert "😭" in python(f"import cli; cli.main(['targets', {str(tmp_path / 'c.csv')!r}, '--words', '😭'])").stdout
+
+
+def test_the_modules_that_the_manual_names_are_there_after_a_plain_import():
+    names = "errors.EmostoreError", "progress.Progress", "vectors.read_vectors", "terminal.progress"
+    done = python("import emostore; " + "; ".join(f"emostore.{name}" for name in names))
+    assert done.returncode == 0, done.stderr

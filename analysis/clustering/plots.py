@@ -22,8 +22,8 @@ from analysis.figures import (
     styled,
 )
 from analysis.wording import short_names
-from emostore.colours import emotion_colours
 from emostore.errors import TooLittleDataError
+from emostore.outputs.colours import emotion_colours
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

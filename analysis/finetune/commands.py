@@ -19,7 +19,7 @@ from emostore.commands import command
 from emostore.errors import InputError, NotFoundError
 from emostore.extraction import require_torch
 from emostore.inputs.texts import read_texts
-from emostore.outputs import check_output
+from emostore.outputs.checks import check_output
 from emostore.progress import SILENT, Progress
 from emostore.uses import Names, Numbers, Source, Uses, uses_of
 

@@ -13,8 +13,8 @@ import numpy as np
 import xxhash
 from filelock import FileLock, Timeout
 
-from emostore.atomic import replacing
 from emostore.errors import InputError
+from emostore.files.atomic import replacing
 
 FeatureSet = Literal["none", "original", "modified"]
 FORMAT = 2  # 1 has no checksums, and its lexicon's entries are matched by their lemmas

@@ -15,8 +15,8 @@ from safetensors.torch import load_file, save_file
 from torch import nn
 
 from analysis.finetune.network import Network, Windows, passes
-from emostore.atomic import replacing
 from emostore.errors import InputError
+from emostore.files.atomic import replacing
 from emostore.progress import Progress
 
 CHECKPOINT_SECONDS = 300.0

@@ -8,7 +8,7 @@ import pandas as pd
 from analysis.figures import CONTROL, INK, PAGE_INCHES, drawable, key, legend, new_figure
 from analysis.groups.differences import FALSE_DISCOVERY_RATE
 from analysis.groups.readings import DIMENSIONS
-from emostore.colours import emotion_colours
+from emostore.outputs.colours import emotion_colours
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -15,10 +15,10 @@ import pandas as pd
 from analysis.linear import LinearMap
 from analysis.readers.annotator import Adaptation, Annotator
 from analysis.readers.reader import MEASURES, NONE, VIEWS, LayerMap, LayerMean, Reader, without_alias
-from emostore.atomic import replacing
 from emostore.errors import InputError
+from emostore.files.atomic import replacing
 from emostore.inputs.records import Lexicon, Origin
-from emostore.outputs import check_output
+from emostore.outputs.checks import check_output
 from emostore.uses import ModelRecord, Provenance
 
 FORMAT = 2

@@ -8,8 +8,8 @@ from analysis.later import on_demand, second_process
 from analysis.report import folder
 from analysis.workers import cores
 from emostore.commands import command
+from emostore.outputs.running_text import running_text
 from emostore.progress import SILENT, Progress
-from emostore.running_text import running_text
 from emostore.uses import Names, Numbers, Source, Uses, several, uses_of
 
 _VALUES_FOR_A_PROCESS = 50_000_000

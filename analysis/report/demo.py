@@ -13,7 +13,7 @@ from analysis.report.writing import write_report
 from emostore.commands import command
 from emostore.inputs.corpus import read_corpus
 from emostore.inputs.lexicon import read_lexicon
-from emostore.outputs import check_output
+from emostore.outputs.checks import check_output
 from emostore.progress import SILENT, Progress
 from emostore.results import Finding, Result, table
 from emostore.selection.settings import Settings

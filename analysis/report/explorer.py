@@ -22,9 +22,9 @@ from analysis.figures import GROUP_COLOURS, emotion_shapes
 from analysis.readers import Reader
 from analysis.report.contents import Contents
 from analysis.wording import counted, short_names
-from emostore.colours import emotion_colours
+from emostore.outputs.colours import emotion_colours
+from emostore.outputs.text_safety import printable
 from emostore.selection.columns import groups_of
-from emostore.text_safety import printable
 from emostore.uses import Uses
 
 MAX_BYTES = 6_000_000

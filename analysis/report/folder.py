@@ -7,9 +7,9 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from emostore.atomic import replacing
 from emostore.errors import InputError
-from emostore.outputs import check_output
+from emostore.files.atomic import replacing
+from emostore.outputs.checks import check_output
 from emostore.uses import Uses
 
 PAGE, RECORD = "report.html", ".report-checksums"

@@ -12,8 +12,8 @@ from analysis.report.contents import Contents
 from analysis.report.explorer import Explorer
 from analysis.report.tables import PrintedTable
 from analysis.wording import counted, listed, short_names
+from emostore.outputs.text_safety import printable, spreadsheet_csv
 from emostore.selection.settings import Settings
-from emostore.text_safety import printable, spreadsheet_csv
 
 _MAX_EMBEDDED_CSV = 200_000
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from analysis.report.tables import PrintedTable, split_caption
 from emostore.errors import TooLittleDataError
-from emostore.outputs import figure_bytes
+from emostore.outputs.figure_files import figure_bytes
 from emostore.results import Result
 from emostore.uses import Names
 

@@ -9,7 +9,7 @@ from functools import cached_property
 import pandas as pd
 
 from analysis.wording import short_names
-from emostore.text_safety import printable, spreadsheet_csv
+from emostore.outputs.text_safety import printable, spreadsheet_csv
 
 MAX_ROWS = 300
 _MAX_CHARACTERS = 400

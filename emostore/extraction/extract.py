@@ -7,20 +7,20 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Any, Literal
 
-from emostore.atomic import local_target
 from emostore.commands import command
 from emostore.errors import DamagedStoreError, InputError
+from emostore.extraction.request import study_for
+from emostore.extraction.targets import targets
 from emostore.extraction.update import Request, Update
+from emostore.files.paths import is_remote, local_path, local_target
 from emostore.inputs.records import CorpusSource
 from emostore.progress import SILENT, Progress
 from emostore.selection.matching import Match
-from emostore.selection.request import study_for
 from emostore.selection.study import Study
-from emostore.selection.targets import targets
 from emostore.sharing.packed import unpacked
 from emostore.store import building
 from emostore.store.files import ROOT
-from emostore.store.locations import is_packed, is_remote, local_path
+from emostore.store.locations import is_packed
 from emostore.store.reader import Store
 
 # The keywords that `targets` has too, and that both pass on.

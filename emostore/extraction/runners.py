@@ -13,7 +13,6 @@ import numpy as np
 import torch
 
 import emostore
-from emostore import distributed
 from emostore.errors import StoreError
 from emostore.extraction import devices
 from emostore.extraction.alignment import Aligner
@@ -21,6 +20,7 @@ from emostore.extraction.encoder import Encoder
 from emostore.extraction.jobs import Job
 from emostore.extraction.sources import ModelSource, require_same_model, resolve
 from emostore.extraction.staging import Part, Plan, Staging
+from emostore.parallel import distributed
 from emostore.progress import Progress
 from emostore.store.manifest import Provenance
 

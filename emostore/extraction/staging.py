@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import xxhash
 
-from emostore.atomic import replacing
+from emostore.files.atomic import replacing
 from emostore.store.building import WORK
 from emostore.store.manifest import Provenance, model_key
 

@@ -5,15 +5,16 @@ import locale
 import math
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 import pandas as pd
 
-from emostore.atomic import replacing
 from emostore.errors import InputError
+from emostore.files.atomic import replacing
+from emostore.files.overwriting import check_writable
 from emostore.inputs import nrc
 from emostore.inputs.catalog import CATALOG, own_origin
 from emostore.inputs.cells import (
@@ -34,7 +35,6 @@ from emostore.inputs.labels import EMOTIONS, label_name, split_labels
 from emostore.inputs.records import Lexicon
 from emostore.inputs.sources import ARCHIVE_DEPTH, COMPRESSED, files_in, find_file, is_bundle, locate, read_file
 from emostore.inputs.table import Table, shown_columns
-from emostore.outputs import check_output
 
 NRC_HEADER = ("word", "emotion", "emotion-intensity-score")
 # A spreadsheet runs a cell that starts with one of these, and shows it as text after an apostrophe.
@@ -258,11 +258,11 @@ def _wide(table: Table, word: int, known: list[int], others: list[int]) -> Itera
     return ((row, words[row], names[at], score) for at in names for row, score in enumerate(scores[at]))
 
 
-def check_lexicon_output(path: str | os.PathLike[str], inputs: Iterable[object] = (), *, flag: str = "--out") -> Path:
+def lexicon_target(path: str | os.PathLike[str], flag: str = "--out") -> Path:
     """Return the path to write a lexicon to, or refuse it. Only a lexicon in the written layout is replaced."""
     if Path(path).suffix.lower() in (".json", ".jsonl", ".xlsx", ".parquet", ".zip", *COMPRESSED):
         raise InputError("A lexicon is written as text in NRC's layout. End its name in .txt, .tsv or .csv.")
-    return check_output(path, inputs, flag=flag, is_earlier_result=_was_written)
+    return check_writable(path, flag=flag, is_earlier_result=_was_written)
 
 
 def _was_written(path: Path) -> bool:
@@ -275,7 +275,7 @@ def write_lexicon(entries: pd.DataFrame, path: str | os.PathLike[str]) -> None:
 
     A cell that a spreadsheet would run as a formula gets an apostrophe before it, which `read_lexicon` removes.
     """
-    target, rows = check_lexicon_output(path), [NRC_HEADER]
+    target, rows = lexicon_target(path), [NRC_HEADER]
     separator = "," if target.suffix.lower() == ".csv" else "\t"
     for word, emotion, score in entries[["word", "emotion", "score"]].itertuples(index=False):
         if not (math.isfinite(score) and score >= 0):

@@ -11,8 +11,8 @@ import pandas as pd
 from emostore.inputs.records import Corpus, Lexicon
 from emostore.selection.matching import Finder, Matcher, is_word
 from emostore.selection.settings import Settings
+from emostore.selection.tables import OCCURRENCE_COLUMNS, SENTENCE_COLUMNS
 from emostore.selection.word_lists import stop_words
-from emostore.store.tables import OCCURRENCE_COLUMNS, SENTENCE_COLUMNS
 
 SPAN = ["sentence", "start", "end"]
 USE = ["word", *SPAN]

@@ -15,7 +15,7 @@ from emostore.selection.scan.streams import files_to_scan, origin_of
 from emostore.selection.scan.study import scan
 from emostore.selection.settings import Settings
 from emostore.selection.study import Study, occurrences_of, select
-from emostore.store.tables import SENTENCE_COLUMNS
+from emostore.selection.tables import SENTENCE_COLUMNS
 
 
 class _Quiet(Progress):

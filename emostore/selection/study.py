@@ -13,7 +13,7 @@ from emostore.progress import SILENT, Progress
 from emostore.selection import explain, rule, sampling
 from emostore.selection.finding import USE, Candidates, marked_uses, written
 from emostore.selection.settings import Settings
-from emostore.store.tables import OCCURRENCE_COLUMNS
+from emostore.selection.tables import OCCURRENCE_COLUMNS
 
 _RATED_WORDS = 100
 

@@ -8,12 +8,13 @@ import pandas as pd
 
 from emostore.commands import command
 from emostore.errors import InputError
+from emostore.files.paths import Location
+from emostore.outputs.running_text import running_text, word_count
 from emostore.progress import SILENT, Progress
-from emostore.running_text import running_text, word_count
 from emostore.sharing.delivery import deliver
 from emostore.sharing.draft import Draft, emptied
-from emostore.store.locations import Location
-from emostore.store.reader import Store, opened, several
+from emostore.store.arguments import several
+from emostore.store.reader import Store, opened
 
 # Without text, only these tables and these of their strings stay. Any other may hold a user's own text.
 _NOT_TEXT = {

@@ -11,10 +11,10 @@ from huggingface_hub import CommitOperationAdd, HfApi, get_token
 from huggingface_hub.errors import RepositoryNotFoundError
 
 from emostore.errors import EmostoreError, InputError, StoreError
-from emostore.masking import masked
+from emostore.errors.masking import masked
 from emostore.progress import Progress
 from emostore.sharing import terms
-from emostore.sharing.delivery import already_made, build
+from emostore.sharing.copies import already_made, build
 from emostore.sharing.draft import Draft
 from emostore.store import sizes
 from emostore.store.locations import HubPath, form_of, hub_endpoint

@@ -11,11 +11,11 @@ import pandas as pd
 
 from emostore.commands import command
 from emostore.errors import InputError, StoreError
+from emostore.files.paths import Location
 from emostore.progress import SILENT, Progress
+from emostore.selection.tables import MAX_OCCURRENCES
 from emostore.sharing.delivery import deliver
 from emostore.sharing.draft import Draft, ModelCopy, emptied
-from emostore.store.locations import Location
-from emostore.store.manifest import MAX_OCCURRENCES
 from emostore.store.reader import Store, opened
 
 

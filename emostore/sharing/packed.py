@@ -10,8 +10,9 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from emostore.errors import DamagedStoreError, EmostoreError, StoreError
+from emostore.files.locks import exclusive
 from emostore.progress import SILENT, Progress
-from emostore.sharing.delivery import build, exclusive, writing
+from emostore.sharing.copies import build, writing
 from emostore.sharing.draft import Draft
 from emostore.store import sizes
 from emostore.store.building import WORK

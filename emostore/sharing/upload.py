@@ -5,7 +5,7 @@ from pathlib import Path
 
 from emostore.errors import StoreError
 from emostore.progress import Progress
-from emostore.sharing.delivery import ReadBackError, already_made, check, pack
+from emostore.sharing.copies import ReadBackError, already_made, check, pack
 from emostore.sharing.draft import Draft
 from emostore.store import sizes
 from emostore.store.building import WORK

@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from emostore.errors import DamagedStoreError, StoreError
+from emostore.files.paths import is_remote
 from emostore.store import rules
 from emostore.store.files import Blob, Damage, Files
-from emostore.store.locations import is_remote
 from emostore.store.manifest import CHUNK_ROWS, SHARD_ROWS, ArraySpec, Manifest, checksum, describe
 
 Index = slice | np.ndarray

@@ -5,18 +5,15 @@ written under `next/`, listed there, and then moved to its usual path and listed
 the old store or the new one.
 """
 
-import errno
 import os
 import shutil
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-from filelock import BaseFileLock, FileLock, SoftFileLock, Timeout
-
-from emostore.atomic import replacing
 from emostore.errors import StoreError
+from emostore.files.atomic import replacing
+from emostore.files.locks import locked
 from emostore.progress import SILENT, Progress
 from emostore.selection.study import Study
 from emostore.store.files import ROOT, Folder
@@ -29,36 +26,6 @@ from emostore.store.zarr_form import ZarrWriter
 
 WORK = ".work"
 _NEXT = "next/"
-
-
-@contextmanager
-def locked(path: Path, progress: Progress = SILENT, waiting_for: str = "another writer") -> Iterator[None]:
-    """Hold a lock that ends with this process, waiting for it if need be.
-
-    Where `flock` is not implemented, as on some Lustre mounts, the lock is a file's existence. One that a process on
-    another machine left when it died must be deleted by hand, so the message names it.
-    """
-
-    def acquired(lock: BaseFileLock, advice: str = "") -> BaseFileLock:
-        try:
-            lock.acquire(timeout=1)
-        except Timeout:
-            progress.status(f"Waiting for {waiting_for}.{advice}")
-            lock.acquire()
-        return lock
-
-    path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        held = acquired(FileLock(path, fallback_to_soft=False))
-    except OSError as error:
-        if error.errno != errno.ENOSYS:
-            raise
-        marker = path.with_suffix(".held.lock")  # `path` itself stays after use, and is copied with a store
-        held = acquired(SoftFileLock(marker), f" If there is none, delete {marker}.")
-    try:
-        yield
-    finally:
-        held.release()
 
 
 def editing(root: Path, progress: Progress = SILENT) -> AbstractContextManager[None]:

@@ -13,8 +13,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any, Protocol
 
-from emostore.atomic import replacing
 from emostore.errors import EmostoreError
+from emostore.files.atomic import replacing
 
 Bytes = bytes | memoryview
 

@@ -1,9 +1,10 @@
 """Recognise a store's form, and open it. The libraries for HDF5 and for servers load only when needed."""
 
 from emostore.errors import DamagedStoreError, StoreError
+from emostore.files.paths import is_http, is_remote, local_path
 from emostore.store.arrays import Arrays, NoStoreError
 from emostore.store.files import Blob, Damage, Folder, LocalBlob, ZipFiles
-from emostore.store.locations import Form, form_of, hub_path, is_http, is_remote, local_path, public_name
+from emostore.store.locations import Form, form_of, hub_path, public_name
 from emostore.store.zarr_form import ZarrArrays
 
 _SIGNATURES: dict[bytes, Form] = {b"PK\x03\x04": "zip", b"\x89HDF": "hdf5"}

@@ -1,6 +1,6 @@
 """A model's vectors as an xarray Dataset that reads, and checks, only what is selected."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import xarray
@@ -8,7 +8,9 @@ from xarray.backends import BackendArray
 from xarray.core import indexing
 
 from emostore.errors import InputError
-from emostore.store.reader import Store, View
+
+if TYPE_CHECKING:
+    from emostore.store.reader import Store, View
 
 _DIMENSIONS = ("layer", "occurrence", "dim")
 
@@ -16,7 +18,7 @@ _DIMENSIONS = ("layer", "occurrence", "dim")
 class _Vectors(BackendArray):
     """One view of a model, with a row for each occurrence."""
 
-    def __init__(self, store: Store, model: str, view: View, rows: int) -> None:
+    def __init__(self, store: "Store", model: str, view: "View", rows: int) -> None:
         self._store, self._record, self._view = store, store.model(model), view
         self.shape = (len(self._record.layers), rows, self._record.dim)
         self.dtype = np.dtype(np.float32)
@@ -37,7 +39,7 @@ class _Vectors(BackendArray):
         return out.reshape([len(each) for each in chosen if each.ndim])
 
 
-def to_xarray(store: Store, model: str | None = None) -> xarray.Dataset:
+def to_xarray(store: "Store", model: str | None = None) -> xarray.Dataset:
     """Return `word_vectors` and `sentence_vectors`, lazy float32 (layer, occurrence, dim), with their coordinates.
 
     `sel` takes one `word`, `emotion` or `sentence`, and one `layer` or several.

@@ -2,15 +2,14 @@
 
 import os
 import re
-from pathlib import Path
 from typing import Literal, NamedTuple
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import quote, unquote
 
 from emostore.errors import InputError
-from emostore.masking import masked, remember_secrets
+from emostore.errors.masking import masked, remember_secrets
+from emostore.files.paths import Location, is_remote, local_path
 
 Form = Literal["folder", "zip", "hdf5"]
-Location = str | os.PathLike[str]
 
 _ENDINGS: dict[str, Form] = {".zip": "zip", ".h5": "hdf5", ".hdf5": "hdf5"}
 _HUB = re.compile(
@@ -46,27 +45,6 @@ def hub_path(location: str) -> HubPath | None:
     if not found or {"", ".", ".."} & set((found[4] or "-").split("/")):
         raise InputError(f"{location} is no address on the Hub. Write it as hf://datasets/USER/NAME/store.zip.")
     return HubPath(found[1] or "model", found[2], unquote(found[3] or "main"), found[4] or "")
-
-
-def is_remote(location: Location) -> bool:
-    """Tell whether a location is a URL of something other than a local file."""
-    text = os.fspath(location)
-    return "://" in text and not text.lower().startswith("file://")
-
-
-def is_http(location: str) -> bool:
-    """Tell whether a location is on a web server."""
-    return location.lower().startswith(("http://", "https://"))
-
-
-def local_path(location: Location) -> Path:
-    """Return the path of a location that is not remote."""
-    text = os.fspath(location)
-    if text.lower().startswith("file://"):
-        from urllib.request import url2pathname  # which loads an HTTP client
-
-        return Path(url2pathname(urlsplit(text).path))
-    return Path(os.path.expanduser(text))
 
 
 def form_of(location: Location) -> Form:

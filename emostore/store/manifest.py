@@ -16,7 +16,6 @@ from emostore.selection.settings import Settings
 FORMAT = 3  # the newest; a store is written in the oldest that can describe it
 CHUNK_ROWS = 256
 SHARD_ROWS = 64 * CHUNK_ROWS
-MAX_OCCURRENCES = 2_000_000
 
 
 @dataclass(frozen=True)

@@ -12,21 +12,20 @@ import pandas as pd
 import xxhash
 
 from emostore.errors import InputError, NotFoundError, StoreError, unknown
+from emostore.files.paths import Location
 from emostore.inputs.records import Lexicon
+from emostore.selection.matching import Matcher
 from emostore.selection.settings import Settings
 from emostore.store import tables
+from emostore.store.arguments import Names, Numbers, several
 from emostore.store.forms import open_arrays
-from emostore.store.locations import Location
 from emostore.store.manifest import ModelRecord
+from emostore.store.uses import Uses
 
 if TYPE_CHECKING:
     import xarray
 
-    from emostore.uses import Uses
-
 View = Literal["word", "sentence"]
-Names = str | Iterable[str] | None
-Numbers = int | Iterable[int] | None
 
 
 class Store:
@@ -149,18 +148,14 @@ class Store:
         for word in several(words):
             name = word
             if name not in self._word_rows:
-                from emostore.selection.matching import Matcher
-
                 name = " ".join(Matcher("exact", self.settings.language).fold(str(word)).split())
             if name not in self._word_rows:
                 raise NotFoundError(f"{unknown('word', word, self._word_rows).message}\n{self._how_to_add(str(word))}")
             names.append(name)
         return list(dict.fromkeys(names))
 
-    def select(self, **filters: Any) -> "Uses":
+    def select(self, **filters: Any) -> Uses:
         """Return the uses whose columns have the given values, such as `word="god", Season=3`, with their vectors."""
-        from emostore.uses import Uses
-
         return Uses(self).select(**filters)
 
     def rows(self, *, word: Names = None, emotion: Names = None, sentence: Numbers = None) -> np.ndarray:
@@ -281,13 +276,6 @@ def opened(store: Store | Location) -> Store:
     if not isinstance(store, Store | str | os.PathLike):
         raise InputError(f"This takes a whole store or its location, not a {type(store).__name__}.")
     return store if isinstance(store, Store) else Store(store)
-
-
-def several(value: Any) -> list[Any]:
-    """Return an argument that takes none, one value or several as a list."""
-    if value is None:
-        return []
-    return [value] if isinstance(value, str) or not isinstance(value, Iterable) else list(value)
 
 
 @lru_cache(maxsize=4)

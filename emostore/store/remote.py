@@ -21,7 +21,7 @@ from requests.adapters import HTTPAdapter
 from urllib3 import BaseHTTPResponse, Retry
 
 from emostore.errors import StoreError, missing_extra
-from emostore.masking import masked
+from emostore.errors.masking import masked
 from emostore.progress import SILENT
 from emostore.store.files import Blob, Files, LocalBlob
 from emostore.store.locations import hub_endpoint, hub_path, public_name

@@ -18,8 +18,9 @@ import numpy as np
 import pandas as pd
 
 from emostore.errors import DamagedStoreError, InputError
-from emostore.store.manifest import CHUNK_ROWS, MAX_OCCURRENCES, Manifest, ModelRecord, describe, parse_manifest
-from emostore.store.tables import COLUMNS, LABEL_LISTS
+from emostore.selection.tables import COLUMNS, MAX_OCCURRENCES
+from emostore.store.manifest import CHUNK_ROWS, Manifest, ModelRecord, describe, parse_manifest
+from emostore.store.tables import LABEL_LISTS
 
 BROKEN = "it breaks a rule of the format, since "
 _NEEDED_TABLES = ("sentences", "occurrences", "words")

@@ -1,10 +1,12 @@
-"""A store's tables: their columns, and the way between a DataFrame and one array for each column."""
+"""How a store holds a table: as one array for each column."""
 
 import json
 from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
+
+from emostore.selection.tables import COLUMNS
 
 # The name of each table's one dimension.
 DIMENSIONS = {
@@ -17,20 +19,6 @@ DIMENSIONS = {
     "background": "passage",
     "reading": "keyword",
 }
-# The type of each column that the format defines. Any other is a user's own.
-COLUMNS = {
-    "sentences": {"text": "string", "labels": "string", "split": "string", "text_id": "int64"},
-    "occurrences": {"word": "string", "emotion": "string", "sentence": "int64", "start": "int64", "end": "int64"}
-    | {"form": "string", "sampled": "uint8", "weight": "float64", "stratum": "string", "span_labels": "string"},
-    "words": {"word": "string", "role": "string"},
-    "mentions": {"word": "string", "sentence": "int64", "start": "int64", "label": "string"},
-    "lexicon": {"word": "string", "emotion": "string", "score": "float64"},
-    "counts": {"word": "string", "group": "string", "count": "int64", "with_copies": "int64", "passages": "int64"},
-    "background": {"sentence": "int64", "group": "string"},
-    "reading": {"keyword": "string", "value": "string"},
-}
-SENTENCE_COLUMNS = tuple(COLUMNS["sentences"])
-OCCURRENCE_COLUMNS = tuple(COLUMNS["occurrences"])
 LABEL_LISTS = (("sentences", "labels"), ("occurrences", "span_labels"))
 
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from emostore.commands import command
 from emostore.errors import DamagedStoreError
+from emostore.files.paths import Location
 from emostore.progress import SILENT, Progress
 from emostore.store import rules
 from emostore.store.arrays import Arrays
-from emostore.store.locations import Location
 from emostore.store.reader import Store, opened
 
 

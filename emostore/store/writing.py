@@ -14,9 +14,10 @@ from emostore.inputs.records import Corpus
 from emostore.progress import SILENT, Progress
 from emostore.selection.rule import text_ids
 from emostore.selection.study import Study
+from emostore.selection.tables import MAX_OCCURRENCES
 from emostore.store import tables
 from emostore.store.arrays import Writer
-from emostore.store.manifest import CHUNK_ROWS, MAX_OCCURRENCES, ArraySpec, Manifest, checksum, describe
+from emostore.store.manifest import CHUNK_ROWS, ArraySpec, Manifest, checksum, describe
 from emostore.store.reader import Store
 
 Values = dict[str, np.ndarray]

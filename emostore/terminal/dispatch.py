@@ -11,8 +11,8 @@ from typing import Any, Literal
 
 import emostore
 from emostore.errors import EmostoreError, InputError, unknown
-from emostore.masking import remember_secrets
-from emostore.table_files import Format
+from emostore.errors.masking import remember_secrets
+from emostore.outputs.table_files import Format
 from emostore.terminal import help, output
 from emostore.terminal.arguments import Parameter, alternatives, parameters, parse
 
@@ -74,12 +74,12 @@ def _result_types(command: Command) -> list[Any]:
 
 
 def _check_outputs(shown: dict[str, Any], values: dict[str, Any]) -> None:
-    from emostore import outputs
+    from emostore.outputs import checks
 
     if shown.get("plot") and not shown.get("figure"):
         raise InputError("--plot chooses what --figure saves. Add --figure FILE.")
     inputs = [value for name, value in values.items() if name not in ("text", "texts", "words")]
-    for name, check in (("out", outputs.check_table_output), ("figure", outputs.check_figure_output)):
+    for name, check in (("out", checks.check_table_output), ("figure", checks.check_figure_output)):
         if shown.get(name) is not None:
             shown[name] = check(shown[name], inputs, flag=f"--{name}")
 
@@ -114,7 +114,7 @@ def _call(command: Command, values: dict[str, Any], shown: dict[str, Any]) -> No
     elif isinstance(result, pd.DataFrame):
         output.show(result, format, out)
     elif isinstance(result, Store):
-        from emostore.store.summary import headline
+        from emostore.sharing.summary import headline
 
         output.note(headline(result))
     elif result is not None:

@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING
 
 from rich.console import Console
 
-from emostore.masking import masked
+from emostore.errors.masking import masked
+from emostore.outputs.table_files import Format, Out, save_and_print
+from emostore.outputs.text_safety import printable
 from emostore.progress import Progress
-from emostore.table_files import Format, Out, save_and_print
 from emostore.terminal.tables import draw
-from emostore.text_safety import printable
 
 if TYPE_CHECKING:
     import pandas as pd

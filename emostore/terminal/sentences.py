@@ -8,10 +8,10 @@ import pandas as pd
 from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
-from emostore.colours import emotion_colours
-from emostore.table_files import Format, Out, printing, save_and_print, saving
+from emostore.outputs.colours import emotion_colours
+from emostore.outputs.table_files import Format, Out, printing, save_and_print, saving
+from emostore.outputs.text_safety import printable
 from emostore.terminal.output import console
-from emostore.text_safety import printable
 
 Batch = tuple[Mapping[int, str], pd.DataFrame]
 

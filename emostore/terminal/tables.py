@@ -7,7 +7,7 @@ from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.text import Text
 
-from emostore.text_safety import printable
+from emostore.outputs.text_safety import printable
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -14,10 +14,10 @@ from typing import Any, Literal, get_args
 import numpy as np
 import orjson
 
-from emostore.atomic import replacing
 from emostore.errors import InputError, unknown
+from emostore.files.atomic import replacing
 from emostore.inputs.sources import open_bytes
-from emostore.outputs import check_output
+from emostore.outputs.checks import check_output
 from emostore.progress import SILENT, Progress
 from emostore.vectors.read import MAX_LINE, find_source
 from emostore.vectors.record import WordVectors

@@ -1,6 +1,6 @@
 from analysis.figures import drawable, emotion_shapes
-from emostore.colours import emotion_colours
 from emostore.inputs.goemotions import LABELS
+from emostore.outputs.colours import emotion_colours
 
 
 def test_no_two_of_goemotions_labels_look_alike():

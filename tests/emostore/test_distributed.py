@@ -16,9 +16,9 @@ from distributed import Client, LocalCluster
 from analysis.abic import abic
 from analysis.cluster import cluster
 from benchmarks.generated import generated_store
-from emostore import distributed
 from emostore.errors import EmostoreError, InputError, StoreError
 from emostore.extraction.extract import extract
+from emostore.parallel import distributed
 from emostore.progress import Progress
 from emostore.store.verify import verify
 

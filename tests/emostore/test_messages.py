@@ -1,7 +1,7 @@
 import pytest
 
 from emostore.errors import EmostoreWarning, InputError
-from emostore.masking import masked, remember_secrets
+from emostore.errors.masking import masked, remember_secrets
 from emostore.progress import SILENT
 
 

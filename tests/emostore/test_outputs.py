@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import emostore
-from emostore.atomic import replacing
 from emostore.errors import InputError
-from emostore.outputs import check_figure_output, check_output, check_table_output
+from emostore.files.atomic import replacing
+from emostore.outputs.checks import check_figure_output, check_output, check_table_output
 
 FROZEN = Path(__file__).parent.parent / "frozen"
 

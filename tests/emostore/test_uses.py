@@ -7,8 +7,8 @@ import pytest
 
 from benchmarks.generated import generated_store
 from emostore.errors import NotFoundError, StoreError
+from emostore.extraction.request import study_for
 from emostore.selection.columns import groups_of, typed
-from emostore.selection.request import study_for
 
 FRAME = pd.DataFrame(
     {

@@ -25,7 +25,7 @@ from emostore.selection.scan import streams
 from emostore.selection.scan.quick_filter import connect, literal
 from emostore.selection.scan.streams import Stream
 from emostore.selection.settings import Settings
-from emostore.store.manifest import MAX_OCCURRENCES
+from emostore.selection.tables import MAX_OCCURRENCES
 
 OTHER = -1  # in place of a word's number: a passage that holds none of the words
 _UNBOUNDED = np.iinfo(np.uint64).max

@@ -95,7 +95,7 @@ def _sample(query: Query, files: Sequence[Stream], scheduler: str | None, progre
     if not scheduler:
         progress.start("Scanning", sum(sizes))
         return sample_files(query, dict(enumerate(files)), min(cores, _MAX_THREADS), progress.advance)
-    from emostore.distributed import connect, run_all
+    from emostore.parallel.distributed import connect, run_all
 
     calls = [(query, {at: replace(each, path=each.path.absolute())}, 1) for at, each in enumerate(files)]
     with connect(scheduler, min(cores, len(files)), progress) as client:

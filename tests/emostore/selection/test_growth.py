@@ -6,7 +6,7 @@ import pytest
 
 import emostore
 from emostore.errors import StoreError, TooLittleDataError
-from emostore.selection.request import study_for
+from emostore.extraction.request import study_for
 from emostore.store.writing import encode_study
 
 SAMPLE = Path(emostore.__file__).parent / "sample"

@@ -11,8 +11,8 @@ import pyarrow as pa
 import pytest
 
 from emostore.errors import InputError, StoreError
+from emostore.extraction.request import study_for
 from emostore.selection.matching import Matcher
-from emostore.selection.request import study_for
 from emostore.selection.scan import quick_filter, sample, streams
 from emostore.selection.scan import study as scanning
 from emostore.selection.settings import Settings

@@ -8,8 +8,9 @@ import pytest
 
 import emostore
 from emostore.errors import DamagedStoreError, StoreError
+from emostore.files.paths import is_remote
 from emostore.sharing.export import export
-from emostore.store.locations import is_packed, is_remote
+from emostore.store.locations import is_packed
 from emostore.store.verify import verify
 
 

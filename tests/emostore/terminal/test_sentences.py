@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from rich.console import Console
 
-from emostore.table_files import saving
+from emostore.outputs.table_files import saving
 from emostore.terminal.sentences import coloured, show_uses
 
 

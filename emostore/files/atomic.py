@@ -1,23 +1,13 @@
 """Files that appear whole or not at all."""
 
 import os
-import re
 import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from emostore.errors import InputError
-from emostore.store.locations import Location, local_path
-
-
-def local_target(path: Location, flag: str = "The output") -> Path:
-    """Return the file on this machine that `path` names, with links followed. A remote address is refused."""
-    text = os.fspath(path)
-    if re.match(r"(?i)(?!file://)[a-z][a-z0-9+]+:/", text):  # `Path` shortens "://" to ":/"
-        raise InputError(f"{flag} {text} is an address. Write a local file, and copy it there.")
-    return Path(os.path.realpath(local_path(text)))
+from emostore.files.paths import Location, local_target
 
 
 @contextmanager

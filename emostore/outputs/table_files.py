@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from emostore.atomic import replacing
-from emostore.text_safety import printable, spreadsheet_csv
+from emostore.files.atomic import replacing
+from emostore.outputs.text_safety import printable, spreadsheet_csv
 
 if TYPE_CHECKING:
     import pandas as pd

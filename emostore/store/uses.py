@@ -3,25 +3,26 @@
 It is all that an analysis sees of a store.
 """
 
-import os
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from emostore.errors import InputError, NotFoundError, unknown
 from emostore.inputs.records import Lexicon
-from emostore.selection import resampling, rule
+from emostore.selection import rule
 from emostore.selection.columns import typed
 from emostore.selection.matching import Matcher
-from emostore.store.manifest import ModelRecord, Provenance
-from emostore.store.reader import Names, Numbers, Store, several
-from emostore.store.tables import OCCURRENCE_COLUMNS, SENTENCE_COLUMNS
+from emostore.selection.tables import OCCURRENCE_COLUMNS, SENTENCE_COLUMNS
+from emostore.store import resampling
+from emostore.store.arguments import Numbers, several
+from emostore.store.manifest import ModelRecord
 
-__all__ = ["ModelRecord", "Names", "Numbers", "Provenance", "Source", "Uses", "View", "several", "typed", "uses_of"]
+if TYPE_CHECKING:
+    from emostore.store.reader import Store
 
 View = Literal["word", "sentence", "both"]
 _CACHED = ("table", "sentences", "text_ids", "mentions", "matcher")
@@ -44,7 +45,7 @@ class Uses:
         repeats: How many copies of equal texts `sample` left out.
     """
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: "Store") -> None:
         manifest = store.manifest
         self.name, self.settings, self.has_text = store.name, store.settings, store.has_text
         self.emotions, self.labels, self.marks_spans = store.emotions, tuple(manifest.labels), manifest.marks_spans
@@ -345,16 +346,7 @@ class Uses:
         return self._store.sentence_vectors(self.model(model).name, layer, sentences)
 
 
-Source = Uses | Store | os.PathLike[str] | str
-"""What an analysis takes: a selection, an open store, or a store's location."""
-
-
-def uses_of(source: Source) -> Uses:
-    """Return a selection as it is, and all the uses of a store."""
-    return source if isinstance(source, Uses) else Uses(source if isinstance(source, Store) else Store(source))
-
-
-def _stored_uses(store: Store) -> pd.DataFrame:
+def _stored_uses(store: "Store") -> pd.DataFrame:
     """Return a store's occurrences with `role`, typed fields, and the columns that release 0.1.0 did not write."""
     uses = store.occurrences.rename_axis("row")
     uses = uses.assign(**{name: typed(uses[name]) for name in uses if name not in OCCURRENCE_COLUMNS})

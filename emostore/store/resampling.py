@@ -10,7 +10,7 @@ from emostore.selection import explain, rule, sampling
 from emostore.selection.settings import Settings
 
 if TYPE_CHECKING:
-    from emostore.uses import Uses
+    from emostore.store.uses import Uses
 
 
 def sampled(uses: "Uses", stored: pd.DataFrame, settings: Settings, roles: list[str]) -> pd.DataFrame:

@@ -4,7 +4,7 @@ import difflib
 import re
 from collections.abc import Iterable
 
-from emostore.masking import masked
+from emostore.errors.masking import masked
 
 # Quoted text, which is a user's own or a whole command, stays as it is. A flag may be followed by its value.
 _FLAG = re.compile(

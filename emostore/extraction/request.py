@@ -14,8 +14,8 @@ from emostore.selection.scan.streams import files_to_scan
 from emostore.selection.scan.study import scan
 from emostore.selection.settings import Settings
 from emostore.selection.study import Study, select
+from emostore.selection.tables import OCCURRENCE_COLUMNS
 from emostore.store.reader import Store
-from emostore.store.tables import OCCURRENCE_COLUMNS
 from emostore.store.writing import study_of
 
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import pandas as pd
 
 from emostore.commands import command
+from emostore.files.paths import Location
 from emostore.results import Finding, Result, table
 from emostore.selection.settings import Settings
 from emostore.selection.study import Study
-from emostore.store.locations import Location
+from emostore.selection.tables import OCCURRENCE_COLUMNS, SENTENCE_COLUMNS
 from emostore.store.reader import Store, opened
 from emostore.store.sizes import readable, vector_bytes
-from emostore.store.tables import OCCURRENCE_COLUMNS, SENTENCE_COLUMNS
 
 
 @dataclass(frozen=True, repr=False)

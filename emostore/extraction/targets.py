@@ -9,13 +9,15 @@ from typing import Literal
 import pandas as pd
 
 from emostore.commands import command
+from emostore.extraction.request import study_for
+from emostore.files.paths import is_remote, local_path
 from emostore.inputs.records import CorpusSource
 from emostore.progress import SILENT, Progress
 from emostore.selection.matching import Match
-from emostore.selection.request import study_for
-from emostore.store.locations import is_packed, is_remote, local_path
-from emostore.store.reader import Store, several
-from emostore.store.summary import forecast
+from emostore.sharing.summary import forecast
+from emostore.store.arguments import several
+from emostore.store.locations import is_packed
+from emostore.store.reader import Store
 
 
 @command

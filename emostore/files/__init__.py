@@ -1,0 +1,1 @@
+"""Local files: naming them, locking them, and writing them without losing anything."""

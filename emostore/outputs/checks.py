@@ -1,0 +1,98 @@
+"""One rule for every file that a command writes, applied before any work is done."""
+
+import hashlib
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from emostore.errors import EmostoreError, InputError
+from emostore.files.overwriting import check_writable, head, is_text, refusal
+from emostore.files.paths import Location, local_target
+from emostore.uses import uses_of
+
+_FIGURES = {".png": b"\x89PNG", ".pdf": b"Matplotlib", ".svg": b"Matplotlib"}
+_NOT_TEXT = (".xlsx", ".xls", ".ods", ".parquet", ".gz", ".bz2", ".xz", ".zst", ".zip", ".h5", ".hdf5", ".zarr", ".npz")
+_LEXICON_COLUMNS = {"word", "term", "emotion", "score", "emotion-intensity-score", "affectdimension"}
+
+
+def check_output(
+    path: Location,
+    inputs: Iterable[object] = (),
+    *,
+    flag: str = "--out",
+    folder: bool = False,
+    is_earlier_result: Callable[[Path], bool] | None = None,
+) -> Path:
+    """Return the local path to write, or refuse it.
+
+    `inputs` are the command's paths, stores and selections. Beside all that `check_writable` spares, the corpus and
+    the lexicon that such a store was made from are never written over.
+    """
+    inputs = list(_flattened(inputs))
+    _spare_sources(path, inputs, flag)
+    return check_writable(
+        path, map(_location, inputs), flag=flag, folder=folder, is_earlier_result=is_earlier_result or is_text
+    )
+
+
+def check_lexicon_output(path: Location, inputs: Iterable[object] = (), *, flag: str = "--out") -> Path:
+    """Like `check_output`, for a lexicon. It replaces only a lexicon in the layout that `write_lexicon` writes."""
+    from emostore.inputs.lexicon import lexicon_target  # which loads every reader
+
+    check_output(path, inputs, flag=flag)
+    return lexicon_target(path, flag)
+
+
+def check_table_output(path: Location, inputs: Iterable[object] = (), *, flag: str = "--out") -> Path:
+    """Like `check_output`, for a table. It does not replace what looks like a corpus or a lexicon either."""
+    target = check_output(path, inputs, flag=flag, is_earlier_result=_is_result_table)
+    if (ending := Path(path).suffix.lower()) in _NOT_TEXT:
+        raise InputError(f"{flag} cannot write {ending} files. End the name in .csv, which spreadsheets open.")
+    return target
+
+
+def check_figure_output(path: Location, inputs: Iterable[object] = (), *, flag: str = "--figure") -> Path:
+    """Like `check_output`, for a figure, whose name must end in its format."""
+    if not (mark := _FIGURES.get(Path(path).suffix.lower())):
+        raise InputError(f"Cannot tell the figure's format from {Path(path).name!r}. End it in .png, .pdf or .svg.")
+    return check_output(path, inputs, flag=flag, is_earlier_result=lambda file: mark in file.read_bytes())
+
+
+def _flattened(inputs: Iterable[object]) -> Iterator[object]:
+    for each in inputs:
+        if isinstance(each, list | tuple):
+            yield from each[:1000]  # a longer list holds texts, not files
+        elif each is not None:
+            yield each
+
+
+def _location(given: object) -> str:
+    """Return where a path, a store or a selection is. Anything else is nowhere."""
+    place = given if isinstance(given, str | os.PathLike) else getattr(given, "name", "")
+    return os.fspath(place) if isinstance(place, str | os.PathLike) else ""
+
+
+def _spare_sources(path: Location, inputs: list[Any], flag: str) -> None:
+    """Refuse the file that an input store was made from, as it is or as it has been edited since."""
+    target, digest = local_target(path, flag), None
+    if not (os.path.isfile(target) and target.stat().st_size):
+        return
+    for given in inputs:
+        try:
+            origins = given.origins if hasattr(given, "origins") else uses_of(_location(given) or "?").origins
+        except (EmostoreError, OSError, ValueError):  # not a store
+            continue
+        if digest is None:
+            with target.open("rb") as file:
+                digest = hashlib.file_digest(file, "sha256").hexdigest()
+        for role, origin in origins.items():
+            if target.name in origin.checksums or digest in origin.checksums.values():
+                raise refusal(path, flag, f"would write over the store's own {role}")
+
+
+def _is_result_table(path: Path) -> bool:
+    columns = set(re.findall(r"[\w-]+", head(path).partition(b"\n")[0].decode("latin-1").lower()))
+    is_corpus = "text" in columns and not any(re.fullmatch("sentence|word|model|p_.*", name) for name in columns)
+    return is_text(path) and not is_corpus and not (len(columns) > 1 and columns <= _LEXICON_COLUMNS)
