@@ -4,8 +4,7 @@ import importlib
 import os
 from typing import TYPE_CHECKING, Any
 
-from emostore import errors as errors
-from emostore import progress as progress
+from emostore import errors, progress
 from emostore.errors.masking import remember_secrets
 
 __version__ = "0.2.0"
@@ -48,7 +47,7 @@ COMMANDS = {
         "similarity": "analysis.similarity",
     },
 }
-__all__ = ["open", *(name for commands in COMMANDS.values() for name in commands)]
+__all__ = ["errors", "open", "progress", *(name for commands in COMMANDS.values() for name in commands)]
 
 if TYPE_CHECKING:  # the same names, for editors and type checkers
     from analysis.abic import abic as abic
