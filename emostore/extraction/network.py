@@ -85,7 +85,7 @@ def load_weights(source: ModelSource, auto: Any = None, dtype: torch.dtype = tor
             # The first class leaves out T5's decoder, which some checkpoints lack.
             auto = auto or (AutoModelForTextEncoding if type(config) in MODEL_FOR_TEXT_ENCODING_MAPPING else AutoModel)
             network, report = auto.from_pretrained(
-                source.location, dtype=dtype, output_loading_info=True, **where, **placement
+                source.location, dtype=dtype, output_loading_info=True, use_kernels=False, **where, **placement
             )
     finally:
         logging.set_verbosity(verbosity)

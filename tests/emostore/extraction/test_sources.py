@@ -53,3 +53,14 @@ def test_a_gated_model_names_the_token(monkeypatch):
     monkeypatch.setattr("transformers.AutoConfig.from_pretrained", refuse)
     with pytest.raises(InputError, match=r"Accept its terms.*HF_TOKEN"):
         resolve("lab/gated")
+
+
+def test_no_compiled_code_is_fetched_for_a_gpu(tiny_model, monkeypatch):
+    from transformers import modeling_utils
+
+    from emostore.extraction.network import load_weights
+
+    asked = []
+    monkeypatch.setattr(modeling_utils.PreTrainedModel, "set_use_kernels", lambda _, use, *rest: asked.append(use))
+    load_weights(resolve(tiny_model()))
+    assert asked == [False]
