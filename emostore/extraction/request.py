@@ -9,12 +9,14 @@ from emostore.inputs.lexicon import read_lexicon
 from emostore.inputs.records import Corpus, CorpusSource, Lexicon
 from emostore.inputs.texts import listed
 from emostore.progress import SILENT, Progress
+from emostore.selection.columns import MAX_GROUPS, MIN_TEXTS
 from emostore.selection.growth import Growth
 from emostore.selection.scan.streams import files_to_scan
 from emostore.selection.scan.study import scan
 from emostore.selection.settings import Settings
 from emostore.selection.study import Study, select
 from emostore.selection.tables import OCCURRENCE_COLUMNS
+from emostore.selection.units import anonymised
 from emostore.store.reader import Store
 from emostore.store.writing import study_of
 
@@ -60,10 +62,10 @@ def study_for(
         if corpus is None:
             raise InputError("Give a corpus, or a store that exists.")
         if settings.words and (files := files_to_scan(corpus, reading)):
-            return replace(scan(files, settings, kept, reading, scheduler, progress), lexicon=lexicon)
+            return _comparable(replace(scan(files, settings, kept, reading, scheduler, progress), lexicon=lexicon))
         defaults = {"cut": "auto", "require_labels": not settings.words}
-        read = _read(corpus, settings, kept, defaults | reading, progress)
-        return replace(select(read, lexicon, settings, progress=progress), reading=reading)
+        read = _read(corpus, settings, kept, held, defaults | reading, progress)
+        return _comparable(replace(select(read, lexicon, settings, progress=progress), reading=reading))
 
     growth, lacking = Growth(stored, store.name, progress), [name for name in kept if name not in held]
     growth.ask_for(settings, settings.words if "words" in chosen else (), is_repeated=corpus is not None)
@@ -81,8 +83,21 @@ def study_for(
             "dates": "none" if stored.is_from_0_1_0 and not lacking else "auto",
             "require_labels": False,
         }
-        growth.add_columns(_read(corpus, settings, kept, defaults | reading, progress))
+        growth.add_columns(_read(corpus, settings, kept, held, defaults | reading, progress))
     return growth.from_own_corpus()
+
+
+def _comparable(study: Study) -> Study:
+    """Refuse, before any model runs, a `--by` with more groups than `compare` takes."""
+    if study.settings.by and study.counts is not None:
+        uses = study.counts[study.counts["group"] != ""].groupby("group")["count"].sum()
+        if (large := int((uses >= MIN_TEXTS).sum())) > MAX_GROUPS:
+            raise InputError(
+                f"The column {study.settings.by!r} has {large:,} groups with {MIN_TEXTS} or more uses, and "
+                f"`emostore compare` takes at most {MAX_GROUPS}. Give --by a coarser column, and keep this one with "
+                "--keep-columns."
+            )
+    return study
 
 
 def _with_columns(settings: Settings, asked: Any, held: list[str]) -> tuple[Settings, list[str]]:
@@ -96,10 +111,14 @@ def _with_columns(settings: Settings, asked: Any, held: list[str]) -> tuple[Sett
     return replace(settings, by=by), [*kept, by]
 
 
-def _read(corpus: CorpusSource, settings: Settings, kept: list[str], options: dict, progress: Progress) -> Corpus:
+def _read(
+    corpus: CorpusSource, settings: Settings, kept: list[str], held: list[str], options: dict, progress: Progress
+) -> Corpus:
+    options = options | {"keep_columns": kept, "unkept": bool(settings.by), "language": settings.language}
     try:
-        return read_corpus(corpus, keep_columns=kept, language=settings.language, progress=progress, **options)
+        read = read_corpus(corpus, progress=progress, **options)
     except InputError as error:
         if settings.by and f"no column {settings.by!r}" in error.message:
             raise InputError(error.message.replace("--keep-columns", "--by")) from None
         raise
+    return replace(read, sentences=anonymised(read.sentences, settings.by, held)) if settings.by else read

@@ -16,7 +16,16 @@ from emostore.inputs.documents import is_document, sentences_of
 from emostore.inputs.joining import joined
 from emostore.inputs.labels import rating_columns, read_labels
 from emostore.inputs.records import Corpus, CorpusSource, Labels
-from emostore.inputs.rows import MAX_CHARACTERS, TOO_LONG, Rows, concatenated, date_spellings, table_rows, text_cells
+from emostore.inputs.rows import (
+    MAX_CHARACTERS,
+    TOO_LONG,
+    Rows,
+    concatenated,
+    date_spellings,
+    table_rows,
+    text_cells,
+    unkept_columns,
+)
 from emostore.inputs.sources import named_paths
 from emostore.inputs.spans import LIST_COLUMNS, find_marks, lists_spans
 from emostore.inputs.table import Table, check_rows, places, shown_columns
@@ -60,6 +69,7 @@ def read_corpus(
     dates: DateOrder = "auto",
     encoding: str = "utf-8",
     require_labels: bool = True,
+    unkept: bool = False,
     progress: Progress = SILENT,
 ) -> Corpus:
     """Read a fetched name; a table, text file, folder, zip or glob; a list of files; a DataFrame; or a list of texts.
@@ -74,6 +84,7 @@ def read_corpus(
         grouping: Whether GoEmotions' 27 labels become Ekman's six. Other corpora are never grouped.
         cut: `sentences` cuts every text by the rules of `language`. `auto` cuts only unlabelled documents.
         dates: Whether 03/04/2020 has the day or the month first. `none` keeps dates as they are written.
+        unkept: Also read every other column, as it is written, under a name that ends in `ANONYMOUS`.
         progress: Is told of rows that were left out or joined.
     """
     if grouping not in ("ekman", "none"):
@@ -96,6 +107,9 @@ def read_corpus(
     columns = _with_defaults(columns, public, tables[0])
 
     parts = [_read_rows(table, columns, has_split_files, progress) for table in tables]
+    if unkept:
+        for table, part in zip(tables, parts, strict=True):
+            part.kept |= unkept_columns(table, [columns.text, *columns.label.split(","), *columns.keep, "split"])
     rows = concatenated(parts)
     rows.respell(date_spellings([rows], dates))
     empty = _empty_texts(tables, rows, progress)

@@ -12,6 +12,9 @@ CorpusSource = str | os.PathLike[str] | pd.DataFrame | Iterable[Any]
 
 Labels = tuple[str, ...]
 
+ANONYMOUS = " (anonymous)"
+"""Ends the name of a column that the user did not keep. A store holds numbers in place of its cells."""
+
 
 @dataclass(frozen=True)
 class Origin:

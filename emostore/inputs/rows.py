@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from emostore.inputs.cells import fold, parse_nested
 from emostore.inputs.dates import DateOrder, iso_dates
-from emostore.inputs.records import Labels, Span, Spans
+from emostore.inputs.records import ANONYMOUS, Labels, Span, Spans
 from emostore.inputs.spans import Marks
 from emostore.inputs.table import Table, no_column
 
@@ -120,9 +120,17 @@ def date_spellings(parts: Iterable[Rows], order: DateOrder) -> dict[str, dict[st
     values: dict[str, dict[str, None]] = defaultdict(dict)
     for rows in parts:
         for name, cells in rows.kept_cells().items():
-            values[name] |= dict.fromkeys(cells)
+            if not name.endswith(ANONYMOUS):
+                values[name] |= dict.fromkeys(cells)
     pairs = {name: zip(cells, iso_dates(list(cells), name, order), strict=True) for name, cells in values.items()}
     return {name: {cell: date for cell, date in pairs[name] if date != cell} for name in pairs}
+
+
+def unkept_columns(table: Table, taken: Iterable[str]) -> Columns:
+    """Return the cells of every named column but the `taken` ones, under the name of its anonymous copy."""
+    known = {table.position(name) for name in taken if table.find(name) is not None or name.isdecimal()}
+    names = {at: name.strip() for at, name in enumerate(table.header) if at not in known and name.strip()}
+    return {name + ANONYMOUS: table.column(at, optional=True) for at, name in names.items()}
 
 
 def _kept(table: Table, names: Sequence[str]) -> Columns:

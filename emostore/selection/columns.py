@@ -4,6 +4,9 @@ import numpy as np
 import pandas as pd
 
 MAX_PERIODS = 24
+MAX_GROUPS = 300
+MIN_TEXTS = 10
+"""The distinct texts that a word or a group needs for an interval."""
 
 # A leading zero or a sixteenth digit marks an id, such as "007", which stays text.
 _WHOLE = r"[-+]?(?:0|[1-9]\d{0,14})"

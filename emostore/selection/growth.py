@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from emostore.errors import StoreError
-from emostore.inputs.records import Corpus, CorpusSource, Lexicon
+from emostore.inputs.records import ANONYMOUS, Corpus, CorpusSource, Lexicon
 from emostore.progress import Progress
 from emostore.selection.finding import SPAN, USE, marked_uses
 from emostore.selection.scan.streams import files_to_scan, origin_of
@@ -147,7 +147,8 @@ def _is_read_anew(stored: Corpus, given: Corpus) -> bool:
 
 def _renumbered(fresh: Study, stored: pd.DataFrame) -> Study:
     """Return the study of a wider scan, in which the `stored` sentences keep their ids, and new ones follow."""
-    old, new = stored.drop(columns="text_id"), fresh.corpus.sentences
+    numbered = [name for name in stored if name.endswith(ANONYMOUS)]  # each sample has its own numbers
+    old, new = stored.drop(columns=["text_id", *numbered]), fresh.corpus.sentences
     key = [name for name in old if name in new and name != "labels"]
 
     def identities(sentences: pd.DataFrame) -> pd.MultiIndex:  # two passages may share a sentence, so count its copies

@@ -11,6 +11,8 @@ from emostore.errors import InputError
 from emostore.files.paths import Location
 from emostore.outputs.running_text import running_text, word_count
 from emostore.progress import SILENT, Progress
+from emostore.selection.tables import SENTENCE_COLUMNS
+from emostore.selection.units import anonymous_copies
 from emostore.sharing.delivery import deliver
 from emostore.sharing.draft import Draft, emptied
 from emostore.store.arguments import several
@@ -146,12 +148,20 @@ def _is_readable(uses: pd.DataFrame, texts: pd.Series | None) -> np.ndarray:
 
 
 def _drop_text(draft: Draft) -> None:
-    """Leave out the sentences, the kept columns, the lexicon and the groups."""
+    """Leave out the sentences, the kept columns, the lexicon and the groups.
+
+    In a store made with `--by`, the columns that could be units stay as anonymous numbers, for the intervals' sake.
+    """
     draft.drop(*(draft.tables.keys() - _NOT_TEXT.keys()))
+    sentences, by = draft.tables["sentences"], draft.manifest.selection.by
+    own = sentences.columns.difference([*SENTENCE_COLUMNS, "document", "position", by], sort=False)
+    units = anonymous_copies(sentences[own], sentences[by]) if by in sentences else {}
     for name, table in draft.tables.items():
         for column, values in list(table.items()):
             if (name, column) in _NUMBERED:
                 table[column] = np.where(values == "", "", (pd.factorize(values)[0] + 1).astype(str)).astype(object)
             elif values.dtype.kind == "O" and column not in _NOT_TEXT[name]:
                 del table[column]
+    for name, numbers in units.items():
+        sentences[name] = pd.Series(numbers, dtype=object)
     draft.manifest = replace(draft.manifest, selection=replace(draft.manifest.selection, by=""))

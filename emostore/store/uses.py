@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from emostore.errors import InputError, NotFoundError, unknown
-from emostore.inputs.records import Lexicon
+from emostore.inputs.records import ANONYMOUS, Lexicon
 from emostore.selection import rule
 from emostore.selection.columns import typed
 from emostore.selection.matching import Matcher
@@ -97,7 +97,12 @@ class Uses:
     @property
     def kept_columns(self) -> list[str]:
         """The names of the corpus's own columns."""
-        return [name for name in self.sentences if name not in SENTENCE_COLUMNS]
+        return [name for name in self.sentences if name not in SENTENCE_COLUMNS and not name.endswith(ANONYMOUS)]
+
+    @property
+    def anonymous_columns(self) -> list[str]:
+        """The names of the columns that are stored only as numbers, which say which texts belong together."""
+        return [name for name in self.sentences if name.endswith(ANONYMOUS)]
 
     @property
     def span_columns(self) -> list[str]:

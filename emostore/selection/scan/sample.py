@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ import xxhash
 
 from emostore.errors import InputError
 from emostore.inputs.dates import DateOrder, iso_dates
+from emostore.inputs.records import ANONYMOUS
 from emostore.inputs.texts import NO_TEXT
 from emostore.selection.columns import groups_of, typed
 from emostore.selection.sampling import BACKGROUND_FACTOR
@@ -31,6 +33,9 @@ OTHER = -1  # in place of a word's number: a passage that holds none of the word
 _UNBOUNDED = np.iinfo(np.uint64).max
 _MAX_VALUES = 1_000_000
 _PRUNE_ROWS = 50_000
+_FILES_LOOKED_AT = 3
+_ROWS_LOOKED_AT = 2_000
+_LONGEST_NAME = 300  # a thread may be named by its title
 
 
 @dataclass(frozen=True)
@@ -50,7 +55,8 @@ class Query:
 
     def columns(self, stream: Stream) -> list[str | None]:
         """Return the text column and the kept ones as `Stream.column` names them."""
-        kept = [stream.column(name, "--by" if name == self.settings.by else "--keep-columns") for name in self.kept]
+        flags = {name: "--by" if name == self.settings.by else "--keep-columns" for name in self.kept}
+        kept = [stream.column(name.removesuffix(ANONYMOUS), flag) for name, flag in flags.items()]
         return [stream.column(self.text_column, "--text-column"), *kept]
 
     def groups(self, values: Sequence[str], nested: bool = False) -> pd.Series:
@@ -154,6 +160,30 @@ class Reservoir:
             "passages": passages[found["value"]],
         }
         return pd.DataFrame(counts).sort_values(["word", "group"], ignore_index=True)
+
+
+def possible_units(query: Query, files: Sequence[Stream]) -> list[str]:
+    """Name the anonymous copies of the columns that a scan with `--by` reads beside the kept ones.
+
+    Reading every field of a dump would be slow, so its first rows rule out those that hold flags, prose or objects.
+    """
+    taken = query.columns(files[0])
+    shared = set.intersection(*(set(each.header) for each in files))
+    names = [name for name in files[0].header if name.strip() and name in shared and name not in taken]
+    if not (query.settings.by and names):
+        return []
+    heads = []
+    with connect() as connection:
+        for stream in files[:_FILES_LOOKED_AT]:
+            for block in islice(streams.blocks(stream, names, lambda _: None), 1):
+                heads.append(streams.cells(stream, block.slice(0, _ROWS_LOOKED_AT), names, connection).df())
+    found = []
+    for at, name in enumerate(names if heads else ()):
+        values = pd.concat([head[f"c{at}"] for head in heads]).dropna().drop_duplicates().astype(str)
+        is_flag = values.str.lower().isin(["", "true", "false"]).all()
+        if not is_flag and values.str.len().median() <= _LONGEST_NAME and not values.str.match(r'\{|\[["{\]]').all():
+            found.append(name + ANONYMOUS)
+    return found
 
 
 def _hashes(values: Iterable[str]) -> np.ndarray:

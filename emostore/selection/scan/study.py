@@ -13,16 +13,17 @@ from emostore.inputs.cells import fold
 from emostore.inputs.corpus import RESERVED_COLUMNS
 from emostore.inputs.dates import iso_dates
 from emostore.inputs.documents import is_document, sentence_spans
-from emostore.inputs.records import Corpus, Origin
+from emostore.inputs.records import ANONYMOUS, Corpus, Origin
 from emostore.inputs.rows import MAX_CHARACTERS, TOO_LONG
 from emostore.progress import Progress
 from emostore.selection import explain, sampling
 from emostore.selection.matching import Matcher
 from emostore.selection.scan import quick_filter
-from emostore.selection.scan.sample import OTHER, Query, Reservoir, sample_files
+from emostore.selection.scan.sample import OTHER, Query, Reservoir, possible_units, sample_files
 from emostore.selection.scan.streams import Stream, origin_of
 from emostore.selection.settings import Settings
 from emostore.selection.study import Study, occurrences_of
+from emostore.selection.units import anonymised
 
 _MAX_THREADS = 4  # more would wait for the one thread that decompresses and matches
 
@@ -47,6 +48,7 @@ def scan(
     query = Query(settings, text_column, tuple(dict.fromkeys(kept)), dates, quick_filter.condition(settings))
     for stream in files:  # before the work, since the last file may be the odd one
         query.columns(stream)
+    query = replace(query, kept=(*query.kept, *possible_units(query, files)))
     sample = _sample(query, files, scheduler, progress)
 
     passages, left_out = sum(sample.passages.values()), sum(count for _, _, count in sample.empty)
@@ -65,7 +67,8 @@ def scan(
     rows = sample.lowest(groups).sort_values(["file", "number", "word"])
     rows = rows[(rows["word"] != OTHER) | rows["stratum"].isin(set(counts["group"]) - {""})]
     sentences, uses = _sentences(rows, query, files, matcher, reading.get("cut", "auto"))
-    for name in query.kept:  # the whole corpus's values may show which is the day, where the sample's do not
+    sentences = anonymised(sentences, settings.by)
+    for name in dict.fromkeys(kept):  # the whole corpus's values may show which is the day, where the sample's do not
         more = list(sample.passages) if name == settings.by else []
         sentences[name] = iso_dates([*sentences[name], *more], name, dates)[: len(sentences)]
     corpus = Corpus(sentences, (), origin or origin_of(files, progress), is_cut="document" in sentences)
@@ -122,7 +125,8 @@ def _sentences(
     for row in rows.itertuples():
         text, *cells = (getattr(row, f"c{at}") for at in range(1 + len(query.kept)))
         place = files[row.file].where(row.number)
-        if any("\0" in each for each in (text, *cells)):
+        stored = (cell for name, cell in zip(query.kept, cells, strict=True) if not name.endswith(ANONYMOUS))
+        if any("\0" in each for each in (text, *stored)):
             raise InputError(f"{place} holds a NUL character, which cannot be stored. Remove it, or check --encoding.")
         bounds = [(0, len(text))]
         if cut == "sentences" or (cut == "auto" and is_document(text, settings.language)):
