@@ -2,7 +2,6 @@
 
 import inspect
 import re
-import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -17,15 +16,14 @@ from analysis.clustering.spaces import SPACES, Method
 from analysis.clustering.subspace import TrainingSet, training_set
 from analysis.clustering.words import ROLES, Word, in_split, largest, load_words, named, note_sampling, require_targets
 from analysis.compare import compare, suggested
-from analysis.later import Later, on_demand
 from analysis.lexicon import modify_lexicon, original_entries
 from analysis.profile import profile
 from analysis.readers import Reader, load_reader, ready_reader_of
 from analysis.readers.reader import is_same_model
-from analysis.report.section import Section, draw
+from analysis.report.section import Section
 from analysis.workers import Workers, working
 from emostore.errors import DamagedStoreError, EmostoreError, InputError, NotFoundError, StoreError, TooLittleDataError
-from emostore.progress import SILENT, Progress
+from emostore.progress import Progress
 from emostore.results import Result
 from emostore.uses import Names, Numbers, Uses
 
@@ -63,11 +61,9 @@ class Contents(Progress):
     `words` are ranked for showing, and `left_out` has the reason for each part that could not run.
     """
 
-    def __init__(self, uses: Uses, options: Options, steps: Progress, later: Later = on_demand) -> None:
+    def __init__(self, uses: Uses, options: Options, steps: Progress) -> None:
         self.uses, self.options = uses, options
         self.start, self.advance = steps.start, steps.advance  # type: ignore[method-assign]
-        # A user who has loaded matplotlib may have chosen fonts, which another process would lack.
-        self._drawing = on_demand if "matplotlib" in sys.modules else later
         self.name = re.split(r"[/\\]", uses.name.rstrip("/\\"))[-1]
         self.models = uses.model_names(options.models)
         self.readers: dict[str, Reader] = {}
@@ -98,17 +94,12 @@ class Contents(Progress):
     def add(self, name: str, result: Result | None, **keywords: Any) -> None:
         """Add a section, unless its analysis was left out."""
         if result is not None:
-            drawings = self._drawing(draw, name, result, self.options.words)
-            self.sections.append(Section(name, result, keywords, drawings, self.options.text))
+            self.sections.append(Section(name, result, keywords, self.options.words, self.options.text))
 
 
-def analyse(uses: Uses, options: Options, progress: Progress, later: Later = on_demand) -> Contents:
-    """Score the clusters where words have several labelled emotions, and profile and compare words where they can.
-
-    `later` gets `ANALYSES`, and then the figures.
-    """
-    contents = Contents(uses, options, progress, later)
-    others = later(_run_others, uses, options, ANALYSES, progress if later is on_demand else SILENT)
+def analyse(uses: Uses, options: Options, progress: Progress) -> Contents:
+    """Score the clusters where words have several labelled emotions, and profile and compare words where they can."""
+    contents = Contents(uses, options, progress)
     for model in contents.models:
         uses.layers(model, options.layers)
     contents.readers = _readers(uses, contents.models, options.reader)
@@ -136,26 +127,19 @@ def analyse(uses: Uses, options: Options, progress: Progress, later: Later = on_
             _add_scores(contents, targets, words, workers)
         else:
             _add_groups(contents, words, workers)
-    progress.start("Running the other analyses")
-    results, notes, left_out = others()
-    for name, result in results.items():
-        contents.add(name, result)
-    contents.notes += [note for note in notes if note not in contents.notes]
-    contents.left_out |= {name: why for name, why in left_out.items() if targets or name != "classify"}
+    _add_others(contents)
+    if not targets:  # the page already says that there is nothing to score
+        contents.left_out.pop("classify", None)
     return contents
 
 
-def _run_others(
-    uses: Uses, options: Options, analyses: dict[str, Callable[..., Result]], steps: Progress
-) -> tuple[dict[str, Result | None], list[str], dict[str, str]]:
-    """Return the results of the `analyses`, their notes, and the reason for each that could not run."""
-    own, results = Contents(uses, options, steps), {}
-    given = vars(options) | {"words": None, "model": own.models[0], "progress": own}
-    for name, analysis in analyses.items():
+def _add_others(contents: Contents) -> None:
+    """Run each of `ANALYSES` with those of the report's keywords that it takes."""
+    given = vars(contents.options) | {"words": None, "model": contents.models[0], "progress": contents}
+    for name, analysis in ANALYSES.items():
         taken = inspect.signature(analysis).parameters
         keywords = {key: value for key, value in given.items() if key in taken and value is not None}
-        results[name] = own.attempt(name, partial(analysis, uses, **keywords))
-    return results, own.notes, own.left_out
+        contents.add(name, contents.attempt(name, partial(analysis, contents.uses, **keywords)))
 
 
 def _readers(uses: Uses, models: Sequence[str], path: str | None) -> dict[str, Reader]:

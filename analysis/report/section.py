@@ -1,7 +1,7 @@
 """A result as the report shows it: its words, its tables and its finished figures."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -36,13 +36,13 @@ class Drawing:
 class Section:
     """`name` begins its files' names, and `keywords` are those that its analysis was given.
 
-    `drawings` waits for the figures, which another process may be drawing. Without `text`, its tables quote nothing.
+    Its figures show the named `words`, where they take some. Without `text`, its tables quote nothing.
     """
 
     name: str
     result: Result
     keywords: Mapping[str, Any]
-    drawings: Callable[[], list[Drawing]]
+    words: Names
     text: bool
     remark: str = ""
 
@@ -77,20 +77,22 @@ class Section:
             default=None,
         )
 
+    @cached_property
+    def drawings(self) -> list[Drawing]:
+        """Each of the result's figures that has something to show."""
+        drawings = []
+        for kind, caption in self.result.plots().items():
+            with suppress(TooLittleDataError):
+                drawings.append(self._draw(kind, caption))
+        return drawings
 
-def draw(section: str, result: Result, words: Names) -> list[Drawing]:
-    """Draw each of the result's figures that has something to show, of the named `words` where it takes some."""
-    drawings = []
-    for kind, caption in result.plots().items():
-        plot = getattr(result, f"plot_{kind}")
-        with suppress(TooLittleDataError):
-            figure = (
-                plot(words=words) if words is not None and "words" in inspect.signature(plot).parameters else plot()
-            )
-            if engine := figure.get_layout_engine():  # saving would lay it out, and draw it twice, for each file
-                engine.execute(figure)
-                figure.set_layout_engine(None)
-            name = f"{section}-{kind}".removeprefix("cluster-").replace("_", "-")
-            png, pdf = figure_bytes(figure, "png"), figure_bytes(figure, "pdf")
-            drawings.append(Drawing(name, *split_caption(caption), figure.get_figwidth(), png, pdf))
-    return drawings
+    def _draw(self, kind: str, caption: str) -> Drawing:
+        plot = getattr(self.result, f"plot_{kind}")
+        takes_words = "words" in inspect.signature(plot).parameters
+        figure = plot(words=self.words) if self.words is not None and takes_words else plot()
+        if engine := figure.get_layout_engine():  # saving would lay it out, and draw it twice, for each file
+            engine.execute(figure)
+            figure.set_layout_engine(None)
+        name = f"{self.name}-{kind}".removeprefix("cluster-").replace("_", "-")
+        png, pdf = figure_bytes(figure, "png"), figure_bytes(figure, "pdf")
+        return Drawing(name, *split_caption(caption), figure.get_figwidth(), png, pdf)

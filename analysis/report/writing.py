@@ -18,8 +18,8 @@ def write_report(root: Path, contents: Contents, progress: Progress) -> list[str
     for table in (table for section in contents.sections for table in section.tables):
         files |= {f"tables/{table.name}.csv": table.csv, f"tables/{table.name}.tex": table.latex}
     shown = explorer(contents)
-    for section in reversed(contents.sections):  # a second process draws them from the first
-        for drawing in section.drawings():
+    for section in contents.sections:
+        for drawing in section.drawings:
             files |= {f"figures/{drawing.name}.png": drawing.png, f"figures/{drawing.name}.pdf": drawing.pdf}
         progress.advance()
     progress.start("Writing the page")

@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 
 from analysis.readers import LayerMap, Reader, save_reader
-from analysis.report import contents, report
+from analysis.report import report
+from analysis.report.section import Section
 from benchmarks.generated import CUES, generated_store
 from emostore.inputs.records import Corpus, Lexicon, Origin
 from emostore.progress import Progress
@@ -104,4 +105,4 @@ def small_store(tmp_path):
 @pytest.fixture
 def undrawn(monkeypatch):
     """Skip the figures, which take most of a small report's time."""
-    monkeypatch.setattr(contents, "draw", lambda *_: [])
+    monkeypatch.setattr(Section, "drawings", [])

@@ -2,8 +2,6 @@ import hashlib
 import html
 import re
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -138,23 +136,16 @@ def test_no_text_quotes_neither_sentences_nor_ratings(small_store, tmp_path, und
     assert "too little data to tell whether raw word vectors" in prose(page)
 
 
-def test_a_second_process_gives_the_same_files_and_notes(small_store, tmp_path):
+def test_any_number_of_threads_gives_the_same_files_and_notes(small_store, tmp_path):
     store = export(small_store({"cold": TWO, "wild": TWO}), tmp_path / "bare.zarr", text=False)
-    # The script has no `__main__` guard, as most users' have not.
-    (script := tmp_path / "script.py").write_text(
-        "import sys, emostore, analysis.report.build as build\n"
-        "build._VALUES_FOR_A_PROCESS = 0\n"
-        "emostore.report(sys.argv[1], sys.argv[2], jobs=2)\n"
-        "print('sklearn' in sys.modules)\n"  # which only the classifiers and t-SNE load
-    )
-    command = [sys.executable, script, store.location, tmp_path / "two"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as apart:
-        with pytest.warns(EmostoreWarning) as notes:
-            report(store, tmp_path / "one", jobs=1)
-        printed, warned = apart.communicate()
-    assert printed == "False\n", warned
-    assert all(str(note.message) in warned for note in notes) and "only its vectors are scored" in warned
-    assert (tmp_path / "two/.report-checksums").read_text() == (tmp_path / "one/.report-checksums").read_text()
+    notes = {}
+    for jobs in (1, 2):
+        with pytest.warns(EmostoreWarning) as caught:
+            report(store, tmp_path / str(jobs), jobs=jobs)
+        notes[jobs] = [str(each.message) for each in caught]
+    assert notes[1] == notes[2]
+    assert any("only its vectors are scored" in note for note in notes[2])
+    assert (tmp_path / "2/.report-checksums").read_text() == (tmp_path / "1/.report-checksums").read_text()
 
 
 def test_no_text_does_not_name_a_marked_phrase(small_store, tmp_path, undrawn):
