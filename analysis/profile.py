@@ -228,7 +228,7 @@ def _typical(probabilities: np.ndarray, weights: np.ndarray) -> list[tuple[int, 
 def _each_use(table: pd.DataFrame, kept: list[str], word: pd.DataFrame, sentence: pd.DataFrame) -> pd.DataFrame:
     """Join the uses and their readings. A kept column named like a reading gets `kept_` before its name."""
     sentence = sentence.drop(columns=["negated", "negated_emotion"]).add_prefix("sentence_")
-    first = table[["word", "form", "sentence", "start", "end", "text_id", "weight"]]
+    first = table[["word", "form", "sentence", "start", "end", "text_id", "weight", "use_id"]]
     label = table[["emotion"]].rename(columns={"emotion": "label"}).dropna(axis=1, how="all")
     ours = pd.concat([first, label, word, sentence], axis=1)
     theirs = table[kept].rename(columns={name: f"kept_{name}" for name in kept if name in ours})

@@ -6,7 +6,8 @@ MAX_OCCURRENCES = 2_000_000
 COLUMNS = {
     "sentences": {"text": "string", "labels": "string", "split": "string", "text_id": "int64"},
     "occurrences": {"word": "string", "emotion": "string", "sentence": "int64", "start": "int64", "end": "int64"}
-    | {"form": "string", "sampled": "uint8", "weight": "float64", "stratum": "string", "span_labels": "string"},
+    | {"form": "string", "sampled": "uint8", "weight": "float64", "stratum": "string", "span_labels": "string"}
+    | {"use_id": "string"},
     "words": {"word": "string", "role": "string"},
     "mentions": {"word": "string", "sentence": "int64", "start": "int64", "label": "string"},
     "lexicon": {"word": "string", "emotion": "string", "score": "float64"},

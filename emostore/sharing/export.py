@@ -17,11 +17,12 @@ from emostore.sharing.delivery import deliver
 from emostore.sharing.draft import Draft, emptied
 from emostore.store.arguments import several
 from emostore.store.reader import Store, opened
+from emostore.store.use_ids import ranks_in_sentence, use_ids
 
 # Without text, only these tables and these of their strings stay. Any other may hold a user's own text.
 _NOT_TEXT = {
     "sentences": {"labels", "split"},
-    "occurrences": {"word", "emotion", "form", "span_labels"},
+    "occurrences": {"word", "emotion", "form", "span_labels", "use_id"},
     "words": {"word", "role"},
 }
 # These say which rows belong together, which intervals and weights need. Their values become numbers.
@@ -112,6 +113,7 @@ def _rename_running_text(draft: Draft, progress: Progress) -> None:
     first = uses[is_running].sort_values(["sentence", "start", "end"]).drop_duplicates("word")
     names = {use.word: f"span_{use.sentence}_{use.start}_{use.end}" for use in first.itertuples()}
     if names:
+        uses["use_id"] = use_ids(uses).astype(object)  # they could not be worked out from the new names
         progress.note(
             f"{len(names):,} of the stored words are running text, such as a marked sentence or clause. In the copy "
             f"they are named by their first place, like {min(names.values())}: sentence, start and end."
@@ -125,7 +127,8 @@ def _rename_running_text(draft: Draft, progress: Progress) -> None:
         table["word"] = [names.get(word, word) for word in table["word"]]
     uses["form"] = uses["form"].mask(is_running, uses["word"])
 
-    readable, rank = _is_readable(uses, texts), uses.groupby(["word", "sentence"]).cumcount()
+    readable = _is_readable(uses, texts)
+    rank = ranks_in_sentence(uses)
     uses["start"], uses["end"] = uses["start"].mask(readable, rank), uses["end"].mask(readable, rank + 1)
     draft.keep_occurrences(uses.sort_values(["word", "emotion", "sentence", "start"], kind="stable"))
     draft.tables["words"] = words.sort_values("word")

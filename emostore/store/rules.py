@@ -25,7 +25,7 @@ from emostore.store.tables import LABEL_LISTS
 BROKEN = "it breaks a rule of the format, since "
 _NEEDED_TABLES = ("sentences", "occurrences", "words")
 _OPTIONAL_COLUMNS = {("sentences", "text"), ("mentions", "label"), ("background", "group")}
-_OPTIONAL_COLUMNS |= {("occurrences", name) for name in ("weight", "stratum", "span_labels")}
+_OPTIONAL_COLUMNS |= {("occurrences", name) for name in ("weight", "stratum", "span_labels", "use_id")}
 _DTYPES = ("string", "uint8", "int64", "uint64", "float16", "float32", "float64")
 _MOST_VALUES = 100_000_000
 _MOST_LAYERS = 1_024

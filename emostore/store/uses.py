@@ -20,21 +20,23 @@ from emostore.selection.tables import OCCURRENCE_COLUMNS, SENTENCE_COLUMNS
 from emostore.store import resampling
 from emostore.store.arguments import Numbers, several
 from emostore.store.manifest import ModelRecord
+from emostore.store.use_ids import use_ids
 
 if TYPE_CHECKING:
     from emostore.store.reader import Store
 
 View = Literal["word", "sentence", "both"]
-_CACHED = ("table", "sentences", "text_ids", "mentions", "matcher")
+_CACHED = ("table", "sentences", "text_ids", "use_ids", "mentions", "matcher")
 
 
 class Uses:
     """Some of a store's occurrences. `store.select(...)` makes one, and every analysis takes one in place of a store.
 
     `table` is indexed by `row`, the position in `store.occurrences`. Its columns are `word`, `role`, `emotion`,
-    `sentence`, `start`, `end`, `form`, `sampled` and `weight`, then the sentence's `text`, `labels`, `split`,
-    `text_id` and kept columns. `weight` is the number of the corpus's distinct texts that the row stands for. With
-    `--by` there is also `stratum`, the row's group or period; marked spans have `span_labels` and their own columns.
+    `sentence`, `start`, `end`, `form`, `sampled`, `weight` and `use_id`, then the sentence's `text`, `labels`, `split`,
+    `text_id` and kept columns. `weight` is the number of the corpus's distinct texts that the row stands for, and
+    `use_id` names the use, also after growth and export. With `--by` there is also `stratum`, the row's group or
+    period; marked spans have `span_labels` and their own columns.
 
     Attributes:
         emotions: The emotions studied, sorted; none in a store without labels.
@@ -79,7 +81,7 @@ class Uses:
     @cached_property
     def table(self) -> pd.DataFrame:
         """A row for each use. Kept columns hold numbers or dates where all their values are such."""
-        own = self._selected
+        own = self._selected.assign(use_id=self.use_ids.loc[self._selected.index])
         if own["weight"].hasnans:
             own = own.assign(weight=self._weights)
         shared = own.columns.intersection(self.sentences.columns)  # a span's own value wins over its sentence's
@@ -89,9 +91,14 @@ class Uses:
             sentences = sentences.astype({"text": object})
         return pd.concat([own, sentences.iloc[positions].set_axis(own.index)], axis=1)
 
+    @cached_property
+    def use_ids(self) -> pd.Series:
+        """The `use_id` of every use in the store, selected or not, by row."""
+        return use_ids(self._store.occurrences)
+
     @property
     def occurrences(self) -> pd.DataFrame:
-        """The uses' own columns of `table`, but for `weight`. They are quicker to get."""
+        """The uses' own columns of `table`, but for `weight` and `use_id`. They are quicker to get."""
         return self._selected.drop(columns="weight")
 
     @property
@@ -111,7 +118,8 @@ class Uses:
 
     def column(self, name: str) -> str:
         """Return the name of a column of `table`, given in any letter case. The corpus's own columns come first."""
-        columns = list(dict.fromkeys([*self.span_columns, *self.kept_columns, *self._selected, *self.sentences]))
+        own = [*self.span_columns, *self.kept_columns, *self._selected, "use_id"]
+        columns = list(dict.fromkeys([*own, *self.sentences]))
         folded = name.strip().lower()
         for spelling in (f"kept_{name}", name, f"kept_{folded}", folded):
             found = [spelling] if spelling in columns else [each for each in columns if each.lower() == spelling]
@@ -143,6 +151,10 @@ class Uses:
         has_filter_on_uses = self._has_filter_on_uses
         for name, wanted in filters.items():
             if wanted is None:
+                continue
+            if name == "use_id":
+                keep &= _matches(self.table[name], wanted)
+                has_filter_on_uses = True
                 continue
             # `weight` and `stratum` mean the corpus's own column of that name, if it has one.
             column = name if name in self._selected and name not in ("weight", "stratum") else self.column(name)
@@ -353,7 +365,7 @@ class Uses:
 
 def _stored_uses(store: "Store") -> pd.DataFrame:
     """Return a store's occurrences with `role`, typed fields, and the columns that release 0.1.0 did not write."""
-    uses = store.occurrences.rename_axis("row")
+    uses = store.occurrences.drop(columns="use_id", errors="ignore").rename_axis("row")
     uses = uses.assign(**{name: typed(uses[name]) for name in uses if name not in OCCURRENCE_COLUMNS})
     if "weight" not in uses:
         uses.insert(uses.columns.get_loc("sampled") + 1, "weight", np.nan)

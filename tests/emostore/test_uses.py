@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+import xxhash
 
 from benchmarks.generated import generated_store
 from emostore.errors import NotFoundError, StoreError
@@ -43,6 +44,21 @@ def test_the_table_has_typed_columns_and_weights_and_filters_follow_them(uses_fr
     assert uses.partial_words == [] and uses.background().empty and uses.unit is None
     with pytest.raises(NotFoundError, match="keep-columns"):
         uses.select(author="x")
+
+
+def test_a_use_keeps_its_id_in_a_store_with_more_uses(uses_from):
+    few = uses_from(study_for(FRAME, **MADE)).table
+    uses = uses_from(study_for(FRAME, **MADE | {"words": ["calm", "damn"], "all_occurrences": True}))
+    assert uses.table["use_id"].is_unique and len(uses) == 140
+    place = ["use_id", "word", "sentence", "start"]
+    assert sorted(uses.select(use_id=few["use_id"]).table[place].values.tolist()) == sorted(few[place].values.tolist())
+
+    # Sheets that users have coded hold these ids, so they follow the recipe of docs/store-format.md for good.
+    number = xxhash.xxh3_64_intdigest(b"damn") + 39 * 2**20 + 1
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
+        number = (number ^ number >> shift) * factor % 2**64
+    digits = ["0123456789abcdefghjkmnpqrstvwxyz"[number // 32**place % 32] for place in range(12)]
+    assert uses.table.query("sentence == 39")["use_id"].iloc[1] == "u" + "".join(digits)
 
 
 @pytest.mark.parametrize("label", ["neutral", "fear", "anger,joy"])

@@ -86,7 +86,7 @@ def test_a_sentence_cannot_be_read_off_the_places_of_its_words(tmp_path):
     store = marked_store(tmp_path / "s", marked)
     copy = export(store, tmp_path / "copy.zip", text=False)
     starts = copy.occurrences.groupby("sentence")["start"].agg(list).tolist()
-    assert starts == [[0, 0, 1, 0, 0], [0, 0], [3, 19]]
+    assert starts == [[0, 1, 0, 0, 0], [0, 0], [3, 19]]
     np.testing.assert_array_equal(copy.vectors("planted"), store.vectors("planted"))
 
 
@@ -121,3 +121,15 @@ def test_an_export_with_restricted_text_names_the_flag(kind, name, study, tmp_pa
         export(store, tmp_path / "full.zip")
     without = export(store, tmp_path / "some.h5", lexicon=False, progress=notes)
     assert (without.has_text, without.lexicon, "--no-text" in notes) == (True, None, kind == "corpus")
+
+
+@pytest.mark.filterwarnings("ignore::emostore.errors.EmostoreWarning")
+@pytest.mark.parametrize("more", [[], ["[My landlord shouted at the children.]"]], ids=["places withheld", "renamed"])
+def test_each_use_keeps_its_id(tmp_path, more):
+    store = marked_store(tmp_path / "s", ["[so] [bad], [so] [very] [bad] [bad] now", "not [bad]", *more])
+    copy = export(store, tmp_path / "copy.h5", text=False)
+    before, after = (
+        dict(zip(each.select().table["use_id"], each.select().vectors(layer=0).tolist(), strict=True))
+        for each in (store, copy)
+    )
+    assert before == after and len(after) == 7 + len(more)
