@@ -11,11 +11,13 @@ import pandas as pd
 from scipy.special import expit, softmax
 
 from analysis import figures
-from analysis.linear import grouped_folds
-from analysis.readers import MEASURES, NONE, LayerMap, Reader, files, prompts, ready_reader
+from analysis.linear import LinearMap, grouped_folds
+from analysis.readers import MEASURES, NONE, Reader, files, prompts, ready_reader
 from analysis.readers.embedding import embed, load_encoder, source_of
-from analysis.readers.reader import LayerMean, Vectors, content_words, is_same_model, layers_to_read, without_alias
+from analysis.readers.maps import ContextMap, LayerMean, Vectors
+from analysis.readers.reader import TOWARDS, is_same_model, layers_to_read, without_alias
 from analysis.readers.training import calibrated, regress, seed_words, side_by_side
+from analysis.readers.words import expressive_spans
 from analysis.statistics import correlation_interval
 from emostore.commands import command
 from emostore.errors import InputError, TooLittleDataError
@@ -122,28 +124,34 @@ def teach(
     source, same = source_of(without_alias(student), model_path, progress), is_same_model(student, teacher.model)
     teacher_source = source if same else source_of(teacher.model, teacher_path, progress)
     language_model = _language_model(teacher_source, device, named, progress) if named else None
-    teacher_layers = teacher.word.layers + teacher.sentence.layers
+    teacher_layers = teacher.layers
     progress.start(f"Running {student.name}", len(texts))
     own = _vectors(load_encoder(source, chosen + teacher_layers if same else chosen, device), texts, examples, progress)
     progress.start(f"Running the teacher, {teacher.model.name}", len(texts))
     theirs = own if same else _vectors(load_encoder(teacher_source, teacher_layers, device), texts, examples, progress)
-    scores = {"word": teacher.word(theirs["word"]), "sentence": teacher.sentence(theirs["sentence"])}
+    owners = examples["sentence"].to_numpy()
+    of_words, towards = teacher.use_scores(theirs["word"], lambda layer: theirs["sentence"](layer)[owners])
+    of_sentences = teacher.sentence(theirs["sentence"])
 
     names, rivals, asked = teacher.emotions, teacher.rivals, {}
     if language_model:
         names, rivals = tuple(named), tuple(name for name in prompts.EKMAN if name not in named)
-        asked = _ask(language_model, _to_ask(examples, scores["word"], sentences, seed), named, progress)
+        asked = _ask(language_model, _to_ask(examples, of_words, sentences, seed), named, progress)
 
     progress.start("Fitting the reader")
-    maps, agreement = {}, []
-    for view, groups in (("word", examples["word"].to_numpy()), ("sentence", np.arange(len(texts)))):
-        maps[view], rows = _fit(own[view], chosen, scores[view], asked.get(view), groups, names, seed)
-        agreement += [{"view": view} | row for row in rows]
+    word_mean, sentence_mean = (LayerMean.measure(chosen, own[view]) for view in ("word", "sentence"))
+    sentence_vectors = sentence_mean(own["sentence"])
+    use_vectors = np.hstack([word_mean(own["word"]), sentence_vectors[owners]])
+    more = {TOWARDS: towards} if teacher.has_towards else {}
+    word, word_rows = _fit(use_vectors, of_words, more, asked.get("word"), examples["word"].to_numpy(), names, seed)
+    each_text = np.arange(len(texts))
+    whole, text_rows = _fit(sentence_vectors, of_sentences, {}, asked.get("sentence"), each_text, names, seed)
     # A whole sentence is never negated, which is its last score.
-    maps["sentence"].weights[..., -1], maps["sentence"].bias[-1] = 0, -10
-    agreement.pop()
+    whole.weights[:, -1], whole.bias[-1] = 0, -10
+    agreement = [{"view": "word"} | row for row in word_rows] + [{"view": "sentence"} | row for row in text_rows[:-1]]
+    maps = ContextMap(word_mean, sentence_mean, (word,)), sentence_mean.followed_by(whole)
     credit = f"Taught by {teacher.model.name} on the text of {uses.origins['corpus'].name}. {teacher.credit}".strip()
-    reader = Reader(without_alias(student), names, maps["word"], maps["sentence"], rivals, credit)
+    reader = Reader(without_alias(student), names, *maps, rivals, credit, uses.settings.language)
     files.save(reader, out)
     progress.status(f"Saved {os.path.basename(out)}.")
     return Teaching(reader, pd.DataFrame(agreement))
@@ -163,7 +171,7 @@ def _named(emotions: Emotions) -> _Named:
             if words is not None and not colon:
                 words += name.split()
                 continue
-            if not name or ":" in rest or name.lower() in (*named, *MEASURES):
+            if not name or ":" in rest or name.lower() in (*named, *MEASURES, TOWARDS):
                 raise InputError(
                     f"Cannot take {item.strip()!r} as a new emotion. Write --emotions as "
                     f"'pride: proud, honoured; shame: ashamed', with names other than {', '.join(MEASURES)}."
@@ -199,7 +207,7 @@ def _sample(uses: Uses, count: int, seed: int) -> list[str]:
         text = text if len(text) <= _CHARACTERS else re.sub(r"\s\S*$", "", text[:_CHARACTERS])
         if len(chosen) == count:
             break
-        if content_words(text, uses.settings.language):
+        if expressive_spans(text, uses.settings.language):
             chosen[text] = None
     if len(chosen) < _MIN_SENTENCES:
         raise TooLittleDataError(f"Teaching takes {_MIN_SENTENCES} different sentences, and {uses.name} has fewer.")
@@ -211,7 +219,7 @@ def _examples(texts: list[str], named: _Named, language: str) -> pd.DataFrame:
     own = [word for name, words in named.items() for word in (name, *words)]
     frames = [frame.format(word) for word in own for frame in ("{}", "I feel {}.", "She was so {} that day.")]
     texts = [*frames, *texts, *seed_words().index]
-    spans = [(text, start, end) for text in dict.fromkeys(texts) for start, end in content_words(text, language)]
+    spans = [(text, start, end) for text in dict.fromkeys(texts) for start, end in expressive_spans(text, language)]
     examples = pd.DataFrame(spans, columns=["text", "start", "end"])
     examples["word"] = [text[start:end].lower() for text, start, end in spans]
     examples["named"] = examples["word"].isin([word.lower() for word in own])
@@ -280,15 +288,15 @@ def _ask(model: "Teacher", examples: pd.DataFrame, named: _Named, progress: Prog
 
 
 def _fit(
-    vectors: Vectors,
-    layers: tuple[int, ...],
+    pooled: np.ndarray,
     scores: np.ndarray,
+    more: Mapping[str, np.ndarray],
     asked: _Asked | None,
     groups: np.ndarray,
     emotions: tuple[str, ...],
     seed: int,
-) -> tuple[LayerMap, list[dict[str, object]]]:
-    """Fit one view's map to the teacher's `scores`, or for the emotions to what was `asked`.
+) -> tuple[LinearMap, list[dict[str, object]]]:
+    """Fit one view's map to the teacher's `scores` and any `more` ratings, or for the emotions to what was `asked`.
 
     Return it, and how well each of its scores agrees with the teacher's on held-out `groups`.
     """
@@ -297,10 +305,9 @@ def _fit(
     if asked:  # no labels can calibrate the answers, so they get the spread of the teacher's own
         rows, answers = asked
         logits = (answers - answers.mean(axis=1, keepdims=True)) * logits[rows].std() / answers.std()
-    mean = LayerMean.measure(layers, vectors)
-    pooled, folds = mean(vectors), grouped_folds(groups, _FOLDS, seed)
+    folds = grouped_folds(groups, _FOLDS, seed)
     (of_emotions,), (estimates,) = regress(pooled[rows], [logits], folds[rows])
-    measures = np.split(scores[:, -len(MEASURES) :], len(MEASURES), axis=1)
+    measures = np.split(scores[:, -len(MEASURES) :], len(MEASURES), axis=1) + [each[:, None] for each in more.values()]
     maps, others = regress(pooled, measures, folds)
     # A ridge shrinks its estimates, which would leave rare answers such as `negated` short of their threshold.
     for index in (MEASURES.index(NONE), MEASURES.index("negated")):
@@ -308,9 +315,9 @@ def _fit(
     of_emotions = calibrated(of_emotions, estimates, softmax(logits, axis=1))
 
     pairs = [(name, estimates[:, n], logits[:, n], groups[rows]) for n, name in enumerate(emotions)]
-    pairs += [(name, others[n][:, 0], measures[n][:, 0], groups) for n, name in enumerate(MEASURES)]
+    pairs += [(name, others[n][:, 0], measures[n][:, 0], groups) for n, name in enumerate([*MEASURES, *more])]
     agreement = [
         {"measure": name, "n": len(set(units))} | correlation_interval(own, true, units=units, seed=seed).columns("r")
         for name, own, true, units in pairs
     ]
-    return mean.followed_by(side_by_side([of_emotions, *maps])), agreement
+    return side_by_side([of_emotions, *maps]), agreement

@@ -65,7 +65,7 @@ def unadapted(uses: Uses, model: str | None, reader: GivenReader) -> Annotator:
     if reader is not None:
         reader = reader_for(uses, record.name, reader)
     elif settings.language == "en" and (ready := ready_reader_of(record)):
-        reader = ready if set(ready.word.layers) <= set(record.layers) else None
+        reader = ready if set(ready.layers) <= set(record.layers) else None
     vocabulary = {}
     if lexicon:  # its words with a studied emotion, if it shares any with the corpus
         studied = lexicon.entries["emotion"].isin(uses.emotions)

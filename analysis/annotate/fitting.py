@@ -9,7 +9,8 @@ from analysis.annotate.examples import LabelledStore, gather, unadapted
 from analysis.linear import grouped_folds
 from analysis.readers import NONE, GivenReader, LayerMap
 from analysis.readers.annotator import Adaptation, Annotator
-from analysis.readers.reader import LayerMean, layers_to_read, without_alias
+from analysis.readers.maps import LayerMean
+from analysis.readers.reader import layers_to_read, without_alias
 from analysis.readers.training import regress, weigh_evidence
 from emostore.errors import TooLittleDataError
 from emostore.progress import SILENT, Progress

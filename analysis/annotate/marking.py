@@ -11,7 +11,9 @@ from analysis.lexicon_scores import Ratings
 from analysis.readers import Reader
 from analysis.readers.annotator import Annotator
 from analysis.readers.embedding import embed, load_encoder, source_of
-from analysis.readers.reader import answer_table, content_words
+from analysis.readers.maps import ContextMap
+from analysis.readers.reader import answer_table
+from analysis.readers.words import content_words, expressive_spans
 from emostore.errors import InputError
 from emostore.inputs.texts import Text, read_texts
 from emostore.progress import SILENT, Progress
@@ -111,7 +113,10 @@ class Marker:
             return [candidate((start, end), True, self._named[key]) for key, start, end in self._find_named(text)]
         if given.spans is not None:
             return [candidate((span.start, span.end), True, kept=span.columns) for span in given.spans]
-        others = content_words(text, self._annotator.language) if self._annotator.reader else []
+        others = []
+        if reader := self._annotator.reader:  # only the readers that take in the context were taught emoticons
+            find = expressive_spans if isinstance(reader.word, ContextMap) else content_words
+            others = find(text, self._annotator.language)
         return [candidate(span, span in known) for span in sorted({*known, *others})]
 
     def _batch(self, texts: dict[int, str], candidates: list[_Candidate], kept: Iterable[str]) -> Batch:
@@ -149,11 +154,16 @@ class Marker:
         words, sentences = embed(self._encoder, list(distinct), spans)
         owners, word_ids = [span[0] for span in spans], np.array([each.word_id for each in candidates], int)
         shown, scores = np.array([each.listed for each in candidates], bool), None
+        towards = np.full(len(candidates), np.nan)
+
+        def own_sentences(layer: int) -> np.ndarray:
+            return sentences(layer)[owners]
+
         if reader:
-            scores = reader.word(words)
+            scores, towards = reader.use_scores(words, own_sentences)
             shown |= reader.probabilities(scores)[:, -1] < 0.5  # likelier emotional than none
-        probabilities = annotator.probabilities(word_ids, scores, words, lambda layer: sentences(layer)[owners])
-        answers = answer_table(probabilities, annotator.classes, scores)
+        probabilities = annotator.probabilities(word_ids, scores, words, own_sentences)
+        answers = answer_table(probabilities, annotator.classes, scores).assign(towards=towards)
         return list(compress(candidates, shown)), answers[shown].reset_index(drop=True)
 
     def _lexicon_answer(self, form: str) -> str | None:

@@ -1,4 +1,4 @@
-"""Readers: linear maps from one model's vectors to emotions, valence, arousal and negation. See `docs/annotate.md`."""
+"""Readers: maps from one model's vectors to emotions, valence, arousal, negation and `towards`."""
 
 import os
 from functools import cache
@@ -6,7 +6,8 @@ from pathlib import Path
 
 from analysis.readers.files import load_reader
 from analysis.readers.files import save as save_reader
-from analysis.readers.reader import MEASURES, NONE, LayerMap, Reader, is_same_model
+from analysis.readers.maps import LayerMap
+from analysis.readers.reader import MEASURES, NONE, Reader, is_same_model
 from emostore.errors import InputError, NotFoundError
 from emostore.progress import SILENT
 from emostore.uses import ModelRecord, Uses

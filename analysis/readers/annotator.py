@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.special import softmax
 
-from analysis.readers.reader import NONE, LayerMap, Reader, Vectors
+from analysis.readers.maps import LayerMap, Vectors
+from analysis.readers.reader import NONE, Reader
 from emostore.inputs.records import Lexicon, Origin
 from emostore.selection.matching import Match
 from emostore.uses import ModelRecord
@@ -65,9 +66,10 @@ class Annotator:
     @property
     def layers(self) -> list[int]:
         """The layers whose vectors it reads."""
-        maps = [self.reader.word] if self.reader else []
-        maps += [self.adaptation.word, self.adaptation.sentence] if self.adaptation else []
-        return sorted({layer for each in maps for layer in each.layers})
+        layers = set(self.reader.word.layers if self.reader else ())
+        if self.adaptation:
+            layers |= {*self.adaptation.word.layers, *self.adaptation.sentence.layers}
+        return sorted(layers)
 
     @property
     def reader_answers(self) -> bool:

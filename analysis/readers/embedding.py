@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from analysis.readers.reader import Vectors
+from analysis.readers.maps import Vectors
 from emostore.errors import InputError
 from emostore.progress import Progress
 from emostore.uses import ModelRecord

@@ -14,14 +14,15 @@ import pandas as pd
 
 from analysis.linear import LinearMap
 from analysis.readers.annotator import Adaptation, Annotator
-from analysis.readers.reader import MEASURES, NONE, VIEWS, LayerMap, LayerMean, Reader, without_alias
+from analysis.readers.maps import ContextMap, LayerMap, LayerMean
+from analysis.readers.reader import MEASURES, NONE, VIEWS, Reader, without_alias
 from emostore.errors import InputError
 from emostore.files.atomic import replacing
 from emostore.inputs.records import Lexicon, Origin
 from emostore.outputs.checks import check_output
 from emostore.uses import ModelRecord, Provenance
 
-FORMAT = 2
+FORMAT = 3
 Arrays = dict[str, np.ndarray]
 
 _MAX_BYTES = 500_000_000
@@ -38,6 +39,7 @@ def save(annotator: Annotator | Reader, path: os.PathLike[str] | str) -> None:
     arrays: dict[str, Any] = {}
     if reader := annotator.reader:
         about |= {"emotions": reader.emotions, "rivals": reader.rivals, "credit": reader.credit}
+        about["reader_language"] = reader.language
         arrays |= _arrays_of("word", reader.word) | _arrays_of("sentence", reader.sentence)
     if annotator.corpus:
         lexicon = annotator.lexicon
@@ -134,15 +136,18 @@ def _annotator(about: dict[str, Any], arrays: Arrays) -> Annotator:
 def _reader(model: ModelRecord, about: dict[str, Any], arrays: Arrays) -> Reader:
     emotions, rivals = _distinct_names(about["emotions"]), tuple(about["rivals"])
     _distinct_names([*emotions, *rivals, NONE])
-    word, sentence = (_map(view, arrays, model.dim, len(emotions + rivals + MEASURES)) for view in VIEWS)
-    return Reader(model, emotions, word, sentence, rivals, str(about["credit"]))
+    scores = len(emotions + rivals + MEASURES)
+    word = (_map if "word_weights" in arrays else _context_map)("word", arrays, model.dim, scores)
+    sentence = _map("sentence", arrays, model.dim, scores)
+    language = about.get("reader_language", "en")  # format 2 has none, and its ready teachers were English
+    return Reader(model, emotions, word, sentence, rivals, str(about["credit"]), str(language))
 
 
 def _adaptation(model: ModelRecord, about: dict[str, Any], arrays: Arrays, reader: Reader | None) -> Adaptation:
     of_reader, taught, seen, biases, priors = (arrays[name] for name in _TABLES)
     words, classes, logits = len(about["vocabulary"]) + 1, len(about["classes"]), int(taught.sum())
     _require(logits and taught.shape == (classes,) and seen.shape == (words,) and taught.dtype == seen.dtype == bool)
-    _require(biases.shape == (words, logits) and of_reader.shape == (len(reader.word.bias) if reader else 0, logits))
+    _require(biases.shape == (words, logits) and of_reader.shape == (reader.score_count if reader else 0, logits))
     _require(priors.shape == (words, classes) and (priors >= 0).all() and np.allclose(priors.sum(axis=1), 1))
     word, sentence = (_map(f"adapted_{view}", arrays, model.dim, logits) for view in VIEWS)
     return Adaptation(word, sentence, of_reader, taught, seen, biases, priors, bool(arrays["any_word"]))
@@ -155,8 +160,33 @@ def _map(prefix: str, arrays: Arrays, dim: int, scores: int) -> LayerMap:
     return LayerMap(tuple(layers.tolist()), weights, bias)
 
 
-def _arrays_of(prefix: str, linear: LayerMap) -> Arrays:
-    return {f"{prefix}_{part}": np.asarray(values) for part, values in asdict(linear).items()}
+def _context_map(prefix: str, arrays: Arrays, dim: int, scores: int) -> ContextMap:
+    word, sentence = (_layer_mean(f"{prefix}_of_{view}", arrays, dim) for view in VIEWS)
+    steps: list[LinearMap] = []
+    inputs = 2 * dim
+    while (name := f"{prefix}_step{len(steps)}") + "_bias" in arrays:
+        step = LinearMap(arrays[f"{name}_weights"], arrays[f"{name}_bias"])
+        _require(step.bias.ndim == 1 and step.weights.shape == (inputs, len(step.bias)))
+        steps.append(step)
+        inputs = len(step.bias)
+    _require(steps and inputs in (scores, scores + 1))  # the last may be `towards`
+    return ContextMap(word, sentence, tuple(steps))
+
+
+def _layer_mean(prefix: str, arrays: Arrays, dim: int) -> LayerMean:
+    layers, centres, scales = (arrays[f"{prefix}_{part}"] for part in ("layers", "centres", "scales"))
+    _require(layers.ndim == 1 and layers.dtype.kind == "i" and layers.min() >= 0)
+    _require(centres.shape == scales.shape == (len(layers), dim))
+    return LayerMean(tuple(layers.tolist()), centres, scales)
+
+
+def _arrays_of(prefix: str, part: ContextMap | LayerMap | LayerMean | LinearMap) -> Arrays:
+    if not isinstance(part, ContextMap):
+        return {f"{prefix}_{name}": np.asarray(values) for name, values in asdict(part).items()}
+    arrays = _arrays_of(f"{prefix}_of_word", part.word) | _arrays_of(f"{prefix}_of_sentence", part.sentence)
+    for number, step in enumerate(part.steps):
+        arrays |= _arrays_of(f"{prefix}_step{number}", step)
+    return arrays
 
 
 def _distinct_names(names: Any) -> tuple[str, ...]:
@@ -169,8 +199,7 @@ def _upgraded(about: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any], Ar
     _, seen_weights = arrays["weights"]
     added = {"of_reader": np.empty((0, seen_weights.shape[-1])), "any_word": np.array(False)}
     for view, weights in zip(VIEWS, seen_weights, strict=True):
-        layers, centres, scales = (arrays[f"{view}_blend_{part}"] for part in ("layers", "centres", "scales"))
-        _require(centres.shape == scales.shape == (len(layers), len(weights)))
-        linear = LayerMean(tuple(layers), centres, scales).followed_by(LinearMap(weights, np.zeros(weights.shape[1])))
+        mean = _layer_mean(f"{view}_blend", arrays, len(weights))
+        linear = mean.followed_by(LinearMap(weights, np.zeros(weights.shape[1])))
         added |= _arrays_of(f"adapted_{view}", linear)
     return about | {"lemma_first": True}, arrays | added

@@ -1,17 +1,16 @@
 """What a reader is, and how its scores become answers. Nothing here runs a model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, reduce
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit, softmax
 
-from analysis.linear import LinearMap
+from analysis.readers.maps import ContextMap, LayerMap, Vectors
 from emostore.errors import StoreError, unknown
-from emostore.selection.matching import Matcher, is_word
-from emostore.selection.word_lists import stop_words
 from emostore.uses import ModelRecord, Numbers, Uses
 
 VIEWS = ("word", "sentence")
@@ -19,68 +18,41 @@ NONE = "none"
 MEASURES = (NONE, "valence", "arousal", "negated")
 """A reader's scores after those of its emotions. `none` and `negated` are log-odds."""
 
-Vectors = Callable[[int], np.ndarray]
-"""Gives a layer's vectors, (rows, dim), for the same rows each time."""
+TOWARDS = "towards"
+ANY_LANGUAGE = "any"
 
 _DEPTHS = (1 / 2, 7 / 12, 2 / 3, 3 / 4, 5 / 6)
-_BLOCK_ROWS = 16_384
+_BLOCK_ROWS = 16_384  # vectors that are held at once
+_PART_ROWS = 262_144  # uses whose sentences' contexts are held at once
 _NEGATED_VALENCE = -0.5  # "not happy" is negative, but less so than "unhappy"
 
 
-@dataclass(frozen=True)
-class LayerMap:
-    """scores = bias + the sum over `layers` of vectors @ weights, where `weights` is (layers, dim, scores)."""
+class UseScores(NamedTuple):
+    """`word` is (uses, scores), as `Reader` lays them out. `towards` is (uses,), and NaN if the reader lacks it."""
 
-    layers: tuple[int, ...]
-    weights: np.ndarray
-    bias: np.ndarray
-
-    def __call__(self, vectors: Vectors) -> np.ndarray:
-        """Return (rows, scores)."""
-        pairs = zip(self.layers, self.weights, strict=True)
-        return sum((vectors(layer) @ weights for layer, weights in pairs), self.bias.astype(float))
-
-
-@dataclass(frozen=True)
-class LayerMean:
-    """One vector for a word or a sentence: the mean of some standardised layers. The arrays are (layers, dim)."""
-
-    layers: tuple[int, ...]
-    centres: np.ndarray
-    scales: np.ndarray
-
-    @classmethod
-    def measure(cls, layers: Sequence[int], vectors: Vectors) -> "LayerMean":
-        """Standardise by these vectors' means and spreads."""
-        centres, spreads = np.stack([(each.mean(axis=0), each.std(axis=0)) for each in map(vectors, layers)], axis=1)
-        varies = spreads > 1e-4 * np.abs(centres) + 1e-12  # or rounding error would be blown up into noise
-        return cls(tuple(layers), centres, varies / np.where(varies, spreads * len(layers), 1))
-
-    def __call__(self, vectors: Vectors) -> np.ndarray:
-        """Return (rows, dim)."""
-        parts = zip(self.layers, self.centres, self.scales, strict=True)
-        return reduce(np.add, ((vectors(layer) - centre) * scale for layer, centre, scale in parts))
-
-    def followed_by(self, linear: LinearMap) -> LayerMap:
-        """Return the map that takes this mean and then applies `linear`."""
-        bias = linear.bias - (self.centres * self.scales).sum(axis=0, dtype=float) @ linear.weights
-        return LayerMap(self.layers, (self.scales[:, :, None] * linear.weights).astype(np.float32), bias)
+    word: np.ndarray
+    towards: np.ndarray
 
 
 @dataclass(frozen=True, repr=False)
 class Reader:
-    """`word` maps word vectors, and `sentence` sentence vectors, to a logit for each emotion and then `MEASURES`.
+    """Maps one model's vectors to a logit for each emotion and then `MEASURES`, for a `word` and for a `sentence`.
 
-    The logits of any `rivals` lie between the two. They are emotions that were not asked for and count as `none`,
-    so that a reader of pride and shame need not call terror either. `credit` says what it was taught with.
+    A `word` map that is a `ContextMap` also reads the word's sentence, gives valence as it is after any negation, and
+    may have one more score, `towards`. A `LayerMap` gives the word's valence before negation.
+
+    The logits of any `rivals` follow those of the emotions. They are emotions that were not asked for and count as
+    `none`, so that a reader of pride and shame need not call terror either. `credit` says what it was taught with, and
+    `language` in which language, or `ANY_LANGUAGE`.
     """
 
     model: ModelRecord
     emotions: tuple[str, ...]
-    word: LayerMap
+    word: ContextMap | LayerMap
     sentence: LayerMap
     rivals: tuple[str, ...] = ()
     credit: str = ""
+    language: str = "en"
 
     def __repr__(self) -> str:
         return f"<Reader of {self.model.name}: {', '.join(self.emotions)}>"
@@ -90,27 +62,90 @@ class Reader:
         """The emotions and `none`."""
         return (*self.emotions, NONE)
 
+    @property
+    def layers(self) -> tuple[int, ...]:
+        """The model's layers that it reads."""
+        return tuple(sorted({*self.word.layers, *self.sentence.layers}))
+
+    @property
+    def score_count(self) -> int:
+        """The number of scores in the word view, and in the sentence view."""
+        return len(self.emotions + self.rivals + MEASURES)
+
+    @property
+    def has_towards(self) -> bool:
+        """Whether it reads how a text regards what a word names."""
+        return isinstance(self.word, ContextMap) and len(self.word.steps[-1].bias) > self.score_count
+
+    def use_scores(self, words: Vectors, sentences: Vectors) -> UseScores:
+        """Score some uses, given the vectors of each one's word and of its sentence."""
+        return self._parted(self.word(words, sentences) if isinstance(self.word, ContextMap) else self.word(words))
+
     def read(self, uses: Uses, view: str = "word") -> pd.DataFrame:
         """Return the `answers` for each use's word or sentence, with the index of `uses.table`."""
         if view not in VIEWS:
             raise unknown("view", view, VIEWS)
-        ids = uses.occurrences.index if view == "word" else uses.occurrences["sentence"]
-        return self.answers(self.scores(uses, view, ids.to_numpy())).set_axis(uses.occurrences.index)
+        index = uses.occurrences.index
+        if view == "sentence":
+            return self.answers(self.scores(uses, view, uses.occurrences["sentence"].to_numpy())).set_axis(index)
+        return self.answers(*self._stored_scores(uses, index.to_numpy())[0]).set_axis(index)
+
+    def read_views(self, uses: Uses) -> list[pd.DataFrame]:
+        """Return what `read` gives for each of `VIEWS`, reading no vector twice."""
+        index = uses.occurrences.index
+        of_words, of_sentences = self._stored_scores(uses, index.to_numpy())
+        sentences = self.read(uses, "sentence") if of_sentences is None else self.answers(of_sentences).set_axis(index)
+        return [self.answers(*of_words).set_axis(index), sentences]
 
     def scores(self, uses: Uses, view: str, ids: np.ndarray) -> np.ndarray:
-        """Apply a view's map to stored vectors, a block at a time. `ids` are rows of `uses.table`, or sentences."""
-        linear, model = getattr(self, view), self.stored_model(uses)
-        if missing := sorted(set(linear.layers) - set(model.layers)):
+        """Return a view's (ids, scores) from stored vectors. `ids` are rows of `uses.table`, or sentences."""
+        if view == "word":
+            return self._stored_scores(uses, ids)[0].word
+        distinct, where = np.unique(ids, return_inverse=True)
+        return np.vstack([self.sentence(vectors) for _, vectors in self._blocks(uses, view, distinct)])[where]
+
+    def _stored_scores(self, uses: Uses, rows: np.ndarray) -> tuple[UseScores, np.ndarray | None]:
+        """Score the words at some rows. If that takes their sentences' vectors, also return the sentence view."""
+        distinct, where = np.unique(rows, return_inverse=True)
+        if isinstance(self.word, LayerMap):
+            outputs = np.vstack([self.word(vectors) for _, vectors in self._blocks(uses, "word", distinct)])
+            return self._parted(outputs[where]), None
+        of_words, of_sentences = [], []
+        for part in np.array_split(distinct, len(distinct) // _PART_ROWS + 1):
+            # A store keeps words and sentences in different orders, so each is read in its own.
+            sentences, owners = np.unique(uses.occurrences["sentence"].loc[part].to_numpy(), return_inverse=True)
+            contexts, sentence_scores = [], []
+            for _, vectors in self._blocks(uses, "sentence", sentences):
+                kept = cache(vectors)
+                contexts.append(self.word.context(kept))
+                sentence_scores.append(self.sentence(kept))
+            context = np.vstack(contexts)
+            of_sentences.append(np.vstack(sentence_scores)[owners])
+            for block, vectors in self._blocks(uses, "word", part):
+                of_words.append(self.word.in_context(vectors, context[owners[block]]))
+        return self._parted(np.vstack(of_words)[where]), np.vstack(of_sentences)[where]
+
+    def _blocks(self, uses: Uses, view: str, ids: np.ndarray) -> Iterator[tuple[slice, Vectors]]:
+        """Yield slices of `ids` with their stored vectors: at least one, which is empty if there are no ids."""
+        model = self.stored_model(uses)
+        if missing := sorted(set(self.layers) - set(model.layers)):
             raise StoreError(
                 f"{uses.name} lacks layers that the reader needs: {', '.join(map(str, missing))}. Use a store that has "
                 "them, or make a reader of its own layers with `emostore teach`."
             )
-        distinct, where = np.unique(ids, return_inverse=True)
-        scores = np.empty((len(distinct), len(linear.bias)))
-        for start in range(0, len(distinct), _BLOCK_ROWS):
+        if not len(ids):
+            yield slice(0), lambda _: np.empty((0, model.dim), np.float32)
+        for start in range(0, len(ids), _BLOCK_ROWS):
             block = slice(start, start + _BLOCK_ROWS)
-            scores[block] = linear(stored_vectors(uses, model.name, view, distinct[block]))
-        return scores[where]
+            yield block, stored_vectors(uses, model.name, view, ids[block])
+
+    def _parted(self, outputs: np.ndarray) -> UseScores:
+        """Part the word map's outputs into the two views, with valence as it is after negation."""
+        scores = outputs[:, : self.score_count].astype(float)
+        if isinstance(self.word, LayerMap):
+            _, valence, _, negation = scores[:, -len(MEASURES) :].T
+            valence[negation > 0] *= _NEGATED_VALENCE
+        return UseScores(scores, outputs[:, -1].astype(float) if self.has_towards else np.full(len(scores), np.nan))
 
     def stored_model(self, uses: Uses) -> ModelRecord:
         """Return a store's record of this reader's model, which may have another name there."""
@@ -125,16 +160,17 @@ class Reader:
         emotions = softmax(logits, axis=1)[:, : len(self.emotions)] * expit(-none)[:, None]
         return np.column_stack([emotions, np.maximum(1 - emotions.sum(axis=1), 0)])
 
-    def answers(self, scores: np.ndarray) -> pd.DataFrame:
-        """Return the `answer_table` for some scores."""
-        return answer_table(self.probabilities(scores), self.classes, scores)
+    def answers(self, scores: np.ndarray, towards: np.ndarray | None = None) -> pd.DataFrame:
+        """Return the `answer_table` for some scores, and for words a last column `towards`."""
+        table = answer_table(self.probabilities(scores), self.classes, scores)
+        return table if towards is None else table.assign(towards=towards)
 
 
 def answer_table(probabilities: np.ndarray, classes: Sequence[str], scores: np.ndarray | None) -> pd.DataFrame:
     """Return `p_EMOTION`..., `p_none`, `emotion`, and from a reader's `scores` `valence`, `arousal` and `negated`.
 
     Valence and arousal run from about -1 to about 1. A negated word expresses no emotion: its
-    `p_none` is 1, `negated_emotion` names the one that it would have had, and its valence is reversed and halved.
+    `p_none` is 1, and `negated_emotion` names the one that it would have had.
     What has no answer, as a row of NaN or all that needs `scores` when they are None, is missing.
     """
     names, answered = np.array(classes), ~np.isnan(probabilities[:, 0])
@@ -145,27 +181,11 @@ def answer_table(probabilities: np.ndarray, classes: Sequence[str], scores: np.n
     probabilities = np.where(negated[:, None], names == NONE, probabilities)
     return pd.DataFrame(probabilities, columns=[f"p_{name}" for name in classes]).assign(
         emotion=likeliest.mask(negated, NONE),
-        valence=np.where(negated, _NEGATED_VALENCE * valence, valence),
+        valence=valence,
         arousal=arousal,
         negated=pd.array([None] * len(negated), "boolean") if scores is None else negated,
         negated_emotion=likeliest.where(negated & (likeliest != NONE)),
     )
-
-
-def content_words(text: str, language: str = "en") -> list[tuple[int, int]]:
-    """Return the spans that may be emotional: words and emoji, but no function words, numbers or links."""
-    matcher, stop = _spelling(language)
-    return [
-        (start, end)
-        for word, start, end in matcher.tokens(text)
-        if is_word(word) and word not in stop and not word[0].isdigit() and "://" not in word
-    ]
-
-
-@cache
-def _spelling(language: str) -> tuple[Matcher, set[str]]:
-    # Other languages' published lists hold words such as "good".
-    return Matcher("exact", language), stop_words("en") if language == "en" else set()
 
 
 def layers_to_read(uses: Uses, model: str, layers: Numbers) -> tuple[int, ...]:

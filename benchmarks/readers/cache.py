@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.readers.embedding import embed, load_encoder
-from analysis.readers.reader import Vectors
+from analysis.readers.maps import Vectors
 from emostore.extraction.sources import ModelSource, resolve
 from emostore.progress import Progress
 from emostore.uses import ModelRecord, Provenance

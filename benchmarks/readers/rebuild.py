@@ -14,8 +14,9 @@ import pandas as pd
 
 from analysis.linear import LinearMap, grouped_folds, ridge
 from analysis.readers import READY_MODELS, prompts, ready_path, save_reader
+from analysis.readers.maps import LayerMean
 from analysis.readers.prompts import EKMAN
-from analysis.readers.reader import LayerMean, Reader
+from analysis.readers.reader import Reader
 from analysis.readers.training import calibrated, regress, seed_words, side_by_side
 from benchmarks.readers import lessons
 from benchmarks.readers.cache import SPAN, CachedModel

@@ -23,8 +23,8 @@ from analysis.annotate.evaluation import calibration_error, credit
 from analysis.lexicon_scores import Ratings
 from analysis.readers import READY_MODELS, ready_reader
 from analysis.readers.prompts import EKMAN
-from analysis.readers.reader import content_words
 from analysis.readers.training import seed_words
+from analysis.readers.words import content_words
 from analysis.statistics import Interval, bootstrap, correlation_interval, mean_interval
 from benchmarks.readers.cache import SPAN, CachedModel
 from emostore.progress import SILENT, Progress

@@ -104,6 +104,8 @@ def _answer(row: dict, width: int, colours: Mapping[str, str]) -> Text:
         details += [", ".join(f"{name} {row[f'p_{name}']:.2f}" for name in others)] if others else []
     if not math.isnan(row["valence"]):
         details.append(f"valence {row['valence']:+.2f}, arousal {row['arousal']:+.2f}")
+    if not math.isnan(row.get("towards", math.nan)) and row["emotion"] == "none" and row["negated"] is not True:
+        details.append(f"towards {row['towards']:+.2f}")  # of interest for a word that names a thing, not a feeling
     if isinstance(row["lexicon"], str):
         details.append(f"lexicon: {row['lexicon']}")
     form = _line(set_cell_size(printable(row["form"]), width))

@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 
 import emostore
+from analysis.linear import LinearMap
 from analysis.readers import LayerMap, Reader, load_reader, prompts
+from analysis.readers.maps import ContextMap, LayerMean
 from analysis.teach import _named, teach
 from benchmarks.readers.cache import record_of
 from emostore.errors import EmostoreWarning, InputError
@@ -35,8 +37,10 @@ def masked_model(tmp_path_factory):
 
 def random_reader(model):
     weights = np.random.default_rng(0).normal(0, 0.3, (1, model.dim, 7)).astype(np.float32)
-    linear = LayerMap((2,), weights, np.zeros(7))
-    return Reader(model, ("anger", "fear", "joy"), linear, linear)
+    as_it_is = LayerMean((2,), np.zeros((1, model.dim)), np.ones((1, model.dim)))
+    with_towards = LinearMap(np.random.default_rng(1).normal(0, 0.2, (2 * model.dim, 8)), np.zeros(8))
+    word = ContextMap(as_it_is, as_it_is, (with_towards,))
+    return Reader(model, ("anger", "fear", "joy"), word, LayerMap((2,), weights, np.zeros(7)))
 
 
 def test_a_model_learns_a_teacher_that_reads_its_own_vectors(uses, tmp_path):
@@ -48,7 +52,7 @@ def test_a_model_learns_a_teacher_that_reads_its_own_vectors(uses, tmp_path):
     found, expected = load_reader(tmp_path / "r.npz").read(uses), teacher.read(uses)
     assert (found["negated"] == expected["negated"]).mean() > 0.95
     assert (found["emotion"] == expected["emotion"]).mean() > 0.9
-    np.testing.assert_allclose(found["arousal"], expected["arousal"], atol=0.25)
+    np.testing.assert_allclose(found[["arousal", "towards"]], expected[["arousal", "towards"]], atol=0.25)
     assert not result.reader.read(uses, "sentence")["negated"].any()
 
 

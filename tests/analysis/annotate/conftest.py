@@ -99,7 +99,7 @@ def predict():
         words = np.array([list(annotator.vocabulary.values()).index(word) for word in table["word"]])
         rows = np.arange(len(table))
         word, sentence = (partial(store.vectors_at, model, rows=rows, view=view) for view in ("word", "sentence"))
-        scores = annotator.reader and annotator.reader.word(word)
+        scores = annotator.reader and annotator.reader.use_scores(word, sentence).word
         found = annotator.probabilities(words, scores, word, sentence)
         return pd.DataFrame(found, columns=annotator.classes, index=table["word"])
 

@@ -10,8 +10,9 @@ from analysis.linear import LinearMap
 from analysis.readers import READY_MODELS, LayerMap, Reader, load_reader, reader_for, ready_path, ready_reader
 from analysis.readers import reader as module
 from analysis.readers.files import save
-from analysis.readers.reader import LayerMean
+from analysis.readers.maps import ContextMap, LayerMean
 from analysis.readers.training import calibrated, weigh_evidence
+from analysis.readers.words import expressive_spans
 from emostore.errors import InputError, NotFoundError, StoreError
 
 
@@ -27,7 +28,7 @@ def test_answers_by_hand(reader):
     table = reader.answers(scores)
     np.testing.assert_allclose(table.filter(regex="^p_"), [[0.6, 0.2, 0.2], [0, 0, 1], [0, 0, 1]])
     assert table["emotion"].tolist() == ["anger", "none", "none"] and table["negated"].tolist() == [False, True, True]
-    assert table["valence"].tolist() == [0.6, -0.4, 0] and table["negated_emotion"].fillna("").tolist() == [
+    assert table["valence"].tolist() == [0.6, 0.8, 0] and table["negated_emotion"].fillna("").tolist() == [
         "",
         "joy",
         "",
@@ -44,6 +45,45 @@ def test_a_selection_is_read_in_blocks_with_its_own_index(planted, reader, monke
     table = reader.read(uses, view)
     assert table.index.equals(uses.table.index)
     np.testing.assert_allclose(table["arousal"], scores[:, -2], atol=1e-4)
+
+
+def test_a_reader_of_words_alone_reverses_and_halves_a_negated_valence(reader):
+    outputs = np.array([[0, 0, 0, 0.8, 0.1, 1], [0, 0, 0, 0.8, 0.1, -1]])
+    alone = replace(reader, word=LayerMap((1,), np.eye(6)[None], np.zeros(6)))
+    scores, towards = alone.use_scores(lambda _: outputs, None)
+    assert scores[:, 3].tolist() == [-0.4, 0.8] and np.isnan(towards).all()
+
+
+@pytest.fixture
+def in_context(reader):
+    rng = np.random.default_rng(1)
+    word, sentence = (LayerMean((1, 2), *rng.random((2, 2, 16), np.float32)) for _ in range(2))
+    steps = tuple(LinearMap(rng.standard_normal(shape), rng.random(shape[1])) for shape in [(32, 9), (9, 7)])
+    return replace(reader, word=ContextMap(word, sentence, steps), language="de")
+
+
+def test_a_network_reads_each_word_beside_its_own_sentence(planted, in_context, monkeypatch, tmp_path):
+    monkeypatch.setattr(module, "_BLOCK_ROWS", 7)
+    monkeypatch.setattr(module, "_PART_ROWS", 30)
+    uses, network = planted.select(word="mixed1"), in_context.word
+    halves = [
+        ((uses.vectors("org/strong", [1, 2], view=view) - mean.centres[:, None]) * mean.scales[:, None]).sum(axis=0)
+        for view, mean in [("word", network.word), ("sentence", network.sentence)]
+    ]
+    expected = network.steps[1](np.maximum(network.steps[0](np.hstack(halves)), 0))
+    save(in_context, tmp_path / "r.npz")
+    loaded = load_reader(tmp_path / "r.npz")
+    words, sentences = loaded.read_views(uses)
+    np.testing.assert_allclose(words[["valence", "arousal", "towards"]], expected[:, [3, 4, 6]], atol=1e-3)
+    pd.testing.assert_frame_equal(sentences, in_context.read(uses, "sentence"), atol=1e-4)
+    assert loaded.language == "de" and loaded.read(uses.take(np.zeros(len(uses), bool))).empty
+
+
+def test_emoticons_are_looked_at_and_addresses_are_not():
+    text = "RT @happy: bus gone :( see https://a.org/:) at 10:30 (ratio 2:D3) lovely:) <3 r/funny"
+    found = [text[start:end] for start, end in expressive_spans(text)]
+    assert [each for each in found if not each.isalnum()] == [":(", ":)", "<3"]
+    assert {"bus", "lovely"} <= set(found) and not {"RT", "happy", "funny"} & set(found)
 
 
 def test_a_mean_of_standardised_layers_folds_into_one_map():

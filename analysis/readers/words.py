@@ -1,0 +1,36 @@
+"""The places in a text at which a reader looks for a feeling, when nobody has named any words."""
+
+import re
+from functools import cache
+
+from emostore.selection.matching import Matcher, is_word
+from emostore.selection.word_lists import stop_words
+
+_EMOTICON = re.compile(r"(?<![\w:/])(?:[:;=]['-]?(?:\)+|\(+|[DPp/|])|</?3|\^_?\^|-_-)(?![\w/])|(?<=\w):-?[()]+(?!\w)")
+_ADDRESS = re.compile(r"\bRT(?= @)|(?<!\w)(?:@|/?[ur]/)\w+|\b(?:www\.|https?://)\S+")
+
+Span = tuple[int, int]
+
+
+def content_words(text: str, language: str = "en") -> list[Span]:
+    """Return the spans of a text's words and emoji, but not of function words, numbers or links."""
+    matcher, stop = _spelling(language)
+    return [
+        (start, end)
+        for word, start, end in matcher.tokens(text)
+        if is_word(word) and word not in stop and not word[0].isdigit() and "://" not in word
+    ]
+
+
+def expressive_spans(text: str, language: str = "en") -> list[Span]:
+    """Return the `content_words` and the emoticons, such as `:(`, in order. A mention such as `@happy` is no word."""
+    covered = {position for found in _ADDRESS.finditer(text) for position in range(*found.span())}
+    emoticons = [found.span() for found in _EMOTICON.finditer(text) if found.start() not in covered]
+    covered.update(position for span in emoticons for position in range(*span))
+    return sorted(emoticons + [span for span in content_words(text, language) if span[0] not in covered])
+
+
+@cache
+def _spelling(language: str) -> tuple[Matcher, set[str]]:
+    # Other languages' published lists hold words such as "good".
+    return Matcher("exact", language), stop_words("en") if language == "en" else set()
