@@ -51,6 +51,7 @@ def own_origin(name: str, checksums: dict[str, str]) -> Origin:
 
 
 _GOEMOTIONS = "https://raw.githubusercontent.com/google-research/google-research/master/goemotions/data"
+_NEWSMTSC = "https://raw.githubusercontent.com/fhamborg/NewsMTSC/56a25628dea19343c86947263c43879bf448b1a1"
 _NRC_TERMS = (
     "National Research Council Canada. Free for non-commercial research; may not be redistributed. "
     "Commercial use needs a licence from NRC."
@@ -89,6 +90,22 @@ CATALOG = {
         _NRC_TERMS,
         "Mohammad and Turney (2013). Crowdsourcing a Word-Emotion Association Lexicon. Computational Intelligence.",
         (Download("https://saifmohammad.com/WebDocs/Lexicons/NRC-Emotion-Lexicon.zip"),),
+    ),
+    "reman": Resource(
+        "REMAN",
+        "https://www.ims.uni-stuttgart.de/forschung/ressourcen/korpora/reman.html",
+        "University of Stuttgart. CC BY 4.0: may be shared and adapted, with credit.",
+        "Kim and Klinger (2018). Who Feels What and Why? Annotation of a Literature Corpus with Semantic Roles of "
+        "Emotions. COLING.",
+        (Download("https://www.ims.uni-stuttgart.de/documents/ressourcen/korpora/reman/reman.zip"),),
+    ),
+    "newsmtsc": Resource(
+        "NewsMTSC, training split",
+        "https://github.com/fhamborg/NewsMTSC",
+        "Felix Hamborg and Karsten Donnay. MIT licence.",
+        "Hamborg and Donnay (2021). NewsMTSC: A Dataset for (Multi-)Target-dependent Sentiment Classification in "
+        "Political News Articles. EACL.",
+        (Download(f"{_NEWSMTSC}/NewsSentiment/experiments/default/datasets/newsmtsc-mt/train.jsonl"),),
     ),
     "glove": Resource(
         "GloVe 6B",

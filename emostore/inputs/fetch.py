@@ -24,7 +24,8 @@ def fetch(name: str, *, progress: Progress = SILENT) -> Path:
     Example: emostore fetch goemotions
 
     Args:
-        name: goemotions, semeval2018, nrc-intensity, nrc-emolex, glove or numberbatch.
+        name: goemotions, semeval2018, nrc-intensity, nrc-emolex, glove or numberbatch; or reman or newsmtsc, which
+            serve only to rebuild the ready readers.
     """
     name = name.strip().lower()
     if name not in CATALOG:
@@ -96,6 +97,9 @@ def _read_through(name: str, path: Path) -> None:
         read_corpus(path)
     elif name.startswith("nrc-"):
         read_lexicon(path)
+    elif name == "newsmtsc":
+        if not path.read_bytes().startswith(b'{"primary_gid"'):
+            raise InputError("It does not begin with a labelled sentence.")
     elif path.suffix == ".zip":
         with zipfile.ZipFile(path) as archive:
             if not archive.namelist() or archive.testzip():

@@ -1,0 +1,1 @@
+"""How the ready readers are made. See `docs/readers.md`."""

@@ -1,0 +1,103 @@
+"""Fit a ready reader to its lessons."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, softmax
+
+from analysis.linear import LinearMap
+from analysis.readers.maps import ContextMap, LayerMean
+from analysis.readers.prompts import EKMAN
+from analysis.readers.reader import MEASURES, NONE, TOWARDS, Reader
+from analysis.recipe import examples
+from analysis.recipe.cache import CachedModel
+from analysis.recipe.examples import TARGETS
+from analysis.recipe.lessons import Lessons
+from analysis.recipe.network import Training, fit_network
+
+CREDIT = (
+    "Fitted on GoEmotions (Demszky et al. 2020) and REMAN (Kim and Klinger 2018), both CC BY 4.0, and NewsMTSC "
+    "(Hamborg and Donnay 2021, MIT), each labelled by its annotators; and on model-labelled words in sentences of "
+    "GoEmotions, MASC, LitBank and GUM and in model-written ones."
+)
+WORD_TRAINING = Training()
+SENTENCE_TRAINING = Training(hidden=0, epochs=12, rate=1e-3, decay=1.0, dropout=0.4, steadiness=2.0)
+
+_BLOCK_ROWS = 8_192
+_STANDARDISING_ROWS = 4_096
+_ANSWER_WEIGHT = 0.5  # of a teacher's answer, where a label has 1
+_PLAIN, _PLAIN_SHARE = 0.9, 1 / 4  # of the words with more `none` than the first, the second is the share kept
+_NEVER = -10.0
+
+
+@dataclass(frozen=True)
+class Teacher:
+    """A fitted reader with its model."""
+
+    reader: Reader
+    model: CachedModel
+
+    def examples(self, texts: list[str], labelled: pd.DataFrame) -> pd.DataFrame:
+        """Return its answers as examples, for the words of `texts` that have no label. Few plain words are kept."""
+        words = examples.outside(examples.words_of(texts), labelled[labelled[NONE].notna()])
+        self.model.prepare(words)
+        parts = []
+        for first in range(0, len(words), _BLOCK_ROWS):
+            block = words[first : first + _BLOCK_ROWS]
+            scores, towards = self.reader.use_scores(self.model.words(block), self.model.sentences(block["text"]))
+            none, valence, arousal, negated = scores[:, -len(MEASURES) :].T
+            shares = dict(zip(EKMAN, softmax(scores[:, : len(EKMAN)], axis=1).T, strict=True))
+            measures = {NONE: expit(none), "valence": valence, "arousal": arousal, "negated": expit(negated)}
+            parts.append(block.assign(**shares, **measures, towards=towards, weight=_ANSWER_WEIGHT))
+        answers = examples.joined(parts)
+        plain = answers[NONE] > _PLAIN
+        answers.loc[plain, list(EKMAN)] = np.nan
+        return answers[~plain | (np.random.default_rng(0).random(len(answers)) < _PLAIN_SHARE)]
+
+
+def fit_reader(model: CachedModel, lessons: Lessons, teacher: Teacher | None = None, language: str = "en") -> Reader:
+    """Fit the word view, with `towards`, and the sentence view."""
+    model.prepare(lessons.spans())
+    words = lessons.word
+    if teacher:
+        words = examples.joined([words, teacher.examples(lessons.to_ask, words)])
+    word_mean, sentence_mean = (
+        LayerMean.measure(model.layers, model.words(table[:: len(table) // _STANDARDISING_ROWS + 1]))
+        for table in (lessons.word, lessons.sentence)
+    )
+
+    words, pairs = with_other_forms(words, lessons)
+    inputs = use_inputs(model, words, word_mean, sentence_mean)
+    steps = fit_network(inputs, words[TARGETS].to_numpy(), words["weight"].to_numpy(), pairs, WORD_TRAINING)
+
+    texts, pairs = with_other_forms(lessons.sentence, lessons)
+    inputs = sentence_mean(model.sentences(texts["text"]))
+    (linear,) = fit_network(inputs, texts[TARGETS].to_numpy(), texts["weight"].to_numpy(), pairs, SENTENCE_TRAINING)
+    word, sentence = ContextMap(word_mean, sentence_mean, steps), sentence_mean.followed_by(_of_sentence(linear))
+    return Reader(model.record, EKMAN, word, sentence, credit=CREDIT, language=language)
+
+
+def with_other_forms(table: pd.DataFrame, lessons: Lessons) -> tuple[pd.DataFrame, np.ndarray]:
+    """Add the examples that are seen again in another form. Also return (count, 2): the positions of each such pair."""
+    again = lessons.seen_again(table)
+    pairs = np.column_stack([table.index.get_indexer(again.index), len(table) + np.arange(len(again))])
+    return pd.concat([table, again], ignore_index=True), pairs
+
+
+def use_inputs(model: CachedModel, uses: pd.DataFrame, word: LayerMean, sentence: LayerMean) -> np.ndarray:
+    """Return (uses, 2 * dim): the mean vector of each use's word beside its sentence's."""
+    inputs = np.empty((len(uses), 2 * model.record.dim), np.float32)
+    for first in range(0, len(uses), _BLOCK_ROWS):
+        block = uses[first : first + _BLOCK_ROWS]
+        halves = [word(model.words(block)), sentence(model.sentences(block["text"]))]
+        inputs[first : first + _BLOCK_ROWS] = np.hstack(halves)
+    return inputs
+
+
+def _of_sentence(linear: LinearMap) -> LinearMap:
+    """A whole sentence is never negated, and names no one thing to have a feeling towards."""
+    negated, towards = TARGETS.index("negated"), TARGETS.index(TOWARDS)
+    weights, bias = linear.weights.copy(), linear.bias.copy()
+    weights[:, negated], bias[negated] = 0, _NEVER
+    return LinearMap(np.delete(weights, towards, axis=1), np.delete(bias, towards))

@@ -1,0 +1,141 @@
+"""What each ready reader learns from: its `Plan`, and the examples that follow from it."""
+
+import zlib
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+from analysis.readers.reader import ANY_LANGUAGE
+from analysis.recipe import examples, labels, public
+from analysis.recipe.cache import SPAN, CachedModel
+from analysis.recipe.examples import first_texts
+from analysis.recipe.forms import FORMS, in_other_form
+from emostore.progress import SILENT, Progress
+
+_SHORT_COMMENT = 90  # characters; a short comment costs the teacher less, and has more emotional words for its length
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The recipe of one ready reader. Each count is of texts, and None takes all that a source has.
+
+    `labelled` names the project's files to learn from. `reformed` texts are seen again in another form. A `student`
+    also learns the first reader's answers for the words of its texts, and of `unlabelled` GoEmotions comments.
+    """
+
+    model: str
+    revision: str
+    layers: tuple[int, ...]
+    labelled: dict[str, int | None] = field(default_factory=lambda: dict.fromkeys(["comments", "prose", "written"]))
+    reman: int | None = None
+    newsmtsc: int | None = None
+    reformed: int = 0
+    student: bool = False
+    unlabelled: int = 0
+    language: str = "en"
+
+    def cached(self, folder: Path, device: str = "auto", progress: Progress = SILENT) -> CachedModel:
+        """Return the model, with its vectors kept in `folder`."""
+        name = f"{self.model}@{self.revision}" if self.revision else self.model
+        return CachedModel(name, self.layers, folder, device, progress)
+
+
+# The large models' counts are bounded by what a rebuild may cost on a CPU.
+PLANS = (
+    Plan(
+        "FacebookAI/roberta-large",
+        "722cf37b1afa9454edce342e7895e588b6ff1d59",
+        layers=(12, 14, 16, 18, 20),
+        newsmtsc=2_593,
+        reformed=1_000,
+    ),
+    Plan(
+        "distilbert/distilroberta-base",
+        "fb53ab8802853c8e4fbdbcd0529f21fc6f459b2b",
+        layers=(3, 4, 5),
+        reformed=6_000,
+        student=True,
+        unlabelled=5_000,
+    ),
+    Plan(
+        "FacebookAI/xlm-roberta-large",
+        "c23d21b0620b635a76227c604d44e43a9f0ee389",
+        layers=(12, 14, 16, 18, 20),
+        labelled={"comments": 2_200, "prose": 800, "written": 2_400, "languages": None},
+        reman=0,
+        newsmtsc=500,
+        reformed=500,
+        student=True,
+        language=ANY_LANGUAGE,
+    ),
+)
+
+
+@dataclass(frozen=True)
+class Sources:
+    """The public corpora, as `public` reads them, and the folder of the project's own labels."""
+
+    goemotions: pd.DataFrame
+    reman: pd.DataFrame
+    newsmtsc: pd.DataFrame
+    labels: Path = labels.FOLDER
+
+    @classmethod
+    def read(cls, goemotions: Path, reman: Path, newsmtsc: Path) -> "Sources":
+        """Read the three downloads. REMAN's test half is left out."""
+        fiction = public.reman_spans(reman)
+        comments, news = public.goemotions_comments(goemotions), public.newsmtsc_targets(newsmtsc)
+        return cls(comments, fiction[fiction["split"] == "dev"], news)
+
+
+@dataclass(frozen=True)
+class Lessons:
+    """The examples of the `word` and `sentence` views, and the texts whose words a teacher is to answer for."""
+
+    word: pd.DataFrame
+    sentence: pd.DataFrame
+    to_ask: list[str]
+    reformed: dict[str, str]
+    """The form in which some of the texts are seen again."""
+
+    def seen_again(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Return those examples whose text is also seen in another form, in that form and with their own index."""
+        forms = table["text"].map(self.reformed).dropna()
+        return in_other_form(table.loc[forms.index], forms)
+
+    def spans(self) -> pd.DataFrame:
+        """List every span whose vector is needed, so that each text passes through the model once."""
+        tables = [self.word, self.sentence, self.seen_again(self.word), self.seen_again(self.sentence)]
+        return pd.concat([table[SPAN] for table in [*tables, examples.words_of(self.to_ask)]])
+
+
+def lessons_for(plan: Plan, sources: Sources, share: float = 1.0) -> Lessons:
+    """Gather a plan's examples. A `share` below 1 takes only so much of the project's labels, for a learning curve."""
+    files = [
+        first_texts(labels.labelled_texts(sources.labels / f"{name}.jsonl"), n) for name, n in plan.labelled.items()
+    ]
+    texts = pd.concat(files, ignore_index=True).drop_duplicates("text")
+    texts = first_texts(texts, round(share * len(texts)))
+    fiction, news = first_texts(sources.reman, plan.reman), first_texts(sources.newsmtsc, plan.newsmtsc)
+    parts = [examples.from_labels(texts), examples.from_reman(fiction), examples.from_newsmtsc(news)]
+    word = examples.joined([*parts, examples.from_seed_words()])
+
+    is_labelled = sources.goemotions["text"].isin(texts["text"])
+    is_short = sources.goemotions["text"].str.len() <= _SHORT_COMMENT
+    unlabelled = first_texts(sources.goemotions[~is_labelled & is_short], plan.unlabelled)
+    sentence = examples.of_sentences(texts, pd.concat([sources.goemotions[is_labelled], unlabelled]))
+
+    to_ask: list[str] = []
+    if plan.student:  # the teacher knows English alone
+        asked_news = first_texts(news, PLANS[0].newsmtsc)
+        tables = [texts[texts["language"] == "en"], fiction, asked_news, unlabelled]
+        to_ask = list(dict.fromkeys(text for table in tables for text in table["text"]))
+    chosen = first_texts(texts, plan.reformed)["text"]
+    return Lessons(word, sentence, to_ask, {text: _form_of(text) for text in chosen})
+
+
+def _form_of(text: str) -> str:
+    """Choose a form by a hash. Capitals change the most, so they get four chances where the others have one."""
+    choices = [*FORMS, *["capitals"] * 3]
+    return choices[zlib.crc32(text[::-1].encode()) % len(choices)]
