@@ -14,6 +14,7 @@ from analysis import figures
 from analysis.linear import LinearMap, grouped_folds
 from analysis.readers import MEASURES, NONE, Reader, files, prompts, ready_reader
 from analysis.readers.embedding import embed, load_encoder, source_of
+from analysis.readers.language import language_of
 from analysis.readers.maps import ContextMap, LayerMean, Vectors
 from analysis.readers.reader import TOWARDS, is_same_model, layers_to_read, without_alias
 from analysis.readers.training import calibrated, regress, seed_words, side_by_side
@@ -108,16 +109,18 @@ def teach(
         emotions: Your own emotions, each with a few common words for feeling it. Default: the teacher's six.
         layers: The layers to average. Default: five, from half to five sixths of the way up.
         sentences: How many of the store's sentences to learn from. The time grows with it.
-        teacher: roberta-large (the default), the faster distilroberta-base, or the file of another reader.
+        teacher: A ready reader's model, such as the fast distilroberta-base, or the file of another reader. Default:
+            roberta-large, or xlm-roberta-large for a store that is not in English.
         teacher_path: The folder of the teacher's model, if it is not to come from the hub.
     """
     uses, named = uses_of(store), _named(emotions)
     student = uses.model(model)
     chosen = layers_to_read(uses, student.name, layers)
     files.check_destination(out, [uses, teacher])
-    teacher = _teacher(teacher, uses.settings.language)
+    language = language_of(uses)
+    teacher = _teacher(teacher, language)
     texts = _sample(uses, sentences, seed)
-    examples = _examples(texts, named, uses.settings.language)
+    examples = _examples(texts, named, language)
     texts = list(dict.fromkeys([*texts, *examples["text"]]))
     examples["sentence"] = pd.Index(texts).get_indexer(examples["text"])
 
@@ -151,7 +154,7 @@ def teach(
     agreement = [{"view": "word"} | row for row in word_rows] + [{"view": "sentence"} | row for row in text_rows[:-1]]
     maps = ContextMap(word_mean, sentence_mean, (word,)), sentence_mean.followed_by(whole)
     credit = f"Taught by {teacher.model.name} on the text of {uses.origins['corpus'].name}. {teacher.credit}".strip()
-    reader = Reader(without_alias(student), names, *maps, rivals, credit, uses.settings.language)
+    reader = Reader(without_alias(student), names, *maps, rivals, credit, language)
     files.save(reader, out)
     progress.status(f"Saved {os.path.basename(out)}.")
     return Teaching(reader, pd.DataFrame(agreement))
@@ -186,12 +189,7 @@ def _teacher(given: str | Reader | None, language: str) -> Reader:
         return given
     if given and files.has_reader_name(given):
         return files.load_reader(given)
-    if language != "en":
-        raise InputError(
-            f"The ready teachers know English alone, and this store was made with --language {language}. Teach a "
-            "multilingual model on an English store; that reader then fits any store of the model."
-        )
-    return ready_reader(given)
+    return ready_reader(given, language)
 
 
 def _sample(uses: Uses, count: int, seed: int) -> list[str]:

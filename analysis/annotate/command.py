@@ -13,8 +13,9 @@ from analysis.annotate import evaluation
 from analysis.annotate.evaluation import Evaluation
 from analysis.annotate.fitting import fit
 from analysis.annotate.marking import Batch, Marker, Texts
-from analysis.readers import Reader, files, ready_reader
+from analysis.readers import MULTILINGUAL_MODEL, Reader, files, ready_reader
 from analysis.readers.annotator import Annotator
+from analysis.readers.language import SAMPLE, language_code, main_language
 from emostore.commands import command
 from emostore.errors import InputError
 from emostore.inputs.texts import read_texts
@@ -35,6 +36,7 @@ def annotate(
     keep_columns: Sequence[str] = (),
     encoding: str = "utf-8",
     words: Names = None,
+    language: str | None = None,
     model: str | None = None,
     reader: str | Reader | None = None,
     save: str | os.PathLike[str] | None = None,
@@ -60,6 +62,7 @@ def annotate(
         input: A file to annotate: one text a line, or a table. A table's own spans are annotated, if it has any.
         keep_columns: Columns of the table to copy into each row.
         words: The words, phrases or emoji to annotate, emotional or not. Default: those that the reader finds.
+        language: The code of the texts' language, such as de. Any but en chooses the reader of xlm-roberta-large.
         model: roberta-large (the default) or distilroberta-base, which is smaller and faster; or one of a store's.
         reader: A file from `emostore teach`, to use in place of the model's ready reader.
       With a labelled store:
@@ -74,6 +77,7 @@ def annotate(
     fitting: dict[str, Any] = {"model": model, "reader": reader, "layers": layers, "seed": seed, "progress": progress}
     if evaluate:
         _refuse("with --evaluate", texts=texts, input=input, words=words, save=save, keep_columns=keep_columns or None)
+        _refuse("with --evaluate", language=language)
         if not _is_store(source):
             raise InputError("--evaluate fits anew without the held-out sentences, so it needs the store.")
         return evaluation.evaluate(source, split=split or "test", **fitting)  # type: ignore[arg-type]
@@ -96,9 +100,12 @@ def annotate(
         spans=words is None,
         progress=progress,
     )
-    first = list(islice(rows, 1))  # a faulty file is refused before the model loads
+    first = list(islice(rows, SAMPLE))  # a faulty file, or a foreign one, is refused before the model loads
 
-    annotator = _annotator(source, **fitting)
+    code = language and language_code(language)
+    if source is None and reader is None and not code:
+        _refuse_foreign([each.text for each in first], model)
+    annotator = _annotator(source, code, **fitting)
     if save is not None:
         files.save(annotator, save)
         origin = annotator.lexicon and annotator.lexicon.origin
@@ -117,16 +124,30 @@ def annotate(
 
 
 def _annotator(
-    source: Any, model: str | None, reader: Any, layers: Numbers, seed: int, progress: Progress
+    source: Any, language: str | None, model: str | None, reader: Any, layers: Numbers, seed: int, progress: Progress
 ) -> Annotator:
     if _is_store(source):
+        _refuse("with a store, which records its own", language=language)
         return fit(source, model=model, reader=reader, layers=layers, seed=seed, progress=progress)
     _refuse("without a store", layers=layers, seed=seed or None)
     if source is None and reader is None:
-        return Annotator.of(ready_reader(model))
+        return Annotator.of(ready_reader(model, language or "en")).in_language(language)
     _refuse("with a reader or an annotator", model=model, reader=None if source is None else reader)
     given = reader if source is None else source
-    return Annotator.of(given) if isinstance(given, Annotator | Reader) else files.load(given)
+    annotator = Annotator.of(given) if isinstance(given, Annotator | Reader) else files.load(given)
+    if annotator.corpus:
+        _refuse("with a store's annotator, which records its own", language=language)
+    return annotator.in_language(language)
+
+
+def _refuse_foreign(texts: list[str], model: str | None) -> None:
+    """Refuse texts that are mostly in a language that the ready reader does not know."""
+    if (language := main_language(texts)) != "en" and not (reader := ready_reader(model)).knows(language):
+        raise InputError(
+            f"This text seems to be in the language {language!r}, and the reader of {reader.model.name} knows English "
+            f"alone. Give --language {language}{' in place of --model' if model else ''}, which takes the reader of "
+            f"{MULTILINGUAL_MODEL}. If it is English after all, give --language en."
+        )
 
 
 def _is_text(argument: Any) -> bool:

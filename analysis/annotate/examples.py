@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from analysis.readers import NONE, GivenReader, reader_for, ready_reader_of
+from analysis.readers import NONE, GivenReader, reader_for, usable_reader
 from analysis.readers.annotator import Annotator
 from emostore.errors import TooLittleDataError
 from emostore.progress import Progress
@@ -62,10 +62,7 @@ def unadapted(uses: Uses, model: str | None, reader: GivenReader) -> Annotator:
     Its reader is the given one, or else the model's ready one if that suits the store's language and layers.
     """
     record, settings, lexicon = uses.model(model), uses.settings, uses.lexicon
-    if reader is not None:
-        reader = reader_for(uses, record.name, reader)
-    elif settings.language == "en" and (ready := ready_reader_of(record)):
-        reader = ready if set(ready.layers) <= set(record.layers) else None
+    reader = usable_reader(uses, record) if reader is None else reader_for(uses, record.name, reader)
     vocabulary = {}
     if lexicon:  # its words with a studied emotion, if it shares any with the corpus
         studied = lexicon.entries["emotion"].isin(uses.emotions)

@@ -1,5 +1,7 @@
 """Find the emotional words in new texts, embed them, and answer for each use."""
 
+import sys
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import compress
 from typing import NamedTuple, TypeAlias
@@ -11,6 +13,7 @@ from analysis.lexicon_scores import Ratings
 from analysis.readers import Reader
 from analysis.readers.annotator import Annotator
 from analysis.readers.embedding import embed, load_encoder, source_of
+from analysis.readers.language import foreign_language
 from analysis.readers.maps import ContextMap
 from analysis.readers.reader import answer_table
 from analysis.readers.words import content_words, expressive_spans
@@ -68,6 +71,7 @@ class Marker:
         self, annotator: Annotator, words: Names, model_path: str | None, device: str, progress: Progress
     ) -> None:
         self._annotator = annotator
+        self._progress = progress
         # With nothing to look up, loading a lemmatiser would only cost time.
         match = annotator.match if annotator.vocabulary or words is not None else "exact"
         self._matcher = matcher = Matcher(match, annotator.language)
@@ -90,14 +94,26 @@ class Marker:
         candidates: list[_Candidate] = []
         kept: dict[str, str] = {}
         limit, characters = min(_FIRST_BATCH_ROWS, _BATCH_ROWS), 0
+        is_english = (self._annotator.reader or self._annotator).language == "en"
+        foreign: Counter[str] = Counter()
+        first_foreign = sys.maxsize
         for number, text in enumerate(texts):
             if len(waiting) + len(candidates) >= limit or characters >= _BATCH_CHARACTERS:
                 yield self._batch(waiting, candidates, kept)
                 waiting, candidates, limit, characters = {}, [], min(2 * limit, _BATCH_ROWS), 0
+            if is_english and (language := foreign_language(text.text)):
+                foreign[language] += 1
+                first_foreign = min(first_foreign, number)
             found = self._candidates(number, text)
             waiting[number], characters = text.text, characters + len(text.text)
             candidates += found
             kept |= found[0].kept if found else text.columns
+        if foreign:
+            self._progress.note(
+                f"{foreign.total():,} of the texts, from number {first_foreign}, seem not to be English, the language "
+                "that this reader was taught in. Annotate them with the ready reader for their language: "
+                f"--language {foreign.most_common(1)[0][0]}."
+            )
         yield self._batch(waiting, candidates, kept)
 
     def _candidates(self, number: int, given: Text) -> list[_Candidate]:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from analysis.readers.files import load_reader
 from analysis.readers.files import save as save_reader
+from analysis.readers.language import language_of, note_foreign_texts
 from analysis.readers.maps import LayerMap
 from analysis.readers.reader import MEASURES, NONE, Reader, is_same_model
 from emostore.errors import InputError, NotFoundError
@@ -14,6 +15,7 @@ from emostore.uses import ModelRecord, Uses
 
 __all__ = ["MEASURES", "NONE", "LayerMap", "Reader", "load_reader", "reader_for", "ready_reader", "save_reader"]
 
+MULTILINGUAL_MODEL = "FacebookAI/xlm-roberta-large"
 READY_MODELS = ("FacebookAI/roberta-large", "distilbert/distilroberta-base")
 """The models whose readers the package ships. The first is the default."""
 
@@ -23,34 +25,65 @@ GivenReader = Reader | os.PathLike[str] | str | None
 def reader_for(uses: Uses, model: str | None = None, reader: GivenReader = None) -> Reader:
     """Return the given reader, or else the ready one, for a model of the store.
 
-    Without `model`, that is the first of its models that the reader, or a ready reader, is for.
+    Without `model`, that is the first of its models that the reader is for, or that has a ready reader which knows the
+    store's language. A ready reader is never returned for a language that it does not know.
     """
     records = [uses.model(name) for name in uses.model_names(model)]
     names = " or ".join(record.name for record in records)
+    language = language_of(uses)
     if reader is not None:
         reader = reader if isinstance(reader, Reader) else load_reader(reader)
         if not any(is_same_model(record, reader.model) for record in records):
             raise InputError(f"That reader is for {reader.model.name}, whose files are not those of {names}.")
-        return reader
-    if found := next(filter(None, map(ready_reader_of, records)), None):
-        if (language := uses.settings.language) != "en":
-            SILENT.note(f"The ready readers know English alone, and {uses.name} was made with --language {language}.")
-        return found
-    raise _no_ready_reader(names)
+        if not reader.knows(language):
+            SILENT.note(
+                f"That reader was taught in the language {reader.language!r}, and {uses.name} is in {language!r}. Its "
+                "readings hold only if its model is multilingual."
+            )
+    else:
+        ready = [each for each in map(ready_reader_of, records) if each]
+        if not ready:
+            raise _no_ready_reader(names)
+        if not (reader := next((each for each in ready if each.knows(language)), None)):
+            raise NotFoundError(
+                f"{uses.name} is in the language {language!r}, and the ready reader of {names} knows English alone. "
+                f"Extract it with --language {language} --models {MULTILINGUAL_MODEL}."
+            )
+    if reader.language == language == "en":
+        note_foreign_texts(uses, f"The reader of --models {MULTILINGUAL_MODEL} knows other languages too.", SILENT)
+    return reader
+
+
+def usable_reader(uses: Uses, model: ModelRecord) -> Reader | None:
+    """Return the ready reader of a store's model, if there is one that knows its language and finds its layers."""
+    ready = ready_reader_of(model)
+    return ready if ready and set(ready.layers) <= set(model.layers) and ready.knows(language_of(uses)) else None
+
+
+def default_model(language: str = "en") -> str:
+    """Return the model whose ready reader is the best for a language."""
+    return READY_MODELS[0] if language == "en" else MULTILINGUAL_MODEL
+
+
+def ready_reader(model: str | None = None, language: str = "en") -> Reader:
+    """Return the shipped reader of the model with that name, with or without its owner's, or else of the language."""
+    named = [name for name in READY_MODELS if (model or default_model(language)) in (name, Path(name).name)]
+    if not named:
+        raise _no_ready_reader(model)
+    reader = _shipped(named[0])
+    if not reader.knows(language):
+        raise InputError(f"The ready reader of {model} knows English alone. For --language {language}, name no model.")
+    return reader
 
 
 @cache
-def ready_reader(model: str | None = None) -> Reader:
-    """Return the shipped reader of the model with that name, with or without its owner's. Default: roberta-large."""
-    for name in READY_MODELS:
-        if model in (None, name, Path(name).name):
-            return load_reader(ready_path(name))
-    raise _no_ready_reader(model)
+def _shipped(model: str) -> Reader:
+    return load_reader(ready_path(model))
 
 
 def ready_reader_of(model: ModelRecord) -> Reader | None:
     """Return the shipped reader of a store's model, if it has one."""
-    return next((each for each in map(ready_reader, READY_MODELS) if is_same_model(each.model, model)), None)
+    return next((each for each in map(_shipped, READY_MODELS) if is_same_model(each.model, model)), None)
 
 
 def ready_path(model: str) -> Path:
@@ -60,6 +93,6 @@ def ready_path(model: str) -> Path:
 
 def _no_ready_reader(model: str | None) -> NotFoundError:
     return NotFoundError(
-        f"There is no ready reader for {model}, only for {' and '.join(READY_MODELS)}. Make one with "
+        f"There is no ready reader for {model}, only for {', '.join(READY_MODELS)}. Make one with "
         "`emostore teach STORE --out reader.npz`, and give it with --reader."
     )

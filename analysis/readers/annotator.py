@@ -1,12 +1,12 @@
 """An annotator is a reader, what a store's labels add to it, and the words to look for. Either part may be absent."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.special import softmax
 
 from analysis.readers.maps import LayerMap, Vectors
-from analysis.readers.reader import NONE, Reader
+from analysis.readers.reader import ANY_LANGUAGE, NONE, Reader
 from emostore.inputs.records import Lexicon, Origin
 from emostore.selection.matching import Match
 from emostore.uses import ModelRecord
@@ -61,7 +61,17 @@ class Annotator:
     @classmethod
     def of(cls, given: "Annotator | Reader") -> "Annotator":
         """Return an annotator as it is, and for a reader the annotator that is just that reader."""
-        return cls(given.model, given.classes, given) if isinstance(given, Reader) else given
+        if isinstance(given, Annotator):
+            return given
+        return cls(given.model, given.classes, given).in_language(given.language.replace(ANY_LANGUAGE, "en"))
+
+    def in_language(self, language: str | None) -> "Annotator":
+        """Return the annotator that finds the words of another language, with their inflections if those are known."""
+        if language in (None, self.language):
+            return self
+        from simplemma.strategies.dictionaries.dictionary_factory import SUPPORTED_LANGUAGES
+
+        return replace(self, language=str(language), match="lemma" if language in SUPPORTED_LANGUAGES else "exact")
 
     @property
     def layers(self) -> list[int]:

@@ -77,6 +77,10 @@ class Reader:
         """Whether it reads how a text regards what a word names."""
         return isinstance(self.word, ContextMap) and len(self.word.steps[-1].bias) > self.score_count
 
+    def knows(self, language: str) -> bool:
+        """Whether it was taught for text in the language with that code."""
+        return self.language in (language, ANY_LANGUAGE)
+
     def use_scores(self, words: Vectors, sentences: Vectors) -> UseScores:
         """Score some uses, given the vectors of each one's word and of its sentence."""
         return self._parted(self.word(words, sentences) if isinstance(self.word, ContextMap) else self.word(words))

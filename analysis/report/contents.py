@@ -18,7 +18,7 @@ from analysis.clustering.words import ROLES, Word, in_split, largest, load_words
 from analysis.compare import compare, suggested
 from analysis.lexicon import modify_lexicon, original_entries
 from analysis.profile import profile
-from analysis.readers import Reader, load_reader, ready_reader_of
+from analysis.readers import Reader, load_reader, usable_reader
 from analysis.readers.reader import is_same_model
 from analysis.report.section import Section
 from analysis.workers import Workers, working
@@ -143,13 +143,13 @@ def _add_others(contents: Contents) -> None:
 
 
 def _readers(uses: Uses, models: Sequence[str], path: str | None) -> dict[str, Reader]:
-    """Map each model to the given reader, if that is its own, or else to its ready one, if the layers are stored."""
+    """Map each model to the given reader, if that is its own, or else to its ready one, if that suits the store."""
     given, readers = load_reader(path) if path else None, {}
     if given and not any(is_same_model(given.model, uses.model(model)) for model in models):
         raise InputError(f"That --reader is for {given.model.name}, which this report does not cover.")
     for record in map(uses.model, models):
-        reader = given if given and is_same_model(given.model, record) else ready_reader_of(record)
-        if reader and (reader is given or {*reader.word.layers, *reader.sentence.layers} <= set(record.layers)):
+        reader = given if given and is_same_model(given.model, record) else usable_reader(uses, record)
+        if reader:
             readers[record.name] = reader
     return readers
 

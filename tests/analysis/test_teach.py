@@ -8,8 +8,8 @@ import emostore
 from analysis.linear import LinearMap
 from analysis.readers import LayerMap, Reader, load_reader, prompts
 from analysis.readers.maps import ContextMap, LayerMean
+from analysis.recipe.cache import record_of
 from analysis.teach import _named, teach
-from benchmarks.readers.cache import record_of
 from emostore.errors import EmostoreWarning, InputError
 from emostore.extraction.sources import resolve
 
@@ -115,4 +115,4 @@ def test_refusals_come_before_any_model_loads(uses, tmp_path):
     german = uses.select()
     german.settings = replace(uses.settings, language="de")
     with pytest.raises(InputError, match="English alone"):
-        teach(german, out=tmp_path / "r.npz")
+        teach(german, out=tmp_path / "r.npz", teacher="roberta-large")
