@@ -185,10 +185,11 @@ def _named(emotions: Emotions) -> _Named:
 
 
 def _teacher(given: str | Reader | None, language: str) -> Reader:
-    if isinstance(given, Reader):
-        return given
-    if given and files.has_reader_name(given):
-        return files.load_reader(given)
+    if isinstance(given, Reader) or (given and files.has_reader_name(given)):
+        teacher = given if isinstance(given, Reader) else files.load(given)
+        if not teacher.emotions:
+            raise InputError("That reader knows only what labels or codes taught it, so it cannot be the --teacher.")
+        return teacher
     return ready_reader(given, language)
 
 

@@ -11,15 +11,15 @@ from pathlib import Path
 
 import pandas as pd
 
-from analysis.annotate import Annotator, annotate_batches, fit
-from analysis.readers import ready_reader
+from analysis.annotate import annotate_batches, fit
+from analysis.readers import Reader, ready_reader
 from analysis.statistics import mean_interval
 from emostore.terminal.dispatch import run
 
 SENTENCES = Path(__file__).with_name("two_emotions.csv")
 
 
-def answers(annotator: Annotator, gold: pd.DataFrame, model_path: str | None = None) -> pd.DataFrame:
+def answers(annotator: Reader, gold: pd.DataFrame, model_path: str | None = None) -> pd.DataFrame:
     """Return the annotator's row for each row of `gold`, with its likeliest of the gold emotions as `forced`."""
     numbers, texts = pd.factorize(gold["text"])
     found = pd.concat(
@@ -56,10 +56,10 @@ def two_emotions(
     gold = pd.read_csv(SENTENCES, keep_default_na=False)
     tables: list[pd.DataFrame] = []
     for seed in seeds:
-        annotator = fit(store, model=model, seed=seed) if store else Annotator.of(ready_reader(model))
+        annotator = fit(store, model=model, seed=seed) if store else ready_reader(model)
         own = answers(annotator, gold, model_path)
         methods = {"annotator": own["forced"], "annotator, free to say any class": own["emotion"]}
-        methods |= {"static lexicon": own["lexicon"]} if annotator.lexicon and not tables else {}
+        methods |= {"static lexicon": own["lexicon"]} if annotator.store_part.lexicon and not tables else {}
         tables.append(score(gold, methods).assign(seed=seed))
     return pd.concat(tables, ignore_index=True)
 

@@ -4,7 +4,6 @@ from analysis.annotate.command import annotate
 from analysis.annotate.evaluation import Evaluation, evaluate
 from analysis.annotate.fitting import fit
 from analysis.annotate.marking import annotate_batches
-from analysis.readers.annotator import Annotator
 from analysis.readers.files import load, save
 
-__all__ = ["Annotator", "Evaluation", "annotate", "annotate_batches", "evaluate", "fit", "load", "save"]
+__all__ = ["Evaluation", "annotate", "annotate_batches", "evaluate", "fit", "load", "save"]

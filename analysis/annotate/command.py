@@ -14,7 +14,6 @@ from analysis.annotate.evaluation import Evaluation
 from analysis.annotate.fitting import fit
 from analysis.annotate.marking import Batch, Marker, Texts
 from analysis.readers import MULTILINGUAL_MODEL, Reader, files, ready_reader
-from analysis.readers.annotator import Annotator
 from analysis.readers.language import SAMPLE, language_code, main_language
 from emostore.commands import command
 from emostore.errors import InputError
@@ -28,7 +27,7 @@ _LOCATION = re.compile(r"(\w+://|\.{1,2}/|~/|/\w+/)\S+|\S*\w\.[a-z][a-z0-9]{1,4}
 
 @command
 def annotate(
-    source: Source | Annotator | Reader | Texts | None = None,
+    source: Source | Reader | Texts | None = None,
     texts: Texts | None = None,
     *,
     input: str | os.PathLike[str] | None = None,
@@ -64,9 +63,9 @@ def annotate(
         words: The words, phrases or emoji to annotate, emotional or not. Default: those that the reader finds.
         language: The code of the texts' language, such as de. Any but en chooses the reader of xlm-roberta-large.
         model: roberta-large (the default) or distilroberta-base, which is smaller and faster; or one of a store's.
-        reader: A file from `emostore teach`, to use in place of the model's ready reader.
+        reader: A file from `emostore teach` or --save, to use in place of the model's ready reader.
       With a labelled store:
-        save: Save the annotator in this .npz file, which then works in place of the store.
+        save: Save the adapted reader in this .npz file, which then works in place of the store, and as --reader.
         evaluate: Score the annotator and its controls on held-out sentences and words. No model runs.
         split: With --evaluate, the sentences to score. Default: test, or a random fifth if there is no such split.
         layers: The layers to learn the labels from. Default: five, from half to five sixths of the way up.
@@ -105,15 +104,15 @@ def annotate(
     code = language and language_code(language)
     if source is None and reader is None and not code:
         _refuse_foreign([each.text for each in first], model)
-    annotator = _annotator(source, code, **fitting)
+    chosen = _reader(source, code, **fitting)
     if save is not None:
-        files.save(annotator, save)
-        origin = annotator.lexicon and annotator.lexicon.origin
+        files.save(chosen, save)
+        origin = chosen.store_part.lexicon and chosen.store_part.lexicon.origin
         terms = f" It holds the lexicon {origin.name}, whose terms apply: {origin.terms}" if origin else ""
         progress.status(f"Saved {Path(save).name}.{terms}")
     if given is None:
         return None
-    batches = Marker(annotator, words, model_path, device, progress).batches(chain(first, rows))
+    batches = Marker(chosen, words, model_path, device, progress).batches(chain(first, rows))
     progress.start("")
     if on_batch is None:
         table = pd.concat([batch.table for batch in batches], ignore_index=True)
@@ -123,21 +122,21 @@ def annotate(
     return None
 
 
-def _annotator(
+def _reader(
     source: Any, language: str | None, model: str | None, reader: Any, layers: Numbers, seed: int, progress: Progress
-) -> Annotator:
+) -> Reader:
     if _is_store(source):
         _refuse("with a store, which records its own", language=language)
         return fit(source, model=model, reader=reader, layers=layers, seed=seed, progress=progress)
     _refuse("without a store", layers=layers, seed=seed or None)
     if source is None and reader is None:
-        return Annotator.of(ready_reader(model, language or "en")).in_language(language)
-    _refuse("with a reader or an annotator", model=model, reader=None if source is None else reader)
+        return ready_reader(model, language or "en").in_language(language)
+    _refuse("with a reader", model=model, reader=None if source is None else reader)
     given = reader if source is None else source
-    annotator = Annotator.of(given) if isinstance(given, Annotator | Reader) else files.load(given)
-    if annotator.corpus:
-        _refuse("with a store's annotator, which records its own", language=language)
-    return annotator.in_language(language)
+    chosen = given if isinstance(given, Reader) else files.load(given)
+    if chosen.store_part.corpus:
+        _refuse("with a store's reader, which records its own", language=language)
+    return chosen.in_language(language)
 
 
 def _refuse_foreign(texts: list[str], model: str | None) -> None:
@@ -164,8 +163,8 @@ def _is_text(argument: Any) -> bool:
 
 def _is_store(source: object) -> bool:
     if isinstance(source, list | tuple | pd.Series | pd.DataFrame):
-        raise InputError("The texts come second, after a store or an annotator; without one, give nothing else.")
-    return not (source is None or isinstance(source, Annotator | Reader) or files.has_reader_name(source))
+        raise InputError("The texts come second, after a store or a reader; without one, give nothing else.")
+    return not (source is None or isinstance(source, Reader) or files.has_reader_name(source))
 
 
 def _no_text(source: object) -> str:

@@ -12,8 +12,9 @@ from analysis.annotate.fitting import learn
 from analysis.lexicon_scores import Ratings
 from analysis.linear import grouped_folds
 from analysis.readers import NONE, GivenReader
-from analysis.readers.annotator import Adaptation
-from analysis.readers.reader import layers_to_read, stored_vectors
+from analysis.readers.reader import layers_to_read
+from analysis.readers.store_part import Adaptation
+from analysis.readers.stored import stored_vectors
 from analysis.statistics import mean_interval
 from emostore.errors import InputError, TooLittleDataError
 from emostore.progress import SILENT, Progress
@@ -97,9 +98,9 @@ def evaluate(
     Then the same uses are scored again, as if the annotator had never seen their words.
     """
     uses = uses_of(store)
-    annotator = unadapted(uses, model, reader)
-    chosen = layers_to_read(uses, annotator.model.name, layers)
-    examples = gather(uses, annotator, progress)
+    start = unadapted(uses, model, reader)
+    chosen = layers_to_read(uses, start.model.name, layers)
+    examples = gather(uses, start, progress)
     held, hidden = _held_out(examples, split, seed, progress)
     progress.start("Fitting and scoring")
     own, controls = _answers(examples.without(hidden), held, chosen, seed, progress)
@@ -115,7 +116,7 @@ def evaluate(
         )
     summary, calibration = [], []
     for held_out, answers in own.items():
-        about = {"model": annotator.model.name, "layers": ",".join(map(str, chosen)), "held_out": held_out}
+        about = {"model": start.model.name, "layers": ",".join(map(str, chosen)), "held_out": held_out}
         units = held.word_ids if held_out == "words" else rows[uses.unit or "text_id"].to_numpy()
         summary += [about | row for row in _scores({"annotator": answers} | controls, examples, held, choices, units)]
         calibration += [about | row for row in _bands(answers, held.targets).to_dict("records")]
@@ -127,23 +128,25 @@ def _answers(
     training: LabelledStore, held: LabelledUses, layers: tuple[int, ...], seed: int, progress: Progress
 ) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
     """Return (held uses, classes) scores: the annotator's on new `sentences` and new `words`, and each control's."""
-    uses, annotator, rows = training.uses, training.annotator, training.uses.table.loc[held.rows]
-    words = stored_vectors(uses, annotator.model.name, "word", held.rows)
-    sentences = stored_vectors(uses, annotator.model.name, "sentence", rows["sentence"].to_numpy())
-    scores = annotator.reader.scores(uses, "word", held.rows) if annotator.reader else None
+    uses, reader, rows = training.uses, training.reader, training.uses.table.loc[held.rows]
+    words = stored_vectors(uses, reader.model.name, "word", held.rows)
+    sentences = stored_vectors(uses, reader.model.name, "sentence", rows["sentence"].to_numpy())
+    scores = reader.scores(uses, "word", held.rows) if reader.emotions else None
 
     def answers(adaptation: Adaptation | None) -> np.ndarray:
-        found = replace(annotator, adaptation=adaptation).probabilities(held.word_ids, scores, words, sentences)
-        return np.nan_to_num(found, nan=1 / len(annotator.classes))  # no answer earns what a guess would
+        adapted = adaptation.word(words) + adaptation.sentence(sentences) if adaptation else None
+        own = replace(reader, store_part=replace(reader.store_part, adaptation=adaptation))
+        found = own.class_probabilities(held.word_ids, scores, adapted)
+        return np.nan_to_num(found, nan=1 / len(reader.classes))  # no answer earns what a guess would
 
     adaptation, sentence_only = learn(training, layers, seed)
     own, controls = {"sentences": answers(adaptation)}, {}
-    if annotator.reader_answers:
+    if reader.knows_its_classes:
         own["words"] = controls["reader alone"] = answers(None)
     controls["sentence only"] = adaptation.probabilities(np.full(len(held), -1), sentence_only(sentences))
     controls[_PRIOR] = adaptation.priors[held.word_ids]
     if lexicon := uses.lexicon:
-        ratings = Ratings(lexicon.entries, annotator.classes, uses.matcher)
+        ratings = Ratings(lexicon.entries, reader.classes, uses.matcher)
         controls[_LEXICON] = np.array([ratings.of(form) for form in rows["form"]])
     if adaptation.any_word:
         unseen, folds = np.empty_like(own["sentences"]), grouped_folds(held.word_ids, _WORD_FOLDS, seed)
@@ -184,7 +187,7 @@ def _choices(examples: LabelledStore, held: LabelledUses, rows: pd.DataFrame) ->
 
     A word's own label may be any emotion. A sentence's label counts only if it is one of its word's two or more.
     """
-    classes = examples.annotator.classes
+    classes = examples.reader.classes
     if examples.word_labels:
         emotions = np.not_equal(classes, NONE)
         return np.outer(held.targets[:, emotions].any(axis=1), emotions)
@@ -201,7 +204,7 @@ def _scores(
     """Return a row for each method's (uses, classes) scores. `lead` is the first one's accuracy less the method's."""
     among, weights = choices.any(axis=1), np.ones(len(held))
     if examples.capped:
-        size = len(examples.annotator.vocabulary)
+        size = len(examples.reader.store_part.vocabulary)
         rates = examples.corpus.counts(size) / np.maximum(examples.stored.counts(size), 1)
         weights = (rates[held.word_ids] * held.targets).sum(axis=1)
     right = held.targets > 0 if examples.word_labels else held.targets  # any of a span's own labels is right

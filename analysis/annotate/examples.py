@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from analysis.readers import NONE, GivenReader, reader_for, usable_reader
-from analysis.readers.annotator import Annotator
+from analysis.readers import NONE, GivenReader, Reader, starting_reader
+from analysis.readers.store_part import StorePart, stored_keys
 from emostore.errors import TooLittleDataError
 from emostore.progress import Progress
 from emostore.selection.rule import label_matrix
@@ -15,7 +15,7 @@ from emostore.uses import Uses
 
 @dataclass(frozen=True)
 class LabelledUses:
-    """`rows` index `uses.table`, `word_ids` the annotator's vocabulary, and `texts` are `text_id`s.
+    """`rows` index `uses.table`, `word_ids` the reader's vocabulary, and `texts` are `text_id`s.
 
     `targets` is (uses, classes): a weight of 1 for each use, shared equally among its labels.
     """
@@ -38,13 +38,13 @@ class LabelledUses:
 
 @dataclass(frozen=True)
 class LabelledStore:
-    """`stored` uses have vectors, and those of the `corpus` are only counted. `annotator` is not yet adapted.
+    """`stored` uses have vectors, and those of the `corpus` are only counted. `reader` is not yet adapted.
 
     With `word_labels`, the labels are the spans' own and not their sentences'. A `capped` sample was drawn by label.
     """
 
     uses: Uses
-    annotator: Annotator
+    reader: Reader
     stored: LabelledUses
     corpus: LabelledUses
     word_labels: bool
@@ -56,37 +56,25 @@ class LabelledStore:
         return replace(self, stored=stored, corpus=corpus)
 
 
-def unadapted(uses: Uses, model: str | None, reader: GivenReader) -> Annotator:
-    """Return an annotator that looks for a store's words and its lexicon's, and has only a reader's answers.
-
-    Its reader is the given one, or else the model's ready one if that suits the store's language and layers.
-    """
-    record, settings, lexicon = uses.model(model), uses.settings, uses.lexicon
-    reader = usable_reader(uses, record) if reader is None else reader_for(uses, record.name, reader)
+def unadapted(uses: Uses, model: str | None, given: GivenReader) -> Reader:
+    """Return the `starting_reader`, set to look for a store's words and its lexicon's, and to answer in its classes."""
+    record, lexicon = uses.model(model), uses.lexicon
+    reader, part = starting_reader(uses, record.name, given), StorePart.of_words(uses)
     vocabulary = {}
     if lexicon:  # its words with a studied emotion, if it shares any with the corpus
         studied = lexicon.entries["emotion"].isin(uses.emotions)
         vocabulary = uses.matcher.names(lexicon.entries["word"][studied if studied.any() else ~studied].unique())
-    classes = reader.classes if reader and not uses.emotions else tuple(dict.fromkeys([*uses.emotions, NONE]))
-    return Annotator(
-        record,
-        classes,
-        reader,
-        vocabulary=vocabulary | {key: word for word, key in _stored_keys(uses).items()},
-        lexicon=lexicon,
-        corpus=uses.origins["corpus"],
-        match=settings.match,
-        language=settings.language,
-        lemma_first=not settings.words,
-    )
+    classes = tuple(dict.fromkeys([*uses.emotions, NONE])) if uses.emotions else ()
+    part = replace(part, classes=classes, vocabulary=vocabulary | part.vocabulary, lexicon=lexicon)
+    return replace(reader, model=record, store_part=part)
 
 
-def gather(uses: Uses, annotator: Annotator, progress: Progress) -> LabelledStore:
+def gather(uses: Uses, reader: Reader, progress: Progress) -> LabelledStore:
     """Gather the labelled uses. One with labels, but with none of the studied emotions, is an example of `none`."""
     if not uses.emotions:
         raise TooLittleDataError(f"{uses.name} has no labels.")
     progress.start("Counting labels")
-    classes, word_labels = annotator.classes, uses.marks_spans
+    classes, word_labels = reader.classes, uses.marks_spans
     capped = not (word_labels or uses.settings.all_occurrences)
     table = uses.distinct().table
     # Where a sentence may have any number of labels and no label says "neutral", having none is itself the label.
@@ -97,14 +85,14 @@ def gather(uses: Uses, annotator: Annotator, progress: Progress) -> LabelledStor
     else:  # without a cap, a use with two labels counts half for each, whichever of them it was sampled for
         sampled_for = np.equal.outer(table["emotion"].fillna("").to_numpy(), classes)
         targets = np.where(sampled_for.any(axis=1, keepdims=True) & capped, sampled_for, by_sentence[table["sentence"]])
-    keys = _stored_keys(uses)
-    word_ids = pd.Index(annotator.vocabulary).get_indexer(table["word"].map(keys))
+    keys = stored_keys(uses)
+    word_ids = pd.Index(reader.store_part.vocabulary).get_indexer(table["word"].map(keys))
     stored = LabelledUses(table.index.to_numpy(), word_ids, table["text_id"].to_numpy(), targets)
     stored = stored[targets.sum(axis=1) > 0]
 
     corpus = stored
     if capped and uses.has_text and (uses.sentences["text"] != "").all():
-        corpus = _corpus_uses(uses, annotator, set(keys.values()), by_sentence)
+        corpus = _corpus_uses(uses, reader, set(keys.values()), by_sentence)
     elif capped:
         progress.note(
             f"{uses.name} is a capped sample without its whole corpus, so each word's emotions count as often as "
@@ -114,16 +102,10 @@ def gather(uses: Uses, annotator: Annotator, progress: Progress) -> LabelledStor
         corpus = replace(stored, targets=stored.targets * (1 - share) + share * np.equal(classes, NONE))
     if NONE not in uses.emotions and not corpus.targets[:, -1].any():
         progress.note(f"{uses.name} has no use that is labelled with none of its emotions, so its words all get one.")
-        if not annotator.reader:
-            annotator = replace(annotator, classes=classes[:-1])
+        if not reader.emotions:
+            reader = replace(reader, store_part=replace(reader.store_part, classes=classes[:-1]))
             stored, corpus = (replace(each, targets=each.targets[:, :-1]) for each in (stored, corpus))
-    return LabelledStore(uses, annotator, stored, corpus, word_labels, capped)
-
-
-def _stored_keys(uses: Uses) -> dict[str, str]:
-    """Map each stored word to its key. One from --words keeps that spelling's, which tells a German noun."""
-    named = {name: key for key, name in uses.matcher.names(uses.settings.words).items()}
-    return {word: named.get(word) or uses.matcher.key(word) for word in uses.occurrences["word"].unique()}
+    return LabelledStore(uses, reader, stored, corpus, word_labels, capped)
 
 
 def _targets(labels: pd.Series, classes: tuple[str, ...], empty_is_none: bool) -> np.ndarray:
@@ -133,10 +115,10 @@ def _targets(labels: pd.Series, classes: tuple[str, ...], empty_is_none: bool) -
     return flags / np.maximum(flags.sum(axis=1, keepdims=True), 1)
 
 
-def _corpus_uses(uses: Uses, annotator: Annotator, keys: set[str], by_sentence: np.ndarray) -> LabelledUses:
+def _corpus_uses(uses: Uses, reader: Reader, keys: set[str], by_sentence: np.ndarray) -> LabelledUses:
     """Find every use of `keys`, stored or not, in the splits that the selection has."""
-    position = {key: number for number, key in enumerate(annotator.vocabulary) if key in keys}
-    find = uses.matcher.finder(position, lemma_first=annotator.lemma_first)
+    position = {key: number for number, key in enumerate(reader.store_part.vocabulary) if key in keys}
+    find = uses.matcher.finder(position, lemma_first=reader.store_part.lemma_first)
     sentences = uses.sentences[by_sentence.any(axis=1) & uses.sentences["split"].isin(uses.table["split"].unique())]
     texts = sentences.drop_duplicates(["text_id", "labels"])["text"]
     pairs = [(sentence, position[key]) for sentence, text in texts.items() for key, _, _ in find(text)]

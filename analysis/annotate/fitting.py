@@ -7,10 +7,10 @@ import pandas as pd
 
 from analysis.annotate.examples import LabelledStore, gather, unadapted
 from analysis.linear import grouped_folds
-from analysis.readers import NONE, GivenReader, LayerMap
-from analysis.readers.annotator import Adaptation, Annotator
+from analysis.readers import NONE, GivenReader, LayerMap, Reader
 from analysis.readers.maps import LayerMean
 from analysis.readers.reader import layers_to_read, without_alias
+from analysis.readers.store_part import Adaptation
 from analysis.readers.training import regress, weigh_evidence
 from emostore.errors import TooLittleDataError
 from emostore.progress import SILENT, Progress
@@ -37,40 +37,41 @@ def fit(
     layers: Numbers = None,
     seed: int = 0,
     progress: Progress = SILENT,
-) -> Annotator:
+) -> Reader:
     """Return the reader of a store's model, adapted to all the store's labels. One of the two is enough."""
     uses = uses_of(store)
-    annotator = unadapted(uses, model, reader)
-    chosen = layers_to_read(uses, annotator.model.name, layers)
+    start = unadapted(uses, model, reader)
+    chosen = layers_to_read(uses, start.model.name, layers)
     try:
-        examples = gather(uses, annotator, progress)
-        progress.start("Fitting the annotator")
+        examples = gather(uses, start, progress)
+        progress.start("Learning from the labels")
         adaptation, _ = learn(examples, chosen, seed)
     except TooLittleDataError as error:
-        if not annotator.reader:
+        if not start.emotions:
             raise TooLittleDataError(
-                f"{error.message} Annotating needs labels or a reader: make one for {annotator.model.name} with "
+                f"{error.message} Annotating needs labels or a reader: make one for {start.model.name} with "
                 "`emostore teach STORE --out reader.npz`, and give it with --reader."
             ) from None
         if uses.emotions:
             progress.note(f"{error.message} So the answers are the reader's alone.")
-        return replace(annotator, model=without_alias(annotator.model), classes=annotator.reader.classes)
-    classes = np.array(examples.annotator.classes)
+        return replace(start, model=without_alias(start.model), store_part=replace(start.store_part, classes=()))
+    classes = np.array(examples.reader.classes)
     if len(blind := classes[~adaptation.taught & examples.corpus.targets.any(axis=0)]):
         remedy = " Extract with --all-occurrences to let the context decide." if examples.capped else ""
         progress.note(
             f"{uses.name} holds too few vectors labelled {', '.join(blind)}, so for its own words that probability is "
             f"the word's share in the corpus, whatever the context.{remedy}"
         )
-    if not (adaptation.any_word or annotator.reader_answers):
+    if not (adaptation.any_word or start.knows_its_classes):
         progress.status("Other words than the store's get no answer. `emostore teach` makes a reader for them.")
-    return replace(examples.annotator, model=without_alias(annotator.model), adaptation=adaptation)
+    part = replace(examples.reader.store_part, adaptation=adaptation)
+    return replace(start, model=without_alias(start.model), store_part=part)
 
 
 def learn(examples: LabelledStore, layers: tuple[int, ...], seed: int) -> tuple[Adaptation, LayerMap]:
     """Return the adaptation, and its control: a map to the same classes' logits from the sentence alone."""
     stored, corpus = examples.stored[fair_sample(examples.stored.word_ids, _MAX_USES, seed)], examples.corpus
-    size = len(examples.annotator.vocabulary) + 1
+    size = len(examples.reader.store_part.vocabulary) + 1
     taught = stored.targets.sum(axis=0) >= _MIN_EXAMPLES
     seen = np.bincount(stored.word_ids, minlength=size) >= _MIN_SEEN
     any_word = examples.word_labels and len(np.unique(stored.word_ids)) >= _MIN_WORDS
@@ -140,15 +141,15 @@ def _layer_mean(
     examples: LabelledStore, view: View, layers: tuple[int, ...], rows: np.ndarray
 ) -> tuple[LayerMean, np.ndarray]:
     """Return the mean of `layers`, standardised on an even sample of some uses, and its value for all of them."""
-    uses, model, sample = examples.uses, examples.annotator.model.name, rows[:: len(rows) // 2_048 + 1]
+    uses, model, sample = examples.uses, examples.reader.model.name, rows[:: len(rows) // 2_048 + 1]
     mean = LayerMean.measure(layers, lambda layer: uses.vectors(model, layer, view=view, rows=sample))
     return mean, mean(lambda layer: uses.vectors(model, layer, view=view, rows=rows))
 
 
 def _reader_scores(examples: LabelledStore, rows: np.ndarray, taught: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the reader's scores for some uses, and the 0/1 matrix that picks each taught class's logit from them."""
-    reader, classes = examples.annotator.reader, np.array(examples.annotator.classes)[taught]
-    if reader is None:
+    reader, classes = examples.reader, np.array(examples.reader.classes)[taught]
+    if not reader.emotions:
         return np.zeros((len(rows), 0)), np.zeros((0, len(classes)))
     names = [*reader.emotions, *reader.rivals, NONE, "", "", ""]  # valence, arousal and negation are of no class
     return reader.scores(examples.uses, "word", rows), np.equal.outer(names, classes).astype(float)

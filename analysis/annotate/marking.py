@@ -11,11 +11,10 @@ import pandas as pd
 
 from analysis.lexicon_scores import Ratings
 from analysis.readers import Reader
-from analysis.readers.annotator import Annotator
 from analysis.readers.embedding import embed, load_encoder, source_of
 from analysis.readers.language import foreign_language
+from analysis.readers.learnt import beside
 from analysis.readers.maps import ContextMap
-from analysis.readers.reader import answer_table
 from analysis.readers.words import content_words, expressive_spans
 from emostore.errors import InputError
 from emostore.inputs.texts import Text, read_texts
@@ -51,7 +50,7 @@ class _Candidate(NamedTuple):
 
 
 def annotate_batches(
-    annotator: Annotator | Reader,
+    reader: Reader,
     texts: Texts,
     *,
     words: Names = None,
@@ -61,32 +60,31 @@ def annotate_batches(
 ) -> Iterator[Batch]:
     """Load the model, and return an iterator that annotates `texts` as they come, in bounded memory."""
     given = read_texts([texts] if isinstance(texts, str) else texts, spans=words is None)
-    return Marker(Annotator.of(annotator), words, model_path, device, progress).batches(given)
+    return Marker(reader.in_language(None), words, model_path, device, progress).batches(given)
 
 
 class Marker:
-    """An annotator with its model loaded."""
+    """A reader with its model loaded."""
 
-    def __init__(
-        self, annotator: Annotator, words: Names, model_path: str | None, device: str, progress: Progress
-    ) -> None:
-        self._annotator = annotator
+    def __init__(self, reader: Reader, words: Names, model_path: str | None, device: str, progress: Progress) -> None:
+        self._reader = reader
+        self._part = part = reader.store_part
         self._progress = progress
         # With nothing to look up, loading a lemmatiser would only cost time.
-        match = annotator.match if annotator.vocabulary or words is not None else "exact"
-        self._matcher = matcher = Matcher(match, annotator.language)
+        match = part.match if part.vocabulary or words is not None else "exact"
+        self._matcher = matcher = Matcher(match, part.language)
         self._named = None if words is None else matcher.names(several(words))
         if self._named == {}:
             raise InputError("--words names no word. Name one or more, or leave it out to find the emotional words.")
         self._find_named = matcher.finder(self._named or ())
-        self._find_known = matcher.finder(annotator.vocabulary, lemma_first=annotator.lemma_first)
-        self._word_ids = {key: number for number, key in enumerate(annotator.vocabulary)}
+        self._find_known = matcher.finder(part.vocabulary, lemma_first=part.lemma_first)
+        self._word_ids = {key: number for number, key in enumerate(part.vocabulary)}
         self._rated: list[str] = []
         self._ratings = None
-        if lexicon := annotator.lexicon:
-            self._rated = [each for each in lexicon.emotions if each in annotator.classes] or list(lexicon.emotions)
+        if lexicon := part.lexicon:
+            self._rated = [each for each in lexicon.emotions if each in reader.classes] or list(lexicon.emotions)
             self._ratings = Ratings(lexicon.entries, self._rated, matcher)
-        self._encoder = load_encoder(source_of(annotator.model, model_path, progress), annotator.layers, device)
+        self._encoder = load_encoder(source_of(reader.model, model_path, progress), reader.layers, device)
 
     def batches(self, texts: Iterable[Text]) -> Iterator[Batch]:
         """Yield at least one batch, so that even no input gives a table with its columns."""
@@ -94,7 +92,7 @@ class Marker:
         candidates: list[_Candidate] = []
         kept: dict[str, str] = {}
         limit, characters = min(_FIRST_BATCH_ROWS, _BATCH_ROWS), 0
-        is_english = (self._annotator.reader or self._annotator).language == "en"
+        is_english = self._reader.language == "en"
         foreign: Counter[str] = Counter()
         first_foreign = sys.maxsize
         for number, text in enumerate(texts):
@@ -117,7 +115,7 @@ class Marker:
         yield self._batch(waiting, candidates, kept)
 
     def _candidates(self, number: int, given: Text) -> list[_Candidate]:
-        text, vocabulary = given.text, self._annotator.vocabulary
+        text, vocabulary = given.text, self._part.vocabulary
         known = {(start, end): key for key, start, end in self._find_known(text)}
 
         def candidate(span: tuple[int, int], listed: bool, name: str = "", kept: dict | None = None) -> _Candidate:
@@ -130,9 +128,9 @@ class Marker:
         if given.spans is not None:
             return [candidate((span.start, span.end), True, kept=span.columns) for span in given.spans]
         others = []
-        if reader := self._annotator.reader:  # only the readers that take in the context were taught emoticons
+        if (reader := self._reader).emotions:  # only the readers that take in the context were taught emoticons
             find = expressive_spans if isinstance(reader.word, ContextMap) else content_words
-            others = find(text, self._annotator.language)
+            others = find(text, self._part.language)
         return [candidate(span, span in known) for span in sorted({*known, *others})]
 
     def _batch(self, texts: dict[int, str], candidates: list[_Candidate], kept: Iterable[str]) -> Batch:
@@ -141,8 +139,8 @@ class Marker:
         return Batch(texts, pd.concat([self._table(texts, part, kept) for part in parts], ignore_index=True))
 
     def _table(self, texts: dict[int, str], candidates: list[_Candidate], kept: Iterable[str]) -> pd.DataFrame:
-        shown, answers = self._answers(texts, candidates)
-        adaptation, classes = self._annotator.adaptation, self._annotator.classes
+        shown, answers, learnt = self._answers(texts, candidates)
+        adaptation, classes = self._part.adaptation, self._reader.classes
         forms = [texts[each.sentence][each.start : each.end] for each in shown]
         contexts = [texts[each.sentence][max(0, each.start - _CONTEXT) : each.end + _CONTEXT] for each in shown]
         rows = pd.DataFrame(shown, columns=_Candidate._fields)
@@ -158,29 +156,38 @@ class Marker:
             seen=adaptation.seen[rows["word_id"]] if adaptation else False,
             context=_strings(contexts),
         )
+        table = beside(table, learnt)
+        table["context"] = table.pop("context")  # only kept columns follow it
         for name in kept:
             table[f"kept_{name}" if name in table else name] = _strings([each.kept.get(name) for each in shown])
         return table
 
-    def _answers(self, texts: dict[int, str], candidates: list[_Candidate]) -> tuple[list[_Candidate], pd.DataFrame]:
-        """Return the candidates that get a row, and their `answer_table`. Equal texts share a forward pass."""
-        annotator, reader = self._annotator, self._annotator.reader
+    def _answers(
+        self, texts: dict[int, str], candidates: list[_Candidate]
+    ) -> tuple[list[_Candidate], pd.DataFrame, pd.DataFrame]:
+        """Return the candidates that get a row, their `answer_table` and learnt measures. Equal texts run once."""
+        reader = self._reader
         distinct: dict[str, int] = {}
         spans = [(distinct.setdefault(texts[c.sentence], len(distinct)), c.start, c.end) for c in candidates]
         words, sentences = embed(self._encoder, list(distinct), spans)
         owners, word_ids = [span[0] for span in spans], np.array([each.word_id for each in candidates], int)
-        shown, scores = np.array([each.listed for each in candidates], bool), None
-        towards = np.full(len(candidates), np.nan)
+        shown = np.array([each.listed for each in candidates], bool)
 
         def own_sentences(layer: int) -> np.ndarray:
             return sentences(layer)[owners]
 
-        if reader:
-            scores, towards = reader.use_scores(words, own_sentences)
-            shown |= reader.probabilities(scores)[:, -1] < 0.5  # likelier emotional than none
-        probabilities = annotator.probabilities(word_ids, scores, words, own_sentences)
-        answers = answer_table(probabilities, annotator.classes, scores).assign(towards=towards)
-        return list(compress(candidates, shown)), answers[shown].reset_index(drop=True)
+        scores = None
+        if reader.emotions:
+            scores = reader.use_scores(words, own_sentences)
+            shown |= reader.probabilities(scores.word)[:, -1] < 0.5  # likelier emotional than none
+        of_sentences = reader.sentence(sentences)[owners] if reader.emotions and reader.learnt else None
+        added = [word(words) + sentence(sentences)[owners] for word, sentence in reader.added_maps]
+        answers, learnt = reader.use_answers(word_ids, scores, of_sentences, added)
+        return (
+            list(compress(candidates, shown)),
+            answers[shown].reset_index(drop=True),
+            learnt[shown].reset_index(drop=True),
+        )
 
     def _lexicon_answer(self, form: str) -> str | None:
         if self._ratings is None or not (scores := self._ratings.of(form)).any():

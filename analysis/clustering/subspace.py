@@ -98,11 +98,14 @@ def projections(
 def read_emotions(uses: Uses, model: str, words: Sequence[Word], method: Method) -> Projected:
     """Place each use by a reader's probabilities of the emotions. No label, lexicon or other word has any say.
 
-    With both views, their logits are added. Of the reader's emotions, those that the store studies count, or else all.
+    So what labels added to the reader is left out. With both views, their logits are added. Of the reader's
+    emotions, those that the store studies count, or else all.
     """
     if method.layers is not None:
         raise InputError("A reader has its own layers. Drop --layers, or --space reader.")
     reader = reader_for(uses, model, method.reader)
+    if not reader.emotions:
+        raise InputError("That reader knows only what labels or codes taught it. For labels, use --space supervised.")
     rows = np.sort(rows_of(words))
     ids = {"word": rows, "sentence": uses.occurrences["sentence"].loc[rows].to_numpy()}
     views = [view for view in ids if method.view in (view, "both")]

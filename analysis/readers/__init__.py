@@ -4,7 +4,7 @@ import os
 from functools import cache
 from pathlib import Path
 
-from analysis.readers.files import load_reader
+from analysis.readers.files import load as load_reader
 from analysis.readers.files import save as save_reader
 from analysis.readers.language import language_of, note_foreign_texts
 from analysis.readers.maps import LayerMap
@@ -74,6 +74,15 @@ def ready_reader(model: str | None = None, language: str = "en") -> Reader:
     if not reader.knows(language):
         raise InputError(f"The ready reader of {model} knows English alone. For --language {language}, name no model.")
     return reader
+
+
+def starting_reader(uses: Uses, model: str | None = None, reader: GivenReader = None) -> Reader:
+    """Return the reader to which labels or codes add: the given one, or else a `usable_reader`, or else a blank one."""
+    if reader is not None:
+        return reader_for(uses, model, reader)
+    records = [uses.model(name) for name in uses.model_names(model)]
+    ready = next(filter(None, (usable_reader(uses, record) for record in records)), None)
+    return ready or Reader.blank(records[0], language_of(uses))
 
 
 @cache

@@ -1,21 +1,22 @@
-"""The `.npz` file of an annotator: plain arrays and a JSON description. A reader's file is one with no store's part."""
+"""The `.npz` file of a reader: plain arrays and a JSON description."""
 
 import json
 import os
 import zipfile
 import zlib
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
 
 from analysis.linear import LinearMap
-from analysis.readers.annotator import Adaptation, Annotator
+from analysis.readers.learnt import Kind, Learnt, Scale
 from analysis.readers.maps import ContextMap, LayerMap, LayerMean
 from analysis.readers.reader import MEASURES, NONE, VIEWS, Reader, without_alias
+from analysis.readers.store_part import Adaptation, StorePart
 from emostore.errors import InputError
 from emostore.files.atomic import replacing
 from emostore.inputs.records import Lexicon, Origin
@@ -32,59 +33,49 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, LookupError, Value
            RuntimeError, MemoryError)  # fmt: skip
 
 
-def save(annotator: Annotator | Reader, path: os.PathLike[str] | str) -> None:
-    """Write an annotator or a reader, whole or not at all. It holds any lexicon and its terms, but no sentence."""
-    annotator = Annotator.of(annotator)
-    about: dict[str, Any] = {"emostore_annotator": FORMAT, "model": asdict(without_alias(annotator.model))}
+def save(reader: Reader, path: os.PathLike[str] | str) -> None:
+    """Write a reader, whole or not at all. It holds any lexicon and its terms, but no sentence."""
+    about: dict[str, Any] = {"emostore_annotator": FORMAT, "model": asdict(without_alias(reader.model))}
+    about |= {"credit": reader.credit, "reader_language": reader.language}
     arrays: dict[str, Any] = {}
-    if reader := annotator.reader:
-        about |= {"emotions": reader.emotions, "rivals": reader.rivals, "credit": reader.credit}
-        about["reader_language"] = reader.language
+    if reader.emotions:
+        about |= {"emotions": reader.emotions, "rivals": reader.rivals}
         arrays |= _arrays_of("word", reader.word) | _arrays_of("sentence", reader.sentence)
-    if annotator.corpus:
-        lexicon = annotator.lexicon
-        about |= {name: getattr(annotator, name) for name in (*_MATCHING, "classes")}
-        about["corpus"] = asdict(annotator.corpus)
+    if (part := reader.store_part).corpus:
+        about |= {name: getattr(part, name) for name in _MATCHING}
+        about |= {"classes": reader.classes, "corpus": asdict(part.corpus)}
+        lexicon = part.lexicon
         about["lexicon"] = lexicon and {"origin": asdict(lexicon.origin), "entries": lexicon.entries.to_dict("list")}
-    if adaptation := annotator.adaptation:
+    if adaptation := part.adaptation:
         arrays |= {name: getattr(adaptation, name) for name in (*_TABLES, "any_word")}
         arrays |= _arrays_of("adapted_word", adaptation.word) | _arrays_of("adapted_sentence", adaptation.sentence)
+    for number, each in enumerate(reader.learnt):
+        about.setdefault("learnt", []).append(asdict(each.scale))
+        arrays |= _arrays_of(f"learnt{number}_word", each.word) | _arrays_of(f"learnt{number}_sentence", each.sentence)
+        arrays[f"learnt{number}_of_evidence"] = each.of_evidence
     with replacing(check_destination(path, flag="path")) as temporary, temporary.open("wb") as file:
         np.savez_compressed(file, description=np.frombuffer(json.dumps(about).encode(), np.uint8), **arrays)
 
 
-def load(path: os.PathLike[str] | str) -> Annotator:
-    """Read an annotator that any release saved, or a reader as an annotator."""
+def load(path: os.PathLike[str] | str) -> Reader:
+    """Read a reader that any release saved, with `teach` or with `annotate --save`."""
     file = Path(os.path.expanduser(path))
     if not file.is_file():
         raise InputError(
-            f"There is no file {os.fspath(path)!r}. `emostore teach` makes a reader, and "
-            "`emostore annotate STORE --save FILE` an annotator."
+            f"There is no file {os.fspath(path)!r}. `emostore teach` and `emostore annotate STORE --save FILE` make "
+            "readers."
         )
     try:
         about, arrays = _contents(file)
         if (version := about["emostore_annotator"]) in range(1, FORMAT + 1):
-            return _annotator(*_upgraded(about, arrays)) if version == 1 else _annotator(about, arrays)
+            return _reader(*_upgraded(about, arrays)) if version == 1 else _reader(about, arrays)
     except _DAMAGE:
-        raise InputError(
-            f"{file.name} is damaged, or is not an annotator or a reader. Copy it again, or make it anew."
-        ) from None
+        raise InputError(f"{file.name} is damaged, or is not a reader. Copy it again, or make it anew.") from None
     raise InputError(f"{file.name} has format {version}, and this release reads {FORMAT}. Upgrade emostore.")
 
 
-def load_reader(path: os.PathLike[str] | str) -> Reader:
-    """Read a file that holds a reader alone, as `emostore teach` writes."""
-    annotator = load(path)
-    if annotator.corpus or not annotator.reader:
-        raise InputError(
-            f"{Path(path).name} is fitted to a store's labels, so it serves only as `emostore annotate FILE`. "
-            "Give a reader from `emostore teach`, or none."
-        )
-    return annotator.reader
-
-
 def has_reader_name(path: object) -> bool:
-    """Tell the name of a reader or an annotator from a store's."""
+    """Tell the name of a reader from a store's."""
     return isinstance(path, str | os.PathLike) and os.fspath(path).lower().endswith(".npz")
 
 
@@ -117,39 +108,55 @@ def _contents(file: Path) -> tuple[dict[str, Any], Arrays]:
         return about, {name: archive[name] for name in archive if name != "description"}
 
 
-def _annotator(about: dict[str, Any], arrays: Arrays) -> Annotator:
+def _reader(about: dict[str, Any], arrays: Arrays) -> Reader:
     _require(all(values.dtype.kind in "bif" and np.isfinite(values).all() for values in arrays.values()))
     model = ModelRecord(**about["model"] | {"provenance": Provenance(**about["model"]["provenance"])})
     _require(isinstance(model.name, str) and isinstance(model.provenance.fingerprint, str))
-    reader = _reader(model, about, arrays) if "emotions" in about else None
-    if reader and "classes" not in about:
-        return Annotator.of(reader)
-    _require(all(isinstance(each, str) for each in (*about["vocabulary"].values(), about["language"])))
-    adaptation = _adaptation(model, about, arrays, reader) if "taught" in arrays or not reader else None
-    if lexicon := about["lexicon"]:
-        entries = pd.DataFrame(lexicon["entries"]).astype({"word": "str", "emotion": "str", "score": float})
-        lexicon = Lexicon(entries, Origin(**lexicon["origin"]))
-    classes, matching = _distinct_names(about["classes"]), {name: about[name] for name in _MATCHING}
-    return Annotator(model, classes, reader, adaptation, lexicon=lexicon, corpus=Origin(**about["corpus"]), **matching)
+    reader = _with_emotions(model, about, arrays) if "emotions" in about else Reader.blank(model)
+    learnt = [_learnt(f"learnt{n}", scale, arrays, reader) for n, scale in enumerate(about.get("learnt", ()))]
+    part = _store_part(about, arrays, reader) if "classes" in about else StorePart()
+    _require(reader.emotions or part.adaptation or learnt)
+    language = about.get("reader_language", "en" if reader.emotions else part.language)
+    return replace(
+        reader, credit=str(about.get("credit", "")), language=str(language), store_part=part, learnt=tuple(learnt)
+    )
 
 
-def _reader(model: ModelRecord, about: dict[str, Any], arrays: Arrays) -> Reader:
+def _with_emotions(model: ModelRecord, about: dict[str, Any], arrays: Arrays) -> Reader:
     emotions, rivals = _distinct_names(about["emotions"]), tuple(about["rivals"])
     _distinct_names([*emotions, *rivals, NONE])
     scores = len(emotions + rivals + MEASURES)
     word = (_map if "word_weights" in arrays else _context_map)("word", arrays, model.dim, scores)
-    sentence = _map("sentence", arrays, model.dim, scores)
-    language = about.get("reader_language", "en")  # format 2 has none, and its ready teachers were English
-    return Reader(model, emotions, word, sentence, rivals, str(about["credit"]), str(language))
+    return Reader(model, emotions, word, _map("sentence", arrays, model.dim, scores), rivals)
 
 
-def _adaptation(model: ModelRecord, about: dict[str, Any], arrays: Arrays, reader: Reader | None) -> Adaptation:
+def _store_part(about: dict[str, Any], arrays: Arrays, reader: Reader) -> StorePart:
+    _require(all(isinstance(each, str) for each in (*about["vocabulary"].values(), about["language"])))
+    adaptation = _adaptation(about, arrays, reader) if "taught" in arrays else None
+    if lexicon := about["lexicon"]:
+        entries = pd.DataFrame(lexicon["entries"]).astype({"word": "str", "emotion": "str", "score": float})
+        lexicon = Lexicon(entries, Origin(**lexicon["origin"]))
+    classes, matching = _distinct_names(about["classes"]), {name: about[name] for name in _MATCHING}
+    return StorePart(classes, adaptation, lexicon=lexicon, corpus=Origin(**about["corpus"]), **matching)
+
+
+def _learnt(prefix: str, described: dict[str, Any], arrays: Arrays, reader: Reader) -> Learnt:
+    name, kind, levels = described["name"], described["kind"], described["levels"]
+    _require(isinstance(name, str) and kind in get_args(Kind))
+    scale = Scale(name, kind, _distinct_names(levels) if kind == "category" else ())
+    count, of_evidence = len(scale.measures), arrays[f"{prefix}_of_evidence"]
+    word, sentence = (_map(f"{prefix}_{view}", arrays, reader.model.dim, count) for view in VIEWS)
+    _require(of_evidence.shape == (len(reader.evidence_names), count))
+    return Learnt(scale, word, sentence, of_evidence)
+
+
+def _adaptation(about: dict[str, Any], arrays: Arrays, reader: Reader) -> Adaptation:
     of_reader, taught, seen, biases, priors = (arrays[name] for name in _TABLES)
     words, classes, logits = len(about["vocabulary"]) + 1, len(about["classes"]), int(taught.sum())
     _require(logits and taught.shape == (classes,) and seen.shape == (words,) and taught.dtype == seen.dtype == bool)
-    _require(biases.shape == (words, logits) and of_reader.shape == (reader.score_count if reader else 0, logits))
+    _require(biases.shape == (words, logits) and of_reader.shape == (reader.score_count, logits))
     _require(priors.shape == (words, classes) and (priors >= 0).all() and np.allclose(priors.sum(axis=1), 1))
-    word, sentence = (_map(f"adapted_{view}", arrays, model.dim, logits) for view in VIEWS)
+    word, sentence = (_map(f"adapted_{view}", arrays, reader.model.dim, logits) for view in VIEWS)
     return Adaptation(word, sentence, of_reader, taught, seen, biases, priors, bool(arrays["any_word"]))
 
 

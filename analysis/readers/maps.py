@@ -24,6 +24,15 @@ class LayerMap:
         pairs = zip(self.layers, self.weights, strict=True)
         return sum((vectors(layer) @ weights for layer, weights in pairs), self.bias.astype(float))
 
+    @classmethod
+    def side_by_side(cls, maps: Sequence["LayerMap"]) -> "LayerMap":
+        """Return one map that gives the scores of all these, in order, and so reads each layer once."""
+        layers = sorted({layer for each in maps for layer in each.layers})
+        parts = [np.zeros((len(layers), *each.weights.shape[1:]), np.float32) for each in maps]
+        for part, each in zip(parts, maps, strict=True):
+            part[np.searchsorted(layers, each.layers)] = each.weights
+        return cls(tuple(layers), np.concatenate(parts, axis=2), np.concatenate([each.bias for each in maps]))
+
 
 @dataclass(frozen=True)
 class LayerMean:

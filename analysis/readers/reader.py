@@ -1,7 +1,7 @@
 """What a reader is, and how its scores become answers. Nothing here runs a model."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import NamedTuple
 
@@ -9,7 +9,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, softmax
 
+from analysis.readers.learnt import Learnt, beside
 from analysis.readers.maps import ContextMap, LayerMap, Vectors
+from analysis.readers.store_part import StorePart
+from analysis.readers.stored import stored_blocks, stored_scores
 from emostore.errors import StoreError, unknown
 from emostore.uses import ModelRecord, Numbers, Uses
 
@@ -22,7 +25,6 @@ TOWARDS = "towards"
 ANY_LANGUAGE = "any"
 
 _DEPTHS = (1 / 2, 7 / 12, 2 / 3, 3 / 4, 5 / 6)
-_BLOCK_ROWS = 16_384  # vectors that are held at once
 _PART_ROWS = 262_144  # uses whose sentences' contexts are held at once
 _NEGATED_VALENCE = -0.5  # "not happy" is negative, but less so than "unhappy"
 
@@ -32,6 +34,14 @@ class UseScores(NamedTuple):
 
     word: np.ndarray
     towards: np.ndarray
+
+
+class Answers(NamedTuple):
+    """A reader's tables for some uses. Those that it has no maps for have no columns."""
+
+    word: pd.DataFrame
+    sentence: pd.DataFrame
+    learnt: pd.DataFrame
 
 
 @dataclass(frozen=True, repr=False)
@@ -44,6 +54,10 @@ class Reader:
     The logits of any `rivals` follow those of the emotions. They are emotions that were not asked for and count as
     `none`, so that a reader of pride and shame need not call terror either. `credit` says what it was taught with, and
     `language` in which language, or `ANY_LANGUAGE`.
+
+    Two things may be added to those maps. `annotate STORE` adds a `store_part`, whose labels adapt the word view to
+    the store's own classes. `teach --codes` adds a `learnt` measure for each coded column. For a model with no reader
+    to start from, they are added to a `blank` one.
     """
 
     model: ModelRecord
@@ -53,24 +67,44 @@ class Reader:
     rivals: tuple[str, ...] = ()
     credit: str = ""
     language: str = "en"
+    store_part: StorePart = field(default_factory=StorePart)
+    learnt: tuple[Learnt, ...] = ()
+
+    @classmethod
+    def blank(cls, model: ModelRecord, language: str = "en") -> "Reader":
+        """Return a reader with no emotions and empty maps."""
+        empty = LayerMap((), np.zeros((0, model.dim, 0), np.float32), np.zeros(0))
+        return cls(model, (), empty, empty, language=language)
 
     def __repr__(self) -> str:
-        return f"<Reader of {self.model.name}: {', '.join(self.emotions)}>"
+        names = [*(name for name in self.classes if name != NONE), *(each.scale.name for each in self.learnt)]
+        return f"<Reader of {self.model.name}: {', '.join(names)}>"
 
     @property
     def classes(self) -> tuple[str, ...]:
-        """The emotions and `none`."""
-        return (*self.emotions, NONE)
+        """What it calls a word: one of a store's labels if it learnt those, or else one of the emotions or `none`."""
+        return self.store_part.classes or (*self.emotions, NONE)
+
+    @property
+    def knows_its_classes(self) -> bool:
+        """Whether its own emotions can answer in its `classes`, which `positive` and `negative` would rule out."""
+        return bool(self.emotions) and len(set(self.emotions) & set(self.classes)) >= min(2, len(self.emotions))
+
+    @property
+    def added_maps(self) -> list[tuple[LayerMap, LayerMap]]:
+        """The maps of the word and of its sentence that labels taught, if they did, and then of each learnt measure."""
+        return [(each.word, each.sentence) for each in (self.store_part.adaptation, *self.learnt) if each]
 
     @property
     def layers(self) -> tuple[int, ...]:
         """The model's layers that it reads."""
-        return tuple(sorted({*self.word.layers, *self.sentence.layers}))
+        added = [layer for pair in self.added_maps for each in pair for layer in each.layers]
+        return tuple(sorted({*self.word.layers, *self.sentence.layers, *added}))
 
     @property
     def score_count(self) -> int:
         """The number of scores in the word view, and in the sentence view."""
-        return len(self.emotions + self.rivals + MEASURES)
+        return len(self.emotions + self.rivals + MEASURES) if self.emotions else 0
 
     @property
     def has_towards(self) -> bool:
@@ -81,25 +115,108 @@ class Reader:
         """Whether it was taught for text in the language with that code."""
         return self.language in (language, ANY_LANGUAGE)
 
+    def in_language(self, language: str | None) -> "Reader":
+        """Return the reader that finds the words of a language, by default its own, unless it has a store's."""
+        language = language or self.language.replace(ANY_LANGUAGE, "en")
+        if self.store_part.corpus or language == self.store_part.language:
+            return self
+        from simplemma.strategies.dictionaries.dictionary_factory import SUPPORTED_LANGUAGES
+
+        return replace(
+            self, store_part=StorePart(language=language, match="lemma" if language in SUPPORTED_LANGUAGES else "exact")
+        )
+
+    @property
+    def evidence_names(self) -> list[str]:
+        """The readings from which a learnt measure starts. A blank reader has none."""
+        names = [*(f"p_{name}" for name in (*self.emotions, NONE)), "valence", "arousal"] if self.emotions else []
+        return [*names, *[TOWARDS] * self.has_towards, *(f"sentence_{name}" for name in names)]
+
     def use_scores(self, words: Vectors, sentences: Vectors) -> UseScores:
         """Score some uses, given the vectors of each one's word and of its sentence."""
         return self._parted(self.word(words, sentences) if isinstance(self.word, ContextMap) else self.word(words))
 
     def read(self, uses: Uses, view: str = "word") -> pd.DataFrame:
-        """Return the `answers` for each use's word or sentence, with the index of `uses.table`."""
+        """Return the answers for each use's word, with any learnt measures, or for its sentence.
+
+        The table has the index of `uses.table`, and the columns of `answer_table`.
+        """
         if view not in VIEWS:
             raise unknown("view", view, VIEWS)
-        index = uses.occurrences.index
         if view == "sentence":
-            return self.answers(self.scores(uses, view, uses.occurrences["sentence"].to_numpy())).set_axis(index)
-        return self.answers(*self._stored_scores(uses, index.to_numpy())[0]).set_axis(index)
+            return self.read_sentences(uses, uses.occurrences["sentence"].to_numpy()).set_axis(uses.occurrences.index)
+        words, _, learnt = self._read(uses, with_sentences=False)
+        return beside(words, learnt)
 
-    def read_views(self, uses: Uses) -> list[pd.DataFrame]:
-        """Return what `read` gives for each of `VIEWS`, reading no vector twice."""
-        index = uses.occurrences.index
-        of_words, of_sentences = self._stored_scores(uses, index.to_numpy())
-        sentences = self.read(uses, "sentence") if of_sentences is None else self.answers(of_sentences).set_axis(index)
-        return [self.answers(*of_words).set_axis(index), sentences]
+    def read_views(self, uses: Uses) -> Answers:
+        """Return the answers in each view, and the learnt measures apart from them."""
+        return self._read(uses, with_sentences=True)
+
+    def read_sentences(self, uses: Uses, ids: np.ndarray) -> pd.DataFrame:
+        """Return the answers for the sentences with some ids. Labels and codes teach words, so they have no say."""
+        return (
+            self.answers(self.scores(uses, "sentence", ids)) if self.emotions else pd.DataFrame(index=range(len(ids)))
+        )
+
+    def _read(self, uses: Uses, with_sentences: bool) -> Answers:
+        rows, sentences = uses.occurrences.index, uses.occurrences["sentence"].to_numpy()
+        scores, of_sentences = self._stored_scores(uses, rows.to_numpy()) if self.emotions else (None, None)
+        if self.emotions and of_sentences is None and (with_sentences or self.learnt):
+            of_sentences = self.scores(uses, "sentence", sentences)
+        added = stored_scores(self.added_maps, uses, self.readable_model(uses), rows.to_numpy())
+        is_adapted = self.store_part.adaptation is not None
+        word_ids = self.store_part.word_ids(uses.occurrences["word"]) if is_adapted else np.full(len(rows), -1)
+        words, learnt = self.use_answers(word_ids, scores, of_sentences, added)
+        around = pd.DataFrame(index=rows) if of_sentences is None else self.answers(of_sentences)
+        return Answers(words.set_axis(rows), around.set_axis(rows), learnt.set_axis(rows))
+
+    def use_answers(
+        self, word_ids: np.ndarray, scores: UseScores | None, of_sentences: np.ndarray | None, added: list[np.ndarray]
+    ) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Return the `answer_table` of some uses with a last column `towards`, and their learnt measures.
+
+        `scores` and `of_sentences` come from the `word` and `sentence` maps; the latter is needed only for learnt
+        measures. `added` has for each of `added_maps` the sum of its two maps' scores.
+        """
+        of_words, towards = scores or (None, np.nan)
+        adapted = added[0] if self.store_part.adaptation else None
+        words = answer_table(self.class_probabilities(word_ids, of_words, adapted), self.classes, of_words)
+        learnt = [pd.DataFrame(index=words.index)]
+        if self.learnt:
+            evidence = self.evidence(len(word_ids), scores, of_sentences).to_numpy()
+            own = added[-len(self.learnt) :]
+            learnt += [each.answers(of_vectors, evidence) for each, of_vectors in zip(self.learnt, own, strict=True)]
+        return words.assign(towards=towards), pd.concat(learnt, axis=1)
+
+    def class_probabilities(
+        self, word_ids: np.ndarray, scores: np.ndarray | None, adapted: np.ndarray | None
+    ) -> np.ndarray:
+        """Return (uses, `classes`) before negation, from the `word` map's `scores` and those of the adaptation's maps.
+
+        Where the adaptation has no answer, the reader's own stands. Where neither has one, the row is NaN.
+        """
+        out = np.full((len(word_ids), len(self.classes)), np.nan)
+        if scores is not None and self.knows_its_classes:
+            counts_as = [name if name in self.classes else NONE for name in (*self.emotions, NONE)]
+            out = self.probabilities(scores) @ np.equal.outer(counts_as, self.classes)
+        if (adaptation := self.store_part.adaptation) and adapted is not None:
+            logits = adapted + adaptation.biases[word_ids] + (0 if scores is None else scores @ adaptation.of_reader)
+            answered = adaptation.seen[word_ids] | adaptation.any_word
+            out[answered] = adaptation.probabilities(word_ids, logits)[answered]
+        return out
+
+    def evidence(self, count: int, scores: UseScores | None, of_sentences: np.ndarray | None) -> pd.DataFrame:
+        """Return a column for each of `evidence_names`, for `count` uses."""
+        if scores is None or of_sentences is None:
+            return pd.DataFrame(index=range(count))
+        return self.answers(*scores).join(self.answers(of_sentences).add_prefix("sentence_"))[self.evidence_names]
+
+    def stored_evidence(self, uses: Uses, rows: np.ndarray) -> pd.DataFrame:
+        """Return the `evidence` of the uses at some rows of `uses.table`."""
+        if not self.emotions:
+            return self.evidence(len(rows), None, None)
+        sentences = uses.occurrences["sentence"].loc[rows].to_numpy()
+        return self.evidence(len(rows), self._stored_scores(uses, rows)[0], self.scores(uses, "sentence", sentences))
 
     def scores(self, uses: Uses, view: str, ids: np.ndarray) -> np.ndarray:
         """Return a view's (ids, scores) from stored vectors. `ids` are rows of `uses.table`, or sentences."""
@@ -130,18 +247,7 @@ class Reader:
         return self._parted(np.vstack(of_words)[where]), np.vstack(of_sentences)[where]
 
     def _blocks(self, uses: Uses, view: str, ids: np.ndarray) -> Iterator[tuple[slice, Vectors]]:
-        """Yield slices of `ids` with their stored vectors: at least one, which is empty if there are no ids."""
-        model = self.stored_model(uses)
-        if missing := sorted(set(self.layers) - set(model.layers)):
-            raise StoreError(
-                f"{uses.name} lacks layers that the reader needs: {', '.join(map(str, missing))}. Use a store that has "
-                "them, or make a reader of its own layers with `emostore teach`."
-            )
-        if not len(ids):
-            yield slice(0), lambda _: np.empty((0, model.dim), np.float32)
-        for start in range(0, len(ids), _BLOCK_ROWS):
-            block = slice(start, start + _BLOCK_ROWS)
-            yield block, stored_vectors(uses, model.name, view, ids[block])
+        return stored_blocks(uses, self.readable_model(uses), view, ids)
 
     def _parted(self, outputs: np.ndarray) -> UseScores:
         """Part the word map's outputs into the two views, with valence as it is after negation."""
@@ -158,15 +264,25 @@ class Reader:
                 return record
         raise StoreError(f"This reader is for {self.model.name}, and {uses.name} has no vectors of that model.")
 
+    def readable_model(self, uses: Uses) -> ModelRecord:
+        """Return the `stored_model`, and refuse a store that lacks some of the layers to read."""
+        model = self.stored_model(uses)
+        if missing := sorted(set(self.layers) - set(model.layers)):
+            raise StoreError(
+                f"{uses.name} lacks layers that the reader needs: {', '.join(map(str, missing))}. Use a store that has "
+                "them, or make a reader of its own layers with `emostore teach`."
+            )
+        return model
+
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
-        """Return (rows, classes), before negation. A word is emotional by 1 - sigmoid(none), and which by softmax."""
+        """Return (rows, emotions and `none`), before negation: emotional by 1 - sigmoid(none), and which by softmax."""
         logits, none = scores[:, : -len(MEASURES)], scores[:, -len(MEASURES)]
         emotions = softmax(logits, axis=1)[:, : len(self.emotions)] * expit(-none)[:, None]
         return np.column_stack([emotions, np.maximum(1 - emotions.sum(axis=1), 0)])
 
     def answers(self, scores: np.ndarray, towards: np.ndarray | None = None) -> pd.DataFrame:
-        """Return the `answer_table` for some scores, and for words a last column `towards`."""
-        table = answer_table(self.probabilities(scores), self.classes, scores)
+        """Return the `answer_table` for its own emotions, and for words a last column `towards`."""
+        table = answer_table(self.probabilities(scores), (*self.emotions, NONE), scores)
         return table if towards is None else table.assign(towards=towards)
 
 
@@ -199,13 +315,6 @@ def layers_to_read(uses: Uses, model: str, layers: Numbers) -> tuple[int, ...]:
         falling = np.sort(chosen)[::-1]  # so that a tie goes to the higher layer
         chosen = [int(falling[np.abs(falling - depth * falling[0]).argmin()]) for depth in _DEPTHS]
     return tuple(sorted(set(chosen)))
-
-
-def stored_vectors(uses: Uses, model: str, view: str, ids: np.ndarray) -> Vectors:
-    """Return the vectors of the words at some rows of `uses.table`, or of the sentences with some ids."""
-    if view == "word":
-        return lambda layer: uses.vectors(model, layer, rows=ids)
-    return lambda layer: uses.sentence_vectors(model, layer, ids)
 
 
 def is_same_model(one: ModelRecord, other: ModelRecord) -> bool:

@@ -49,6 +49,7 @@ def _draw_annotated(texts: Mapping[int, str], table: pd.DataFrame) -> None:
     columns = list(table.columns)
     own = columns[columns.index("probability") + 1 : columns.index("valence")]  # a kept column may begin with p_ too
     colours = emotion_colours(name.removeprefix("p_") for name in own)
+    learnt = [name for name in columns[columns.index("seen") + 1 : columns.index("context")] if "=" not in name]
     target, rows = console(), table.to_dict("records")
     by_text: dict[int, list[dict]] = {}
     for row in rows:
@@ -59,7 +60,7 @@ def _draw_annotated(texts: Mapping[int, str], table: pd.DataFrame) -> None:
             continue
         lines = [coloured(text, [(row["start"], row["end"], colours.get(row["emotion"])) for row in words])]
         width = max((cell_len(row["form"]) for row in words), default=0)
-        lines += [_answer(row, width, colours) for row in words] or [Text("  no emotional word", "dim")]
+        lines += [_answer(row, width, colours, learnt) for row in words] or [Text("  no emotional word", "dim")]
         target.print(Text("\n").join(lines), soft_wrap=True)
 
 
@@ -90,11 +91,11 @@ def _draw_uses(table: pd.DataFrame) -> None:
         target.print(Text("  ").join(parts), soft_wrap=True)
 
 
-def _answer(row: dict, width: int, colours: Mapping[str, str]) -> Text:
-    details = []
+def _answer(row: dict, width: int, colours: Mapping[str, str], learnt: list[str]) -> Text:
+    details = [f"{name} {row[name]}" if isinstance(row[name], str) else f"{name} {row[name]:.2f}" for name in learnt]
     if not isinstance(row["emotion"], str):
         answer = _line("no answer")
-        details.append("the annotator has not seen this word")
+        details.append("the reader has no emotion for this word")
     elif row["negated"] is True:
         denied = row["negated_emotion"]
         answer = _line(f"negated {denied}" if isinstance(denied, str) else "negated", "bold italic")

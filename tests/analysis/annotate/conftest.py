@@ -1,4 +1,3 @@
-from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -9,6 +8,7 @@ import pytest
 import emostore
 from analysis.annotate import fit, save
 from analysis.readers import LayerMap, Reader
+from analysis.readers.stored import stored_scores
 from benchmarks.generated import generated_store
 from emostore.inputs.records import Corpus, Lexicon, Origin
 from emostore.progress import Progress
@@ -95,12 +95,11 @@ def predict():
     """Return a function that gives an annotator's probabilities for a store's own occurrences."""
 
     def probabilities(annotator, store):
-        table, model = store.occurrences, store.models[0]
-        words = np.array([list(annotator.vocabulary.values()).index(word) for word in table["word"]])
-        rows = np.arange(len(table))
-        word, sentence = (partial(store.vectors_at, model, rows=rows, view=view) for view in ("word", "sentence"))
-        scores = annotator.reader and annotator.reader.use_scores(word, sentence).word
-        found = annotator.probabilities(words, scores, word, sentence)
+        table = store.occurrences
+        uses, words = store.select(), annotator.store_part.word_ids(table["word"])
+        scores = annotator.scores(uses, "word", table.index.to_numpy()) if annotator.emotions else None
+        added = stored_scores(annotator.added_maps, uses, uses.model(), table.index.to_numpy())
+        found = annotator.class_probabilities(words, scores, added[0] if added else None)
         return pd.DataFrame(found, columns=annotator.classes, index=table["word"])
 
     return probabilities

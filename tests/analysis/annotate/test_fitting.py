@@ -62,7 +62,9 @@ def test_a_capped_store_without_text_admits_that_it_lacks_natural_frequencies(ma
     store = export(make_store(signal=8, uses=100, all_occurrences=False), tmp_path / "part.zarr", text=False)
     annotator = fit(store, progress=notes)
     assert "as often as they were sampled" in notes.text
-    assert annotator.adaptation.priors[0, -1] == pytest.approx(0.25, abs=0.01)  # the corpus's share of neutral
+    assert annotator.store_part.adaptation.priors[0, -1] == pytest.approx(
+        0.25, abs=0.01
+    )  # the corpus's share of neutral
 
 
 def test_a_large_store_is_sampled_at_the_cost_of_its_frequent_words():
@@ -87,12 +89,16 @@ def test_too_few_labels_leave_the_readers_own_answers(make_store, constant_reade
     store = make_store(uses=20, rename=dict.fromkeys(("joy", "neutral"), ("anger",)))
     reader = constant_reader(store.model(store.models[0]))
     annotator = fit(store, reader=reader, progress=notes)
-    assert annotator.adaptation is None and annotator.classes == reader.classes and "reader's alone" in notes.text
+    assert (
+        annotator.store_part.adaptation is None
+        and annotator.classes == reader.classes
+        and "reader's alone" in notes.text
+    )
 
 
 def test_a_selection_is_all_that_is_learnt_from(natural):
     annotator = fit(natural.select(word=["damn", "wild"]))
-    seen = np.array(list(annotator.vocabulary))[annotator.adaptation.seen[:-1]]
+    seen = np.array(list(annotator.store_part.vocabulary))[annotator.store_part.adaptation.seen[:-1]]
     assert sorted(seen) == ["damn", "wild"]
 
 

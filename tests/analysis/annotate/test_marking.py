@@ -10,7 +10,7 @@ import pytest
 
 from analysis.annotate import annotate, annotate_batches, fit, load, marking, save
 from analysis.annotate.command import _is_text
-from analysis.readers import save_reader
+from analysis.readers import reader_for, save_reader
 from emostore.errors import InputError, StoreError
 
 
@@ -79,7 +79,7 @@ def test_an_endless_input_is_read_a_batch_at_a_time_with_the_same_results(tiny, 
 def test_a_saved_annotator_needs_no_store_and_no_pickle(tiny, mark):
     loaded, text = load(tiny.saved), "Damn, I was furious."
     pd.testing.assert_frame_equal(annotate(loaded, text, model_path=tiny.folder), mark(text))
-    assert loaded.lexicon.origin == tiny.store.lexicon.origin
+    assert loaded.store_part.lexicon.origin == tiny.store.lexicon.origin
     with np.load(tiny.saved, allow_pickle=False) as arrays:
         content = b"".join(values.tobytes() for values in arrays.values())
     assert tiny.folder.encode() not in content and tiny.store.sentences["text"][1].encode() not in content
@@ -98,7 +98,7 @@ def test_a_damaged_or_foreign_file_is_refused(tiny, tmp_path):
     np.savez(foreign, description=np.array([{}], object))
     for content in (b"", sound[:-100], flipped, foreign.getvalue()):
         path.write_bytes(content)
-        with pytest.raises(InputError, match="damaged, or is not an annotator"):
+        with pytest.raises(InputError, match="damaged, or is not a reader"):
             load(path)
     with pytest.raises(InputError, match=r"\.npz"):
         save(tiny.annotator, tmp_path / "a.zarr")
@@ -232,3 +232,13 @@ def test_the_command_evaluates(run, natural):
 def test_the_command_refuses_contradictions(command, arguments, message):
     result = command(*arguments)
     assert result.status == 2 and message in result.err and not result.out
+
+
+def test_a_reader_that_labels_adapted_reads_a_store_as_it_reads_its_texts(tiny, constant_reader, tmp_path):
+    save(fit(tiny.store, reader=constant_reader(tiny.annotator.model)), tmp_path / "a.npz")
+    uses = tiny.store.select().take(np.arange(0, 600, 40))
+    marked = annotate(tmp_path / "a.npz", uses.table["text"], model_path=tiny.folder)
+    marked = pd.DataFrame({"sentence": range(len(uses)), "start": uses.table["start"].to_numpy()}).merge(marked)
+    read = reader_for(uses, reader=tmp_path / "a.npz").read(uses)
+    assert read["emotion"].nunique() > 2 and read["valence"].eq(-0.8).all()
+    np.testing.assert_allclose(read.filter(regex="^p_"), marked.filter(regex="^p_"), atol=2e-3)

@@ -39,7 +39,7 @@ def test_answers_by_hand(reader):
 
 @pytest.mark.parametrize("view", ["word", "sentence"])
 def test_a_selection_is_read_in_blocks_with_its_own_index(planted, reader, monkeypatch, view):
-    monkeypatch.setattr(module, "_BLOCK_ROWS", 7)
+    monkeypatch.setattr("analysis.readers.stored._BLOCK_ROWS", 7)
     uses, linear = planted.select(word="mixed1"), getattr(reader, view)
     scores = np.einsum("lnd,lds->ns", uses.vectors("org/strong", [1, 2], view=view), linear.weights) + linear.bias
     table = reader.read(uses, view)
@@ -63,7 +63,7 @@ def in_context(reader):
 
 
 def test_a_network_reads_each_word_beside_its_own_sentence(planted, in_context, monkeypatch, tmp_path):
-    monkeypatch.setattr(module, "_BLOCK_ROWS", 7)
+    monkeypatch.setattr("analysis.readers.stored._BLOCK_ROWS", 7)
     monkeypatch.setattr(module, "_PART_ROWS", 30)
     uses, network = planted.select(word="mixed1"), in_context.word
     halves = [
@@ -73,7 +73,7 @@ def test_a_network_reads_each_word_beside_its_own_sentence(planted, in_context, 
     expected = network.steps[1](np.maximum(network.steps[0](np.hstack(halves)), 0))
     save(in_context, tmp_path / "r.npz")
     loaded = load_reader(tmp_path / "r.npz")
-    words, sentences = loaded.read_views(uses)
+    words, sentences, _ = loaded.read_views(uses)
     np.testing.assert_allclose(words[["valence", "arousal", "towards"]], expected[:, [3, 4, 6]], atol=1e-3)
     pd.testing.assert_frame_equal(sentences, in_context.read(uses, "sentence"), atol=1e-4)
     assert loaded.language == "de" and loaded.read(uses.take(np.zeros(len(uses), bool))).empty

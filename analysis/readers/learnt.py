@@ -1,0 +1,58 @@
+"""The measures that a reader learnt from a column that the user coded. `analysis.codes` fits them."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, softmax
+
+from analysis.readers.maps import LayerMap
+
+Kind = Literal["rating", "yes or no", "category"]
+
+
+@dataclass(frozen=True)
+class Scale:
+    """A column's `name` and `kind`. A category has `levels`, which are its values."""
+
+    name: str
+    kind: Kind
+    levels: tuple[str, ...] = ()
+
+    @property
+    def measures(self) -> tuple[str, ...]:
+        """The names of the numbers that stand for a code: the column's own, or `sense=aid` for each level."""
+        return tuple(f"{self.name}={level}" for level in self.levels) or (self.name,)
+
+    @property
+    def is_share(self) -> bool:
+        """Whether the measures run from 0 to 1, so that their means are shares."""
+        return self.kind != "rating"
+
+
+@dataclass(frozen=True)
+class Learnt:
+    """scores = word(its vectors) + sentence(its sentence's) + the reader's `evidence` @ `of_evidence`.
+
+    A rating is its score. The score of a yes or no is its log-odds, and those of a category are its levels' logits.
+    """
+
+    scale: Scale
+    word: LayerMap
+    sentence: LayerMap
+    of_evidence: np.ndarray
+
+    def answers(self, of_vectors: np.ndarray, evidence: np.ndarray) -> pd.DataFrame:
+        """Return a column for each of the scale's measures, after one with a category's likeliest level."""
+        scores, scale = of_vectors + evidence @ self.of_evidence, self.scale
+        values = softmax(scores, axis=1) if scale.levels else expit(scores) if scale.is_share else scores
+        table = pd.DataFrame(values, columns=list(scale.measures))
+        if scale.levels:
+            table.insert(0, scale.name, pd.array(np.array(scale.levels)[scores.argmax(axis=1)], dtype="str"))
+        return table
+
+
+def beside(table: pd.DataFrame, learnt: pd.DataFrame) -> pd.DataFrame:
+    """Add learnt measures to a table. One that is named like a column there, such as valence, gets `coded_` first."""
+    return pd.concat([table, learnt.rename(columns=lambda name: f"coded_{name}" if name in table else name)], axis=1)
