@@ -60,7 +60,9 @@ class StorePart:
         """Return the part that only knows the words of some uses."""
         vocabulary, settings = {key: word for word, key in stored_keys(uses).items()}, uses.settings
         matching: dict[str, Any] = {"match": settings.match, "language": settings.language}
-        return cls(vocabulary=vocabulary, corpus=uses.origins["corpus"], lemma_first=not settings.words, **matching)
+        return cls(
+            vocabulary=vocabulary, corpus=uses.origins["corpus"], lemma_first=settings.words_from != "named", **matching
+        )
 
     def word_ids(self, words: pd.Series) -> np.ndarray:
         """Return the id of each of a store's words, which may be another store than its own."""

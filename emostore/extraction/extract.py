@@ -3,7 +3,7 @@
 import inspect
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from typing import Any, Literal
 
@@ -96,11 +96,21 @@ def extract(
     if packed and shares > 1:
         raise InputError("--part needs a folder store. Extract to a folder, then make the file with `emostore export`.")
 
-    def study(before: Store | None) -> Study:
-        return study_for(given, before, **choices)
-
+    if isinstance(given, Iterator):  # it is read again if another process changes the store meanwhile
+        given = list(given)
     request = Request(
-        study, models or (), layers, all_sentences, model_path, device, precision, storage, share, shares, scheduler
+        given,
+        choices,
+        models or (),
+        layers,
+        all_sentences,
+        model_path,
+        device,
+        precision,
+        storage,
+        share,
+        shares,
+        scheduler,
     )
     with ExitStack() as stack:
         root = stack.enter_context(unpacked(target, progress)) if packed else target
@@ -109,7 +119,7 @@ def extract(
         except DamagedStoreError as error:
             if given is None or not error.repairable:
                 raise
-            building.repair(root, study(None), progress)
+            building.repair(root, study_for(given, **choices), progress)
             before = building.opened(root)
         Update(root, before, request, stack, progress).run(packed)
     return Store(target)

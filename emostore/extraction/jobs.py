@@ -5,21 +5,23 @@ A vector's key is (text id, start, end), so equal texts share their vectors. A w
 
 import itertools
 import json
+import shutil
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import xxhash
 
 from emostore.errors import StoreError
-from emostore.extraction.staging import Part
+from emostore.extraction.staging import Part, staging_area
 from emostore.selection import rule
 from emostore.selection.study import Study
 from emostore.store import sizes
-from emostore.store.assembly import Supply, find
-from emostore.store.manifest import ModelRecord, model_key
+from emostore.store.assembly import Assembly, Supply, find, stored_supply
+from emostore.store.manifest import ModelRecord, Provenance, model_key
 from emostore.store.reader import Store
 
 # A kill loses at most one part, and a part's float32 vectors are all that extraction keeps in memory.
@@ -39,28 +41,36 @@ class Group:
 
 @dataclass(frozen=True)
 class Job:
-    """What must be done for one model. `sound` are its undamaged groups in the store, and `wanted` those to write.
+    """What must be done for one model. `intact` are its undamaged groups in the store, and `wanted` those to write.
 
-    A wanted group replaces the sound one at its path. The model must run on `texts`, given by ascending id, and pool
-    the sorted keys `spans`. `state` identifies the sound groups, so it changes whenever a job of this model ends.
+    A wanted group replaces the intact one at its path. The model must run on `texts`, given by ascending id, and pool
+    the sorted keys `spans`. `state` identifies the intact groups, so it changes whenever a job of this model ends.
+    `staging_area` is where the store keeps this model's unfinished jobs.
     """
 
     name: str
     layers: list[int]
     dim: int
     storage: str
-    sound: list[Group]
+    intact: list[Group]
     wanted: list[Group]
     texts: dict[int, str]
     spans: np.ndarray
     state: str
+    staging_area: Path
 
     @cached_property
-    def id(self) -> str:
-        """A name that every process with the same job arrives at. It begins with `state`."""
+    def folder(self) -> Path:
+        """Where its plan and parts go. Each process with this job arrives at the same name."""
         digest = xxhash.xxh3_64(json.dumps([self.texts, self.layers]).encode())
         digest.update(self.spans.tobytes())
-        return f"{self.state}-{digest.hexdigest()}"
+        return self.staging_area / f"{self.state}-{digest.hexdigest()}"
+
+    def discard_outdated(self) -> None:
+        """Delete the staged work of this model's jobs that have ended, or whose stored vectors have changed since."""
+        for folder in list(self.staging_area.glob("*")):
+            if not folder.name.startswith(self.state):
+                shutil.rmtree(folder, ignore_errors=True)
 
     def size(self, groups: Iterable[Group]) -> int:
         """Return the bytes that these groups take in a store."""
@@ -88,7 +98,20 @@ class Job:
         spans[:, 0] = np.searchsorted(part.text_ids, spans[:, 0])
         return [self.texts[each] for each in part.text_ids], spans
 
-    def supply(self, part: Part) -> Supply:
+    def assemblies(self, store: Store, parts: list[Part]) -> dict[str, Assembly]:
+        """Return the wanted groups by their paths, each put together from stored vectors and the finished `parts`."""
+        supplies = [stored_supply(store, self.name, group.path, group.keys) for group in self.intact]
+        supplies += map(self._supply, parts)
+        return {each.path: Assembly(each.keys, supplies, self.layers, self.dim, each.sentences) for each in self.wanted}
+
+    def record(self, provenance: Provenance) -> ModelRecord:
+        """Return what the manifest says of the model once the job is done."""
+        paths = {group.path for group in (*self.intact, *self.wanted)}
+        [word] = (path for path in paths if path.endswith("/word"))
+        sentence = sorted(paths - {word}, key=lambda path: int(path.rpartition("-")[2]))
+        return ModelRecord(self.name, provenance, self.layers, self.dim, word, sentence)
+
+    def _supply(self, part: Part) -> Supply:
         """Return a staged part's vectors. As `Encoder.embed` gave them, its spans come before its texts."""
 
         def read(layer: int, rows: np.ndarray) -> np.ndarray:
@@ -106,6 +129,7 @@ class Job:
 
 
 def job_for(
+    root: Path,
     store: Store | None,
     study: Study,
     name: str,
@@ -114,30 +138,30 @@ def job_for(
     dim: int,
     storage: str,
     all_sentences: bool,
-    is_sound: Callable[[Store, str], bool],
+    is_intact: Callable[[Store, str], bool],
 ) -> Job:
     """Return the job after which the model covers the study. It has no wanted group if it does so already.
 
     A stored model keeps its layers beside `layers`, its storage, and its view of all sentences if it has that.
     """
     text_ids, folder = rule.text_ids(study.corpus.sentences), f"models/{model_key(name)}"
-    sound: list[Group] = []
-    complete: list[Group] = []  # the sound groups, if they have all the layers
+    intact: list[Group] = []
+    complete: list[Group] = []  # the intact groups, if they have all the layers
     checksums = []
     if store and (record := store.manifest.model(name)):
         arrays = store.manifest.arrays
-        sound = _sound_groups(store, record, text_ids, is_sound)
-        checksums = [arrays[f"{group.path}/checksums"].checksum for group in sound]
+        intact = _intact_groups(store, record, text_ids, is_intact)
+        checksums = [arrays[f"{group.path}/checksums"].checksum for group in intact]
         layers, storage = sorted({*layers, *record.layers}), arrays[f"{record.word}/vectors"].dtype
-        complete = sound if layers == record.layers else []
+        complete = intact if layers == record.layers else []
         covered = sum(arrays[f"{path}/sentence"].shape[0] for path in record.sentence)
         all_sentences |= covered == store.manifest.length("sentences")
 
     words = Group(f"{folder}/word", _span_keys(text_ids, study.occurrences))
     wanted = [] if any(np.array_equal(group.keys, words.keys) for group in complete) else [words]
-    stored_sentences = {group.path: group.sentences for group in sound if group.sentences is not None}
+    stored_sentences = {group.path: group.sentences for group in intact if group.sentences is not None}
     if not complete:
-        wanted += [group for group in sound if group.path in stored_sentences]
+        wanted += [group for group in intact if group.path in stored_sentences]
     sentences = np.arange(len(text_ids)) if all_sentences else study.sentence_ids
     for stored in stored_sentences.values():
         sentences = sentences[~np.isin(sentences, stored)]
@@ -152,13 +176,14 @@ def job_for(
         store.require_text(f"Running {name}")
     texts = _texts(study, text_ids, missing[:, 0].tolist()) if len(missing) else {}
     state = xxhash.xxh3_64_hexdigest(repr(checksums).encode())
-    return Job(name, layers, dim, storage, sound, wanted, texts, missing[missing[:, 1] != _WHOLE], state)
+    spans = missing[missing[:, 1] != _WHOLE]
+    return Job(name, layers, dim, storage, intact, wanted, texts, spans, state, staging_area(root, name))
 
 
-def _sound_groups(
-    store: Store, record: ModelRecord, text_ids: np.ndarray, is_sound: Callable[[Store, str], bool]
+def _intact_groups(
+    store: Store, record: ModelRecord, text_ids: np.ndarray, is_intact: Callable[[Store, str], bool]
 ) -> list[Group]:
-    paths = [path for path in record.groups if is_sound(store, path)]
+    paths = [path for path in record.groups if is_intact(store, path)]
     if paths[:2] != record.groups[:2]:  # these two came from one pass, and the same pass restores their bits
         paths = [path for path in paths if path not in record.groups[:2]]
     groups = []

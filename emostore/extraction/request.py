@@ -1,5 +1,6 @@
 """Turn the keywords of `targets` or `extract`, and the store if there is one, into the study that it should hold."""
 
+from collections.abc import Sequence
 from dataclasses import fields, replace
 from typing import Any
 
@@ -9,16 +10,15 @@ from emostore.inputs.lexicon import read_lexicon
 from emostore.inputs.records import Corpus, CorpusSource, Lexicon
 from emostore.inputs.texts import listed
 from emostore.progress import SILENT, Progress
+from emostore.selection import growth
 from emostore.selection.columns import MAX_GROUPS, MIN_TEXTS
-from emostore.selection.growth import Growth
-from emostore.selection.scan.streams import files_to_scan
+from emostore.selection.scan.streams import files_to_scan, origin_of
 from emostore.selection.scan.study import scan
 from emostore.selection.settings import Settings
 from emostore.selection.study import Study, select
-from emostore.selection.tables import OCCURRENCE_COLUMNS
+from emostore.selection.tables import OCCURRENCE_COLUMNS, SENTENCE_COLUMNS
 from emostore.selection.units import anonymised
 from emostore.store.reader import Store
-from emostore.store.writing import study_of
 
 
 def study_for(
@@ -40,51 +40,94 @@ def study_for(
             raise InputError("A study has its own corpus, lexicon and settings. Give them to `select` instead.")
         if not store:
             return corpus
-        growth = Growth(study_of(store), store.name, progress)
-        growth.add_lexicon(corpus.lexicon)
-        growth.add_columns(corpus.corpus)
-        growth.ask_for(corpus.settings, corpus.settings.words, is_repeated=True)
-        return growth.from_own_corpus()
+        settings = growth.wider_settings(store.settings, corpus.settings, store.name)
+        study = growth.with_lexicon(store.study, corpus.lexicon, store.name)
+        study = growth.with_columns(study, corpus.corpus, store.name)
+        words = _words_to_add(store.settings, corpus.settings.words, is_repeated=True)
+        return growth.with_uses(study, settings, words, store.name, progress)
 
     progress.start("Reading")
-    stored = study_of(store) if store else None
     chosen = {each.name: given.pop(each.name) for each in fields(Settings) if each.name in given}
-    settings = replace(stored.settings if stored else Settings(), **chosen)
-    held = [*stored.occurrences.columns.difference(OCCURRENCE_COLUMNS), *stored.corpus.sentences] if stored else []
-    settings, kept = _with_columns(settings, given.pop("keep_columns", ()), held)
+    settings = replace(store.settings if store else Settings(), **chosen)
+    settings, kept = _with_columns(settings, given.pop("keep_columns", ()), _columns_held(store))
     lexicon = given.pop("lexicon", None)
     options = {name: value if isinstance(value, str | int) else list(value) for name, value in given.items()}
-    reading: dict[str, Any] = (stored.reading if stored else {}) | options
+    reading: dict[str, Any] = (store.study.reading if store else {}) | options
     if lexicon is not None and not isinstance(lexicon, Lexicon):
         lexicon = read_lexicon(lexicon, encoding=reading.get("encoding", "utf-8"), language=settings.language)
 
-    if not (store and stored):
+    if not store:
         if corpus is None:
             raise InputError("Give a corpus, or a store that exists.")
         if settings.words and (files := files_to_scan(corpus, reading)):
             return _comparable(replace(scan(files, settings, kept, reading, scheduler, progress), lexicon=lexicon))
         defaults = {"cut": "auto", "require_labels": not settings.words}
-        read = _read(corpus, settings, kept, held, defaults | reading, progress)
+        read = _read(corpus, settings, kept, [], defaults | reading, progress)
         return _comparable(replace(select(read, lexicon, settings, progress=progress), reading=reading))
 
-    growth, lacking = Growth(stored, store.name, progress), [name for name in kept if name not in held]
-    growth.ask_for(settings, settings.words if "words" in chosen else (), is_repeated=corpus is not None)
-    growth.add_lexicon(lexicon)
+    words = _words_to_add(store.settings, settings.words if "words" in chosen else (), is_repeated=corpus is not None)
+    settings = growth.wider_settings(store.settings, settings, store.name)
+    study = growth.with_lexicon(store.study, lexicon, store.name)
+    held = _columns_held(store)
+    lacking = [name for name in kept if name not in held]
     if corpus is None and lacking:
         raise StoreError(
             f"{store.name} did not keep the column {lacking[0]!r}. To add it, give the corpus too: "
             "`emostore extract CORPUS STORE --keep-columns NAME`."
         )
-    if corpus is not None and stored.scanned:
-        return growth.from_files(corpus, lacking, reading, scheduler)
+    if corpus is not None and study.scanned:
+        settings = replace(settings, words=(*settings.words, *words))
+        return _scanned_again(study, store.name, corpus, settings, lacking, reading, scheduler, progress)
     if corpus is not None:
         defaults = {  # as the store was read; release 0.1.0 neither cut texts nor rewrote dates
-            "cut": "auto" if "document" in map(str.lower, held) and not stored.is_from_0_1_0 else "none",
-            "dates": "none" if stored.is_from_0_1_0 and not lacking else "auto",
+            "cut": "auto" if "document" in map(str.lower, held) and not study.is_from_0_1_0 else "none",
+            "dates": "none" if study.is_from_0_1_0 and not lacking else "auto",
             "require_labels": False,
         }
-        growth.add_columns(_read(corpus, settings, kept, held, defaults | reading, progress))
-    return growth.from_own_corpus()
+        read = _read(corpus, settings, kept, held, defaults | reading, progress)
+        study = growth.with_columns(study, read, store.name)
+    return growth.with_uses(study, settings, words, store.name, progress)
+
+
+def _words_to_add(made: Settings, words: Sequence[str], *, is_repeated: bool) -> tuple[str, ...]:
+    """Spell named words as a store does. The command that made it, if repeated, retries none that it left out."""
+    named = made.matcher().spelled(words) if words else ()
+    return () if is_repeated and {word.lower() for word in named} <= set(made.word_names) else named
+
+
+def _columns_held(store: Store | None) -> list[str]:
+    """Name a store's columns of sentences, and the corpus's own columns of spans."""
+    if not store:
+        return []
+    tables = store.manifest.tables
+    return [*(name for name in tables["occurrences"] if name not in OCCURRENCE_COLUMNS), *tables["sentences"]]
+
+
+def _scanned_again(
+    stored: Study,
+    name: str,
+    source: CorpusSource,
+    settings: Settings,
+    columns: list[str],
+    reading: dict[str, Any],
+    scheduler: str | None,
+    progress: Progress,
+) -> Study:
+    """Return a scanned study under wider `settings`, with more `columns`. Its files are scanned only if need be."""
+    own = stored.corpus
+    files = files_to_scan(source, reading, always=True)
+    origin = origin_of(files, progress) if files else None
+    if not (files and origin) or origin.checksums != own.origin.checksums or reading != stored.reading:
+        raise StoreError(
+            f"{name} was made from other files ({own.origin.name}), or read them with other flags.\n"
+            "Repeat its inputs and settings, or name a new store."
+        )
+    if settings == stored.settings and not columns:
+        return stored
+    header = {each.lower() for each in (*files[0].header, "file", "folder")}
+    of_cutting = {"document", "position"} if {"document", "position"} <= {*own.sentences} else set()
+    kept = [each for each in own.sentences if each.lower() in header and each not in {*SENTENCE_COLUMNS, *of_cutting}]
+    return growth.with_scan(stored, scan(files, settings, [*kept, *columns], reading, scheduler, progress, origin))
 
 
 def _comparable(study: Study) -> Study:

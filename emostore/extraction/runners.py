@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from emostore.extraction.alignment import Aligner
 from emostore.extraction.encoder import Encoder
 from emostore.extraction.jobs import Job
 from emostore.extraction.sources import ModelSource, require_same_model, resolve
-from emostore.extraction.staging import Part, Plan, Staging
+from emostore.extraction.staging import PLAN_FILE, Part, Plan
 from emostore.parallel import distributed
 from emostore.progress import Progress
 from emostore.store.manifest import Provenance
@@ -31,9 +32,9 @@ _ONE_AT_A_TIME = threading.Lock()
 
 @dataclass(frozen=True)
 class _WorkerSetup:
-    """What a worker needs for all parts of a job. `model` is `name=location`."""
+    """What a worker needs for all parts of a job. `folder` is the job's, and `model` is `name=location`."""
 
-    staging: Staging
+    folder: Path
     model: str
     revision: str | None
     fingerprint: str
@@ -64,15 +65,15 @@ class Runner:
         else:
             provenance, budget = _on_this_machine(asked)
         tokens = Aligner(source.tokenizer).lengths(list(job.texts.values()))
-        return Plan(provenance, job.storage, budget, *job.divide(tokens))
+        return Plan(job.folder, provenance, job.storage, budget, *job.divide(tokens))
 
     def write_parts(self, job: Job, source: ModelSource, plan: Plan, parts: list[Part]) -> None:
         """Compute parts and stage them."""
         progress, how = self._progress, (self._device, plan.provenance.precision, plan.budget, tuple(job.layers))
         progress.start(f"Running {job.name}", sum(part.tokens for part in parts))
         if self._client:
-            staging, model = Staging(parts[0].path.parent), f"{source.name}={source.location}"
-            setup = _WorkerSetup(staging, model, source.revision, source.fingerprint, *how)
+            model = f"{source.name}={source.location}"
+            setup = _WorkerSetup(job.folder, model, source.revision, source.fingerprint, *how)
             calls = [(setup, part, *job.inputs(part), plan.storage) for part in parts]
             distributed.run_all(self._client, _write_on_worker, calls, lambda n: progress.advance(parts[n].tokens))
             return
@@ -114,10 +115,9 @@ def _write_on_worker(setup: _WorkerSetup, part: Part, texts: list[str], spans: n
 def _workers_encoder(setup: _WorkerSetup) -> Encoder:
     """Load a job's model once for each worker, after checking that the worker's machine has the same files."""
     _workers_encoder.cache_clear()  # free the last model first, or both would have to fit
-    if not setup.staging.plan_file.exists():
+    if not (setup.folder / PLAN_FILE).exists():
         raise StoreError(
-            f"A worker cannot see {setup.staging.folder}. Put the store on a disk that all share, and run the command "
-            "again."
+            f"A worker cannot see {setup.folder}. Put the store on a disk that all share, and run the command again."
         )
     source = resolve(setup.model, setup.revision)
     require_same_model(source, setup.fingerprint)

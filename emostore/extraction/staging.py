@@ -1,7 +1,6 @@
 """The staging area: a job's plan and its finished parts, kept in the store's work folder until they become shards."""
 
 import json
-import shutil
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -13,19 +12,7 @@ from emostore.files.atomic import replacing
 from emostore.store.building import WORK
 from emostore.store.manifest import Provenance, model_key
 
-
-@dataclass(frozen=True)
-class Plan:
-    """A job's precision and batches, fixed by its first worker so that any other computes the same parts.
-
-    `budget` is the padded tokens in a batch. `parts` lists the ids of each part's texts, and `tokens` their length.
-    """
-
-    provenance: Provenance
-    storage: str
-    budget: int
-    parts: list[list[int]]
-    tokens: list[int]
+PLAN_FILE = "plan.json"
 
 
 @dataclass(frozen=True)
@@ -45,7 +32,7 @@ class Part:
             file.write(vectors.data)
             file.write(self._checksum(vectors))
 
-    def is_sound(self) -> bool:
+    def is_intact(self) -> bool:
         """Tell whether the file is whole, unchanged, and was made from these texts by this model."""
         try:
             with self.path.open("rb") as file:
@@ -65,54 +52,58 @@ class Part:
 
 
 @dataclass(frozen=True)
-class Staging:
-    """One job's folder."""
+class Plan:
+    """How the job in `folder` is run. Its first worker fixes that, so that any other computes the same parts.
+
+    `budget` is the padded tokens in a batch. `text_ids` lists the texts of each part, and `tokens` each part's length.
+    """
 
     folder: Path
+    provenance: Provenance
+    storage: str
+    budget: int
+    text_ids: list[list[int]]
+    tokens: list[int]
 
     @property
-    def plan_file(self) -> Path:
-        """A line with a checksum, and then the plan as JSON."""
-        return self.folder / "plan.json"
+    def parts(self) -> list[Part]:
+        """The job's parts, written or not."""
+        return [
+            Part(self.folder / f"part-{number}.npy", text_ids, self.tokens[number], self.provenance)
+            for number, text_ids in enumerate(self.text_ids)
+        ]
 
-    def read_plan(self) -> Plan | None:
-        """Return the plan, unless it is missing or damaged."""
+    def write(self) -> None:
+        """Record the plan in its folder: a line with a checksum, and then JSON."""
+        fields = {"provenance": asdict(self.provenance), "storage": self.storage, "budget": self.budget}
+        body = json.dumps(fields | {"parts": self.text_ids, "tokens": self.tokens}).encode()
+        with replacing(self.folder / PLAN_FILE) as temporary:
+            temporary.write_bytes(xxhash.xxh3_64_hexdigest(body).encode() + b"\n" + body)
+
+    @staticmethod
+    def read(folder: Path) -> "Plan | None":
+        """Return the plan in a job's folder, unless it is missing or damaged."""
         try:
-            checksum, _, body = self.plan_file.read_bytes().partition(b"\n")
+            checksum, _, body = (folder / PLAN_FILE).read_bytes().partition(b"\n")
         except FileNotFoundError:
             return None
         if xxhash.xxh3_64_hexdigest(body).encode() != checksum:
             return None
         fields = json.loads(body)
-        return Plan(**fields | {"provenance": Provenance(**fields["provenance"])})
-
-    def write_plan(self, plan: Plan) -> None:
-        """Record the plan."""
-        body = json.dumps(asdict(plan)).encode()
-        with replacing(self.plan_file) as temporary:
-            temporary.write_bytes(xxhash.xxh3_64_hexdigest(body).encode() + b"\n" + body)
-
-    def parts(self, plan: Plan) -> list[Part]:
-        """Return the plan's parts, written or not."""
-        return [
-            Part(self.folder / f"part-{number}.npy", text_ids, plan.tokens[number], plan.provenance)
-            for number, text_ids in enumerate(plan.parts)
-        ]
-
-    def size(self) -> int:
-        """Return the bytes staged so far."""
-        return sum(path.stat().st_size for path in self.folder.glob("part-*.npy"))
-
-    def discard(self) -> None:
-        """Delete the job's files."""
-        shutil.rmtree(self.folder, ignore_errors=True)
+        provenance = Provenance(**fields["provenance"])
+        return Plan(folder, provenance, fields["storage"], fields["budget"], fields["parts"], fields["tokens"])
 
 
-def staging_root(root: Path, model: str) -> Path:
-    """Return where the store at `root` keeps a model's staging areas."""
+def staging_area(root: Path, model: str) -> Path:
+    """Return where the store at `root` keeps a model's unfinished jobs, each in a folder."""
     return root / WORK / model_key(model)
 
 
-def stagings_of(root: Path, model: str) -> list[Staging]:
-    """Return the staging areas of a model's unfinished jobs."""
-    return [Staging(folder) for folder in sorted(staging_root(root, model).glob("*"))]
+def job_folders(root: Path, model: str) -> list[Path]:
+    """Return the folders of a model's unfinished jobs."""
+    return sorted(staging_area(root, model).glob("*"))
+
+
+def staged_bytes(folder: Path) -> int:
+    """Return the size of the parts in a job's folder."""
+    return sum(path.stat().st_size for path in folder.glob("part-*.npy"))

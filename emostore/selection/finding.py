@@ -19,27 +19,35 @@ USE = ["word", *SPAN]
 
 
 class Candidates:
-    """The named words, else the lexicon's, else all but stop words. `first` has the first use of each in each text."""
+    """The words that `settings.words_from` offers, or just `settings.words` among them.
+
+    `first` has the first use of each in each text.
+    """
 
     def __init__(self, corpus: Corpus, lexicon: Lexicon | None, matcher: Matcher, settings: Settings) -> None:
         self._corpus = corpus
-        entries = settings.words or (lexicon.entries["word"].unique() if lexicon else None)
-        if entries is not None:
-            names = matcher.names(entries)
-            # A lexicon's "kill" and "killing" are one word; two that the user names are two.
-            self._find = matcher.finder(names, lemma_first=not settings.words)
-            first = _found(corpus, self._find, every=False)
-        else:
-            self._find = lambda text: iter(matcher.tokens(text))
+        if settings.words_from == "corpus":
+            self._find: Finder = lambda text: iter(matcher.tokens(text))
             first = _found(corpus, self._find, every=False)
             stop = {matcher.lemma(word) for word in stop_words(settings.language)}
             names = {key: key for key in set(first["word"].unique()) - stop if is_word(key) and not key.isdigit()}
+            names |= matcher.names(settings.words)
             first = first[first["word"].isin(names)]
+        else:
+            is_named = settings.words_from == "named"
+            names = matcher.names(lexicon.entries["word"].unique()) if lexicon and not is_named else {}
+            listed = set(names.values())
+            names |= matcher.names(word for word in settings.words if word not in listed)
+            # A lexicon's "kill" and "killing" are one word; two that the user names are two.
+            self._find = matcher.finder(names, lemma_first=not is_named)
+            first = _found(corpus, self._find, every=False)
         if settings.match == "stem" and not settings.words:  # "crazi" is no name, so use the commonest spelling
             spellings = Counter(zip(first["word"], written(first, corpus), strict=True))
             names = {key: matcher.fold(spelling) for (key, spelling), _ in reversed(spellings.most_common())}
         if any(key != name for key, name in names.items()):
             first = first.assign(word=first["word"].map(names).astype(str)).drop_duplicates(["word", "sentence"])
+        if settings.words and settings.words_from != "named":
+            first = first[first["word"].isin(settings.words)]
         self.first, self._names = first, names
 
     def every_use(self, words: set[str]) -> pd.DataFrame:

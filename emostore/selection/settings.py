@@ -1,15 +1,23 @@
 """The settings that, with the corpus, decide which occurrences a store holds."""
 
 import shlex
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
+from typing import Literal
 
 from emostore.errors import InputError
 from emostore.selection.matching import Match, Matcher
 
+WordSource = Literal["named", "lexicon", "corpus", "spans"]
+"""Where a study's words came from: the user, the lexicon's entries, all of the corpus's words, or its marked spans."""
+
 
 @dataclass(frozen=True)
 class Settings:
-    """Each field is the flag of the same name. `docs/target-words.md` gives the rule that they steer."""
+    """Each field but the last is the flag of the same name. `docs/target-words.md` gives the rule that they steer.
+
+    `words_from` is filled in when a study is made, and stays as it grows. So `words` says only which words the user
+    named, then or later, and never how the others were found.
+    """
 
     words: tuple[str, ...] = ()
     emotions: tuple[str, ...] = ()
@@ -21,6 +29,7 @@ class Settings:
     seed: int = 0
     all_occurrences: bool = False
     by: str = ""
+    words_from: WordSource | None = None
 
     def __post_init__(self) -> None:
         for name in ("words", "emotions"):
@@ -28,6 +37,8 @@ class Settings:
             values = [value] if isinstance(value, str) else value
             object.__setattr__(self, name, tuple(sorted({str(each).strip() for each in values})))
         object.__setattr__(self, "language", self.language.lower())
+        if self.words and not self.words_from:
+            object.__setattr__(self, "words_from", "named")
         if self.min_count < 1 or self.max_count < 1:
             raise InputError("--min-count and --max-count must be at least 1.")
         if not 0 <= self.min_share <= 1:
@@ -42,12 +53,21 @@ class Settings:
         """Return a new matcher, which finds words as these settings say."""
         return Matcher(self.match, self.language)
 
+    def widened(self, other: "Settings") -> "Settings":
+        """Return these settings with whatever in `other` only adds uses: a higher cap, no cap, or a first `by`."""
+        return replace(
+            self,
+            max_count=max(self.max_count, other.max_count),
+            all_occurrences=self.all_occurrences or other.all_occurrences,
+            by=self.by or other.by,
+        )
+
     def flags(self, other: "Settings") -> str:
         """Return the flags that give these settings wherever they differ from `other`, quoted for a shell."""
         parts = []
         for field in fields(self):
             value, flag = getattr(self, field.name), "--" + field.name.replace("_", "-")
-            if value == getattr(other, field.name):
+            if value == getattr(other, field.name) or field.name == "words_from":
                 continue
             if value is False or value in ((), ""):
                 parts.append(f"(no {flag})")

@@ -12,7 +12,7 @@ from emostore.inputs.records import Corpus, Lexicon
 from emostore.progress import SILENT, Progress
 from emostore.selection import explain, rule, sampling
 from emostore.selection.finding import USE, Candidates, marked_uses, written
-from emostore.selection.settings import Settings
+from emostore.selection.settings import Settings, WordSource
 from emostore.selection.tables import OCCURRENCE_COLUMNS
 
 _RATED_WORDS = 100
@@ -43,6 +43,11 @@ class Study:
     def is_from_0_1_0(self) -> bool:
         """Whether release 0.1.0 began this study. It recorded no weights, and read some files otherwise."""
         return "weight" not in self.occurrences or self.occurrences["weight"].hasnans
+
+    @property
+    def lacks_mentions(self) -> bool:
+        """Whether the rule scored some words, and an export has left out the mentions from which it did."""
+        return self.mentions.empty and bool((self.words["role"] != "other").any())
 
     @property
     def sentence_ids(self) -> np.ndarray:
@@ -81,17 +86,27 @@ def select(
     corpus: Corpus, lexicon: Lexicon | None = None, settings: Settings | None = None, *, progress: Progress = SILENT
 ) -> Study:
     """Choose the target words of a corpus and sample their occurrences."""
-    settings, sentences = settings or Settings(), corpus.sentences
-    matcher = settings.matcher()
-    settings = replace(settings, words=matcher.spelled(settings.words), emotions=_emotions(corpus, lexicon, settings))
-    is_marked = corpus.spans is not None
-    if not (settings.emotions or settings.words or is_marked or corpus.ratings):
+    settings = settings or Settings()
+    settings = replace(
+        settings,
+        words=settings.matcher().spelled(settings.words),
+        emotions=_emotions(corpus, lexicon, settings),
+    )
+    settings = replace(settings, words_from=_word_source(corpus, lexicon, settings))
+    if settings.words_from in ("lexicon", "corpus") and not (settings.emotions or corpus.ratings):
         raise InputError("The corpus has no labels, so it cannot show which words matter. Name them with --words.")
+    return select_as_set(corpus, lexicon, settings, progress)
+
+
+def select_as_set(corpus: Corpus, lexicon: Lexicon | None, settings: Settings, progress: Progress) -> Study:
+    """Like `select`, for settings that are filled in. Any `words` are all stored, and found as `words_from` says."""
+    sentences, matcher = corpus.sentences, settings.matcher()
+    is_marked, is_named = corpus.spans is not None, settings.words_from == "named"
     groups, text_ids = sampling.sentence_groups(sentences, settings.by), rule.text_ids(sentences)
 
     progress.start("Finding words")
     if corpus.spans is not None:
-        uses = marked_uses(corpus, corpus.spans, matcher, settings.words)
+        uses = marked_uses(corpus, corpus.spans, matcher, settings.words if is_named else ())
     else:
         candidates = Candidates(corpus, lexicon, matcher, settings)
         uses = candidates.first
@@ -129,7 +144,7 @@ def select(
     if groups is not None:
         background = sampling.background(groups, text_ids, uses["sentence"], settings)
         return replace(study, counts=sampling.group_counts(uses, groups), background=background)
-    if corpus.ratings and not settings.words:  # every sentence has a rating, so every one needs its vector
+    if corpus.ratings and not is_named:  # every sentence has a rating, so every one needs its vector
         return replace(study, background=pd.DataFrame({"sentence": np.arange(len(sentences)), "group": ""}))
     return study
 
@@ -140,6 +155,14 @@ def occurrences_of(rows: pd.DataFrame, corpus: Corpus) -> pd.DataFrame:
         rows = rows.assign(form=written(rows, corpus))
     columns = dict.fromkeys([*(name for name in OCCURRENCE_COLUMNS if name in rows), *rows])
     return rows.sort_values(["word", "emotion", "sentence", "start", "end"], ignore_index=True)[list(columns)]
+
+
+def _word_source(corpus: Corpus, lexicon: Lexicon | None, settings: Settings) -> WordSource:
+    if settings.words:
+        return "named"
+    if corpus.spans is not None:
+        return "spans"
+    return "lexicon" if lexicon else "corpus"
 
 
 def _emotions(corpus: Corpus, lexicon: Lexicon | None, settings: Settings) -> tuple[str, ...]:

@@ -1,6 +1,6 @@
 """The draft of a new store: its tables, where each of its vectors comes from, and how to stream it into any form."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,12 +9,14 @@ import pandas as pd
 import xxhash
 
 from emostore.progress import Progress
+from emostore.selection.study import Study
+from emostore.selection.tables import COLUMNS
 from emostore.store import rules, sizes
 from emostore.store.arrays import Writer
 from emostore.store.assembly import Assembly, stored_supply
 from emostore.store.manifest import Manifest, ModelRecord
 from emostore.store.reader import Store
-from emostore.store.writing import Values, with_tables
+from emostore.store.writing import Values, encode_study, with_tables
 
 
 @dataclass
@@ -42,7 +44,7 @@ class ModelCopy:
             for group in store.model(name).sentence:
                 sentences.append(stored_supply(store, name, group, store.arrays.kept(f"{group}/sentence"), downloads))
         groups = {self.record.word: Assembly(np.arange(rows), words, layers, dim)}
-        return groups | {group: Assembly(ids, sentences, layers, dim) for group, ids in self.sentences.items()}
+        return groups | {group: Assembly(ids, sentences, layers, dim, ids) for group, ids in self.sentences.items()}
 
 
 class Draft:
@@ -60,16 +62,21 @@ class Draft:
             ModelCopy(record, sources, {group: read(f"{group}/sentence") for group in record.sentence})
             for record in self.manifest.models
         ]
-        self.tables = {
-            table: pd.DataFrame({name: _as_stored(read(path)) for name, path in columns.items()}, copy=False)
-            for table, columns in store.manifest.tables.items()
-        }
+        self.tables = _frames(store.manifest, read)
         self.downloads: Path | None = None
         rules.enforce(rules.relation_faults(self.manifest, read), store.name)
 
     def drop(self, *tables: str) -> None:
         """Leave out these tables, if they are there."""
         self.tables = {name: table for name, table in self.tables.items() if name not in tables}
+
+    def hold(self, study: Study, models: list[ModelCopy]) -> None:
+        """Hold a study that was joined to this store's, and these models. Tables of another writer's own stay."""
+        joined, values = encode_study(study)
+        self.drop(*COLUMNS)
+        self.tables = _frames(joined, values.__getitem__) | self.tables
+        self.manifest = replace(self.manifest, selection=joined.selection, lexicon=joined.lexicon)
+        self.models = models
 
     def keep_occurrences(self, kept: pd.DataFrame) -> None:
         """Hold these occurrences and their vectors, in this order. The index gives their rows so far."""
@@ -117,7 +124,7 @@ class Draft:
         for path, spec in manifest.arrays.items():
             writer.write_array(path, spec, values[path])
         for model, path, group in groups:
-            manifest = manifest.with_model(model.record, group.write(writer, path, model.sentences.get(path), progress))
+            manifest = manifest.with_model(model.record, group.write(writer, path, progress))
         writer.commit(manifest)
         return manifest
 
@@ -126,10 +133,13 @@ class Draft:
         return [(model, *each) for model in self.models for each in model.groups(rows, self.downloads).items()]
 
 
-def emptied(column: str) -> str:
-    """Return what a column of `sentences` holds for a sentence that `export --words` left out."""
-    return "[]" if column == "labels" else ""
+def _frames(manifest: Manifest, read: Callable[[str], np.ndarray]) -> dict[str, pd.DataFrame]:
+    """Return a manifest's tables with their values as they are stored. `read` gives the array at a path."""
 
+    def as_stored(values: np.ndarray) -> pd.Series:
+        return pd.Series(values, dtype=values.dtype, copy=False)  # pandas would otherwise copy strings into Arrow's
 
-def _as_stored(values: np.ndarray) -> pd.Series:
-    return pd.Series(values, dtype=values.dtype, copy=False)  # pandas would otherwise copy strings into Arrow's
+    return {
+        table: pd.DataFrame({name: as_stored(read(path)) for name, path in columns.items()}, copy=False)
+        for table, columns in manifest.tables.items()
+    }

@@ -14,7 +14,7 @@ from emostore.progress import SILENT, Progress
 from emostore.selection.tables import SENTENCE_COLUMNS
 from emostore.selection.units import anonymous_copies
 from emostore.sharing.delivery import deliver
-from emostore.sharing.draft import Draft, emptied
+from emostore.sharing.draft import Draft
 from emostore.store.arguments import several
 from emostore.store.reader import Store, opened
 from emostore.store.use_ids import ranks_in_sentence, use_ids
@@ -97,7 +97,7 @@ def _keep_words(draft: Draft, words: list[str]) -> None:
     needed = np.unique(pd.concat(tables[name]["sentence"] for name in tables.keys() & {"occurrences", "background"}))
     sentences = tables["sentences"]
     for name in sentences.columns.drop("text_id"):
-        sentences[name] = sentences[name].where(sentences.index.isin(needed), emptied(name))
+        sentences[name] = sentences[name].where(sentences.index.isin(needed), "[]" if name == "labels" else "")
     for model in draft.models:
         model.keep_sentences(needed)
     settings = draft.manifest.selection

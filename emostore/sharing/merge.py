@@ -1,6 +1,5 @@
 """Join stores of one corpus that hold different models or different words."""
 
-import json
 import shlex
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,11 +11,15 @@ import pandas as pd
 from emostore.commands import command
 from emostore.errors import InputError, StoreError
 from emostore.files.paths import Location
+from emostore.inputs.records import Origin
 from emostore.progress import SILENT, Progress
-from emostore.selection.tables import MAX_OCCURRENCES
+from emostore.selection.finding import USE
+from emostore.selection.joining import differing_columns, join, lexicons_differ, use_keys
+from emostore.selection.study import Study
 from emostore.sharing.delivery import deliver
-from emostore.sharing.draft import Draft, ModelCopy, emptied
+from emostore.sharing.draft import Draft, ModelCopy
 from emostore.store.reader import Store, opened
+from emostore.store.writing import require_storable
 
 
 @command
@@ -41,117 +44,99 @@ def merge(
     given = [opened(each) for each in listed]
     if len(given) < 2:
         raise InputError("merge joins two stores or more: `emostore merge DEST STORE STORE`. To copy one, export it.")
-    drafts = [Draft(store, store.models) for store in given]
-    if not all("mentions" in each.tables for each in drafts):
-        for each in drafts:
-            each.record_weights()
-    draft, copies = drafts[0], [model for each in drafts for model in each.models]
-    for store, other in zip(given[1:], drafts[1:], strict=True):
-        if found := _differences(draft, other):
-            raise StoreError(f"{given[0].name} and {store.name} cannot be merged: {found}")
-        _add_tables(draft, other)
+    sources = [Draft(store, store.models) for store in given]  # which checks each against the rules of the format
 
-    words, draft.models = draft.tables["occurrences"]["word"], []
-    if len(words) > MAX_OCCURRENCES:
-        raise InputError(f"That is {len(words):,} occurrences, and a store holds at most {MAX_OCCURRENCES:,}.")
+    study = _study(given[0], given)
+    for number, store in enumerate(given[1:], 1):
+        other = _study(store, given)
+        if found := _differences(study, other, given[:number], store):
+            raise StoreError(f"{given[0].name} and {store.name} cannot be merged: {found}")
+        study = join(study, other)
+    require_storable(study)
+
+    keys, models = use_keys(study.occurrences), []
+    new_rows = {store: keys.get_indexer(use_keys(store.study.occurrences)) for store in given}
+    copies = [model for source in sources for model in source.models]
     for name in dict.fromkeys(model.record.name for model in copies):
-        model = _joined_model([each for each in copies if each.record.name == name], words)
-        _require_whole(model, given, words.to_numpy())
-        draft.models.append(model)
+        model = _joined_model([each for each in copies if each.record.name == name], new_rows)
+        _require_whole(model, given, study.occurrences["word"].to_numpy(object))
         if len(model.sources) > 1:
             progress.status(
                 f"{name} is in {len(model.sources)} of the stores, with the same weights, and is kept once."
             )
+        models.append(model)
+
+    draft = sources[0]
+    draft.hold(_with_covered_background(study, models), models)
+    if not study.lexicon:  # its terms still apply, since it may have chosen the words
+        draft.manifest = replace(draft.manifest, lexicon=_lexicon_origin(given))
     return deliver(draft, dest, progress, public)
 
 
-def _differences(ours: Draft, theirs: Draft) -> str:
-    """Say what keeps two stores from being parts of one, and what to do."""
-    first, other = ours.manifest, theirs.manifest
-    mine, yours = ours.tables["sentences"], theirs.tables["sentences"]
-    if ("text" in mine) != ("text" in yours):
-        return f"the {'second' if 'text' in mine else 'first'} has no text.\nExport the other with --no-text too."
-    found = []
-    if (asked := replace(other.selection, words=first.selection.words)) != first.selection:
-        found.append(f"{asked.flags(first.selection)}, not {first.selection.flags(asked)}")
+def _study(store: Store, merged: list[Store]) -> Study:
+    """Return a store's study. One of release 0.1.0 gets its weights now, if the mentions that imply them will go."""
+    study = store.study
+    if study.is_from_0_1_0 and len(study.mentions) and any(each.study.lacks_mentions for each in merged):
+        weights = store.select().table["weight"].to_numpy(float)
+        return replace(study, occurrences=study.occurrences.assign(weight=weights))
+    return study
 
-    if mine["text_id"].equals(yours["text_id"]):
-        both = _is_there(mine) & _is_there(yours)
-        changed = [name for name in mine if name in yours and (mine[name] != yours[name])[both].any()]
-    else:
-        changed = ["text"]
-    if changed and first.scanned and other.scanned:
+
+def _differences(first: Study, second: Study, first_stores: list[Store], second_store: Store) -> str:
+    """Say what keeps the stores that are joined so far and another from being parts of one, and what to do."""
+    has_text = "text" in first.corpus.sentences
+    if has_text != second_store.has_text:
+        return f"the {'second' if has_text else 'first'} has no text.\nExport the other with --no-text too."
+    found = []
+    asked = replace(second.settings, words=first.settings.words, words_from=first.settings.words_from)
+    if asked != first.settings:
+        found.append(f"{asked.flags(first.settings)}, not {first.settings.flags(asked)}")
+
+    corpus, changed = second.corpus.origin, differing_columns(first.corpus, second.corpus)
+    if changed and first.scanned and second.scanned:
         return "each holds its own sample of a corpus that was scanned as a stream.\nExtract all the words at once."
     if changed:
-        found.append(f"another corpus ({other.corpus.name}, which differs in: {', '.join(changed)})")
-    elif "text" not in mine and first.corpus.checksums != other.corpus.checksums:  # only the files can show it
-        found.append(f"another corpus file ({other.corpus.name})")
+        found.append(f"another corpus ({corpus.name}, which differs in: {', '.join(changed)})")
+    elif not has_text and corpus.checksums != first.corpus.origin.checksums:  # only the files can show it
+        found.append(f"another corpus file ({corpus.name})")
 
-    if "lexicon" in ours.tables and "lexicon" in theirs.tables:
-        if not ours.tables["lexicon"].equals(theirs.tables["lexicon"]):
-            found.append("another lexicon")
-    elif first.lexicon and other.lexicon and first.lexicon.checksums != other.lexicon.checksums:
+    ours, theirs = _lexicon_origin(first_stores), second_store.manifest.lexicon
+    if lexicons_differ(first.lexicon, second.lexicon):
+        found.append("another lexicon")
+    elif not (first.lexicon and second.lexicon) and ours and theirs and ours.checksums != theirs.checksums:
         found.append("another lexicon file")
 
-    mine, yours = (
-        each.tables["occurrences"][["word", "emotion", "sentence", "start", "end"]] for each in (ours, theirs)
-    )
-    shared = set(mine["word"]) & set(yours["word"])
-    spans = [each[each["word"].isin(shared)] for each in (mine, yours)]
-    if not found and not np.array_equal(*spans):
-        odd = pd.concat(spans).drop_duplicates(keep=False)["word"].unique() if len(shared) > 1 else list(shared)
-        found.append(f"other occurrences of {', '.join(odd[:5]) or 'a word'} (other spans, or another lemmatiser)")
+    if not found and (odd := _words_with_other_uses(first, second)):
+        found.append(f"other occurrences of {', '.join(odd[:5])} (other spans, or another lemmatiser)")
     remedy = "Extract every part with the same corpus, lexicon and settings."
     return f"the second was made with {'; '.join(found)}.\n{remedy}" if found else ""
 
 
-def _is_there(sentences: pd.DataFrame) -> pd.Series:
-    """Tell which sentences were not emptied by `export --words`."""
-    if "text" in sentences:
-        return sentences["text"] != ""
-    return (sentences["labels"] != emptied("labels")) | (sentences["split"] != "")
+def _words_with_other_uses(first: Study, second: Study) -> list[str]:
+    """Name the words that both studies hold, but not with the same uses and emotions."""
+    shared = set(first.words["word"]) & set(second.words["word"])
+    uses = [each.occurrences.loc[each.occurrences["word"].isin(shared), [*USE, "emotion"]] for each in (first, second)]
+    return sorted(set(pd.concat(uses).drop_duplicates(keep=False)["word"]))
 
 
-def _add_tables(ours: Draft, theirs: Draft) -> None:
-    """Add the words, sentences, kept columns and lexicon that only `theirs` has."""
-    sentences, settings = ours.tables["sentences"], ours.manifest.selection
-    for name, values in theirs.tables["sentences"].drop(columns="text_id").items():
-        known = sentences.get(name, values)
-        sentences[name] = known.mask(known == emptied(name), values)
-
-    lexicon = ours.manifest.lexicon or theirs.manifest.lexicon
-    if "lexicon" in theirs.tables and "lexicon" not in ours.tables:
-        ours.tables["lexicon"], lexicon = theirs.tables["lexicon"], theirs.manifest.lexicon or lexicon
-
-    if new := set(theirs.tables["words"]["word"]) - set(ours.tables["words"]["word"]):
-        settings = replace(settings, words=(*settings.words, *theirs.manifest.selection.words))
-        for name in ("occurrences", "words", "mentions", "counts", "background"):
-            if name in ours.tables and name in theirs.tables:
-                ours.tables[name] = _joined_rows(name, ours.tables[name], theirs.tables[name], new)
-            else:
-                ours.drop(name)
-    ours.manifest = replace(ours.manifest, selection=settings, lexicon=lexicon)
+def _lexicon_origin(stores: list[Store]) -> Origin | None:
+    return next((store.manifest.lexicon for store in stores if store.manifest.lexicon), None)
 
 
-def _joined_rows(name: str, mine: pd.DataFrame, yours: pd.DataFrame, new: set[str]) -> pd.DataFrame:
-    """Return a table with the rows that the `new` words bring."""
-    if name == "background":
-        table = pd.concat([mine, yours]).drop_duplicates("sentence").sort_values("sentence")
-    else:
-        table = pd.concat([mine[~mine["word"].isin(new)], yours[yours["word"].isin(new)]])
-        table = table if name == "mentions" else table.sort_values("word", kind="stable")
-    # One store's release or options may not have recorded a column. A weight then stays NaN.
-    table = table.reset_index(drop=True)
-    if "span_labels" in table:
-        of_emotion = table["emotion"].map(lambda each: json.dumps([each] if each else [], ensure_ascii=False))
-        table["span_labels"] = table["span_labels"].fillna(of_emotion)
-    return table.fillna({column: "" for column in table if table[column].dtype.kind == "O"})
+def _with_covered_background(study: Study, models: list[ModelCopy]) -> Study:
+    """Keep those of the background's sentences that have a vector from every model."""
+    background = study.background
+    if background is None:
+        return study
+    for model in models:
+        background = background[background["sentence"].isin(np.concatenate(list(model.sentences.values())))]
+    return replace(study, background=background)
 
 
-def _joined_model(copies: list[ModelCopy], words: pd.Series) -> ModelCopy:
-    """Join each store's copy of one model. `words` has the word of each new occurrence."""
+def _joined_model(copies: list[ModelCopy], new_rows: dict[Store, np.ndarray]) -> ModelCopy:
+    """Join each store's copy of one model. `new_rows` says where each store's occurrences go."""
     stores, ours = [each.sources[0][0] for each in copies], copies[0].record
-    name, sources = ours.name, []
+    name, sources = ours.name, [(store, new_rows[store]) for store in stores]
     for store in stores:
         theirs = store.model(name)
         for what, a, b in [
@@ -165,8 +150,6 @@ def _joined_model(copies: list[ModelCopy], words: pd.Series) -> ModelCopy:
                     "Leave it out of one with `emostore export --models`, or extract it again with "
                     f"--models ALIAS={name}."
                 )
-        # A word has the same rows, in the same order, in every store that holds it.
-        sources.append((store, np.flatnonzero(words.isin(store.words["word"]))))
 
     # The copy with the most sentences keeps its groups, if it has them all.
     widest = max(copies, key=lambda each: sum(map(len, each.sentences.values())))

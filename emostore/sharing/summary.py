@@ -14,6 +14,13 @@ from emostore.selection.tables import OCCURRENCE_COLUMNS, SENTENCE_COLUMNS
 from emostore.store.reader import Store, opened
 from emostore.store.sizes import readable, vector_bytes
 
+_WORD_SOURCES = {
+    "named": "named with --words",
+    "lexicon": "chosen from the lexicon's",
+    "corpus": "chosen from all of the corpus's",
+    "spans": "marked in the corpus",
+}
+
 
 @dataclass(frozen=True, repr=False)
 class StoreInfo(Result):
@@ -73,6 +80,7 @@ def _description(store: Store) -> str:
     lines = [
         f"{store.name} (format {manifest.format}, written by {manifest.written_by})",
         f"Holds: {_contents(store.words, store.occurrences)}, from {source}.",
+        f"Words: {_WORD_SOURCES[str(store.settings.words_from)]}.",
         f"Emotions: {', '.join(store.emotions) or 'none, since the corpus has no labels'}.",
         f"Kept columns: {', '.join(kept) or 'none'}.",
         f"Settings: {store.settings.flags(Settings(emotions=store.emotions)) or 'the defaults'}.",

@@ -38,16 +38,24 @@ def stored_supply(store: Store, model: str, group: str, keys: np.ndarray, downlo
 
 
 class Assembly:
-    """A group with a row for each of `keys`, from the first supply that has it. `dtype` holds them all exactly."""
+    """A group with a row for each of `keys`, from the first supply that has it. `dtype` holds them all exactly.
 
-    def __init__(self, keys: np.ndarray, supplies: list[Supply], layers: list[int], dim: int) -> None:
-        self.rows, self._layers, self._dim = len(keys), layers, dim
+    `sentences` are the ids of its rows in the sentence view, and None in the word view.
+    """
+
+    def __init__(
+        self, keys: np.ndarray, supplies: list[Supply], layers: list[int], dim: int, sentences: np.ndarray | None = None
+    ) -> None:
+        self.rows = len(keys)
+        self._layers = layers
+        self._dim = dim
+        self._sentences = sentences
         locate = cache(lambda *each: _locate(keys, each))  # most layers have the same supplies
         self._origins = {layer: locate(*(each for each in supplies if layer in each.layers)) for layer in layers}
         self.dtype = np.result_type(*{supply.dtype for each in self._origins.values() for supply, _, _ in each}).name
 
-    def write(self, writer: Writer, group: str, ids: np.ndarray | None, progress: Progress) -> dict[str, ArraySpec]:
-        """Write the group, and return the specs of its arrays. `ids` are its sentences, or None in the word view."""
+    def write(self, writer: Writer, group: str, progress: Progress) -> dict[str, ArraySpec]:
+        """Write the group, and return the specs of its arrays."""
         return write_vectors(
             writer,
             group,
@@ -56,7 +64,7 @@ class Assembly:
             rows=self.rows,
             dim=self._dim,
             dtype=self.dtype,
-            sentences=ids,
+            sentences=self._sentences,
             progress=progress,
         )
 

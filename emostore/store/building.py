@@ -7,6 +7,7 @@ the old store or the new one.
 
 import os
 import shutil
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
@@ -16,12 +17,13 @@ from emostore.files.atomic import replacing
 from emostore.files.locks import locked
 from emostore.progress import SILENT, Progress
 from emostore.selection.study import Study
+from emostore.store.assembly import Assembly
 from emostore.store.files import ROOT, Folder
 from emostore.store.manifest import ArraySpec, Manifest, ModelRecord
 from emostore.store.reader import Store
 from emostore.store.tables import DIMENSIONS
 from emostore.store.verify import faults_in
-from emostore.store.writing import Values, encode_study
+from emostore.store.writing import encode_study
 from emostore.store.zarr_form import ZarrWriter
 
 WORK = ".work"
@@ -63,8 +65,8 @@ def same_tables(one: Manifest, other: Manifest) -> bool:
     return one.selection == other.selection and _columns(one) == _columns(other)
 
 
-def create(root: Path, study: Study) -> None:
-    """Write the study's tables at `root`, unless a store is there."""
+def create(root: Path, study: Study) -> Manifest:
+    """Write the study's tables at `root`, unless a store is there, and return the manifest of those tables."""
     manifest, values = encode_study(study)
     existing(root)
     with editing(root):
@@ -73,6 +75,7 @@ def create(root: Path, study: Study) -> None:
             for path, column in values.items():
                 writer.write_array(path, manifest.arrays[path], column)
             writer.commit(manifest)
+    return manifest
 
 
 def repair(root: Path, study: Study, progress: Progress = SILENT) -> None:
@@ -93,39 +96,51 @@ def publish(root: Path, record: ModelRecord, arrays: dict[str, ArraySpec]) -> No
         ZarrWriter(Folder(root).put).commit(Store(root).manifest.with_model(record, arrays))
 
 
-class Change:
-    """New tables or vectors, which readers see only after `commit`. Make one while `editing` a `tidied` store."""
+def commit(
+    root: Path,
+    before: Manifest,
+    study: Study | None,
+    models: Sequence[tuple[ModelRecord, dict[str, Assembly]]],
+    progress: Progress,
+) -> Store:
+    """Give a store the tables of a grown `study`, if any, and new or changed models, in one step. Return it.
 
-    def __init__(self, root: Path, before: Manifest) -> None:
-        self.writer = ZarrWriter(Folder(root).put)
-        self._root, self._before, self._after, self._taken = root, before, before, _nodes(before)
+    Each model comes with those of its groups that are new, by path. Call this while `editing` a `tidied` store.
+    """
+    writer, taken = ZarrWriter(Folder(root).put), _nodes(before)
 
-    def place(self, path: str) -> str:
-        """Return where to write the array or group that belongs at `path`."""
-        return _NEXT + path if path in self._taken else path
+    def place(path: str) -> str:
+        return _NEXT + path if path in taken else path
 
-    def set_tables(self, given: Manifest, values: Values) -> None:
-        """Take a study's tables and settings, as `encode_study` returns them, and write the columns that differ."""
-        changed = {path: spec for path, spec in given.arrays.items() if self._before.arrays.get(path) != spec}
+    after = before
+    if study:
+        tables, values = encode_study(study)
+        changed = {path: spec for path, spec in tables.arrays.items() if before.arrays.get(path) != spec}
         for path, spec in changed.items():
-            self.writer.write_array(self.place(path), spec, values[path])
-        placed = given.with_paths(lambda path: self.place(path) if path in changed else path)
-        self._after = replace(placed, arrays=self._after.arrays | placed.arrays, models=self._after.models)
+            writer.write_array(place(path), spec, values[path])
+        placed = tables.with_paths(lambda path: place(path) if path in changed else path)
+        lexicon = placed.lexicon or before.lexicon  # its terms apply even where an export left its entries out
+        after = replace(placed, arrays=before.arrays | placed.arrays, models=before.models, lexicon=lexicon)
 
-    def set_model(self, record: ModelRecord, arrays: dict[str, ArraySpec]) -> None:
-        """Add or replace a model, whose new `arrays` have been written."""
-        self._after = self._after.with_model(record, arrays)
+    for record, groups in models:
+        progress.start(f"Storing {record.name}", len(record.layers) * sum(group.rows for group in groups.values()))
+        arrays: dict[str, ArraySpec] = {}
+        for path, group in groups.items():
+            arrays |= group.write(writer, place(path), progress)
+        word, *sentence = (place(path) if path in groups else path for path in record.groups)
+        after = after.with_model(replace(record, word=word, sentence=sentence), arrays)
 
-    def commit(self) -> None:
-        """Switch to the new store, and delete what only the old one had."""
-        after = self._after
-        used = {path for columns in after.tables.values() for path in columns.values()}
-        groups = {group for record in after.models for group in record.groups}
-        arrays = {
-            path: spec for path, spec in after.arrays.items() if path in used or path.rpartition("/")[0] in groups
-        }
-        self.writer.commit(replace(after, arrays=arrays))
-        tidied(self._root)
+    writer.commit(_without_unused_arrays(after))
+    return tidied(root)
+
+
+def _without_unused_arrays(manifest: Manifest) -> Manifest:
+    columns = {path for table in manifest.tables.values() for path in table.values()}
+    groups = {group for record in manifest.models for group in record.groups}
+    used = {
+        path: spec for path, spec in manifest.arrays.items() if path in columns or path.rpartition("/")[0] in groups
+    }
+    return replace(manifest, arrays=used)
 
 
 def tidied(root: Path) -> Store:

@@ -11,7 +11,7 @@ import xxhash
 
 from emostore.errors import DamagedStoreError, StoreError
 from emostore.inputs.records import Origin
-from emostore.selection.settings import Settings
+from emostore.selection.settings import Settings, WordSource
 
 FORMAT = 3  # the newest; a store is written in the oldest that can describe it
 CHUNK_ROWS = 256
@@ -96,9 +96,18 @@ class Manifest:
     @property
     def format(self) -> int:
         """The oldest version of the format that can describe this store."""
-        if self.prepared:
+        if self.prepared or self.selection.words_from != self.implied_word_source:
             return 3
         return 2 if self.selection.by or self.scanned else 1
+
+    @property
+    def implied_word_source(self) -> WordSource:
+        """Where the words of a store in format 1 or 2 came from, since those formats do not record it."""
+        if len(self.selection.words) >= self.length("words"):
+            return "named"
+        if self.marks_spans:
+            return "spans"
+        return "lexicon" if self.lexicon else "corpus"
 
     @property
     def has_text(self) -> bool:
@@ -136,7 +145,7 @@ class Manifest:
         """Return the root group's attributes."""
         content = json.loads(json.dumps(asdict(self)))
         if self.format < 3:
-            del content["prepared"]
+            del content["prepared"], content["selection"]["words_from"]
         if self.format == 1:
             del content["scanned"], content["selection"]["by"]
         return {"emostore_format": self.format, "manifest": content, "manifest_checksum": _json_checksum(content)}
@@ -154,7 +163,7 @@ def parse_manifest(attributes: dict[str, Any], store: str) -> Manifest:
     is_known = version in range(1, FORMAT + 1)
     if not is_known or not content or _json_checksum(content) != attributes.get("manifest_checksum"):
         raise DamagedStoreError(store, "its manifest fails its checksum", repairable=False)
-    return Manifest(
+    manifest = Manifest(
         **content
         | {
             "selection": Settings(**content["selection"]),
@@ -166,6 +175,9 @@ def parse_manifest(attributes: dict[str, Any], store: str) -> Manifest:
             ],
         }
     )
+    if content["selection"].get("words_from") or "words" not in manifest.tables:  # the rules refuse the second kind
+        return manifest
+    return replace(manifest, selection=replace(manifest.selection, words_from=manifest.implied_word_source))
 
 
 def model_key(name: str) -> str:

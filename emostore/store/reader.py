@@ -1,5 +1,6 @@
 """The store as users see it."""
 
+import json
 import os
 import shlex
 from collections.abc import Iterable
@@ -13,9 +14,10 @@ import xxhash
 
 from emostore.errors import InputError, NotFoundError, StoreError, unknown
 from emostore.files.paths import Location
-from emostore.inputs.records import Lexicon
+from emostore.inputs.records import Corpus, Lexicon
 from emostore.selection.matching import Matcher
 from emostore.selection.settings import Settings
+from emostore.selection.study import Study
 from emostore.store import tables
 from emostore.store.arguments import Names, Numbers, several
 from emostore.store.forms import open_arrays
@@ -90,6 +92,31 @@ class Store:
         """The lexicon, if the store holds one."""
         origin = self.manifest.lexicon
         return Lexicon(self.table("lexicon"), origin) if origin and "lexicon" in self.manifest.tables else None
+
+    @cached_property
+    def study(self) -> Study:
+        """All that the store holds but its vectors. A corpus that marks its own words has the spans that are stored."""
+        manifest, uses = self.manifest, self.occurrences.fillna({"emotion": ""})
+        held = {name: self.table(name) for name in manifest.tables}
+        corpus = Corpus(
+            held["sentences"].rename_axis(None),
+            tuple(manifest.labels),
+            manifest.corpus,
+            spans=uses[["sentence", "start", "end", "emotion"]] if manifest.marks_spans else None,
+            prepared=tuple(manifest.prepared),
+        )
+        return Study(
+            corpus,
+            self.lexicon,
+            self.settings,
+            held["words"],
+            uses,
+            mentions=held.get("mentions", uses.loc[[], ["word", "sentence", "start"]]),
+            counts=held.get("counts"),
+            background=held.get("background"),
+            reading={name: json.loads(value) for name, value in held.get("reading", pd.DataFrame()).to_numpy()},
+            scanned=manifest.scanned,
+        )
 
     @property
     def has_text(self) -> bool:

@@ -1,5 +1,6 @@
 """Draw a sample again from the uses that a store holds, with other limits than those it was made with."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -22,7 +23,8 @@ def sampled(uses: "Uses", stored: pd.DataFrame, settings: Settings, roles: list[
     if settings == made:
         return stored[stored["sampled"]]
     if (settings.min_count, settings.min_share) != (made.min_count, made.min_share):
-        flags = settings.flags(Settings(emotions=made.emotions))
+        named = settings.words if settings.words_from == "named" else ()  # any others were added later
+        flags = replace(settings, words=named).flags(Settings(emotions=made.emotions))
         remedy = f"To get them, with the same corpus, lexicon and models: `emostore extract CORPUS NEW-STORE {flags}`"
     elif settings.max_count > made.max_count:
         remedy = f"To get them: `emostore extract STORE --max-count {settings.max_count}`"

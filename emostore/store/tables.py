@@ -33,7 +33,7 @@ def encode(column: pd.Series) -> np.ndarray:
     if len(column) and isinstance(column.iloc[0], tuple):
         texts = {labels: json.dumps(labels, ensure_ascii=False) for labels in set(column)}
         return np.array([texts[labels] for labels in column], dtype=object)
-    dtype = {"b": np.uint8, "i": np.int64, "f": np.float64}.get(column.dtype.kind)
+    dtype = {"b": np.uint8, "i": np.int64, "u": np.uint64, "f": np.float64}.get(column.dtype.kind)
     return column.to_numpy(dtype) if dtype else column.fillna("").to_numpy(object)
 
 

@@ -10,7 +10,6 @@ import pandas as pd
 
 import emostore
 from emostore.errors import InputError
-from emostore.inputs.records import Corpus
 from emostore.progress import SILENT, Progress
 from emostore.selection.rule import text_ids
 from emostore.selection.study import Study
@@ -18,7 +17,6 @@ from emostore.selection.tables import MAX_OCCURRENCES
 from emostore.store import tables
 from emostore.store.arrays import Writer
 from emostore.store.manifest import CHUNK_ROWS, ArraySpec, Manifest, checksum, describe
-from emostore.store.reader import Store
 
 Values = dict[str, np.ndarray]
 """Arrays as they are stored, by their column's name or by their path."""
@@ -39,13 +37,18 @@ def with_tables(manifest: Manifest, given: dict[str, Values]) -> tuple[Manifest,
     return replace(manifest, tables=paths, arrays=specs), values
 
 
-def encode_study(study: Study) -> tuple[Manifest, Values]:
-    """Return the manifest of a store with no models yet, and the values of its arrays."""
+def require_storable(study: Study) -> None:
+    """Refuse a study with more uses than a store holds."""
     if len(study.occurrences) > MAX_OCCURRENCES:
         raise InputError(
             f"That is {len(study.occurrences):,} occurrences, and a store holds at most {MAX_OCCURRENCES:,}. "
             "Lower --max-count, or divide the words among several stores with --words."
         )
+
+
+def encode_study(study: Study) -> tuple[Manifest, Values]:
+    """Return the manifest of a store with no models yet, and the values of its arrays."""
+    require_storable(study)
     keywords = sorted((name, json.dumps(value)) for name, value in study.reading.items())
     frames = {
         "sentences": study.corpus.sentences.assign(text_id=text_ids(study.corpus.sentences)),
@@ -70,29 +73,6 @@ def encode_study(study: Study) -> tuple[Manifest, Values]:
     )
     held = {table: frame for table, frame in frames.items() if frame is not None}
     return with_tables(manifest, {table: {c: tables.encode(frame[c]) for c in frame} for table, frame in held.items()})
-
-
-def study_of(store: Store) -> Study:
-    """Undo `encode_study`. A corpus that marks its own words comes back with the spans that are stored."""
-    manifest, occurrences = store.manifest, store.occurrences.fillna({"emotion": ""})
-    held = {name: store.table(name) for name in manifest.tables}
-    mentions, spans = held.get("mentions", occurrences.loc[[], ["word", "sentence", "start"]]), None
-    if manifest.marks_spans:
-        spans = occurrences[["sentence", "start", "end", "emotion"]]
-    reading = held.get("reading", pd.DataFrame()).to_numpy()
-    sentences = store.sentences.rename_axis(None)
-    return Study(
-        Corpus(sentences, tuple(manifest.labels), manifest.corpus, spans, prepared=tuple(manifest.prepared)),
-        store.lexicon,
-        store.settings,
-        store.words,
-        occurrences,
-        mentions,
-        counts=held.get("counts"),
-        background=held.get("background"),
-        reading={name: json.loads(value) for name, value in reading},
-        scanned=manifest.scanned,
-    )
 
 
 def write_vectors(

@@ -87,7 +87,7 @@ def test_extraction(client, sample_study, tiny_model, tmp_path, monkeypatch):
 
 
 def test_a_worker_that_cannot_see_the_store_says_so(client, tiny_model, tmp_path, monkeypatch):
-    monkeypatch.setattr("emostore.extraction.staging.Staging.write_plan", lambda *_: None)
+    monkeypatch.setattr("emostore.extraction.staging.Plan.write", lambda *_: None)
     with pytest.raises(StoreError, match="A worker cannot see"):
         extract(["so mad"], tmp_path / "s", tiny_model(), words=["mad"], scheduler=client.scheduler.address)
 

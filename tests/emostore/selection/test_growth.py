@@ -5,8 +5,11 @@ import pandas as pd
 import pytest
 
 import emostore
+from analysis.annotate import fit
 from emostore.errors import StoreError, TooLittleDataError
 from emostore.extraction.request import study_for
+from emostore.inputs.records import Lexicon, Origin
+from emostore.selection.growth import has_grown
 from emostore.store.writing import encode_study
 
 SAMPLE = Path(emostore.__file__).parent / "sample"
@@ -80,7 +83,7 @@ def test_a_store_of_release_0_1_0_keeps_its_words_when_its_command_is_repeated(n
     again = study_for(SAMPLE / "corpus.csv", store, lexicon=SAMPLE / "lexicon.tsv", min_count=store.settings.min_count)
     manifest = encode_study(again)[0]
     assert manifest.tables == store.manifest.tables and manifest.arrays.items() <= store.manifest.arrays.items()
-    assert manifest.to_attributes()["manifest"]["selection"].keys() == {*vars(store.settings)} - {"by"}
+    assert manifest.to_attributes()["manifest"]["selection"].keys() == {*vars(store.settings)} - {"by", "words_from"}
 
     rows = study_for(None, store, words=["day"], all_occurrences=True, progress=notes).occurrences
     old = rows[rows["sampled"] & (rows["word"] != "day")].drop(columns="weight").reset_index(drop=True)
@@ -102,3 +105,83 @@ def test_a_store_records_how_its_texts_were_prepared(stored):
     store = stored(replace(study, corpus=replace(study.corpus, prepared=("markup",))))
     assert (store.manifest.format, store.manifest.prepared) == (3, ["markup"])
     assert study_for(None, store, words=["sad"]).corpus.prepared == ("markup",)
+
+
+KILLS = pd.DataFrame(
+    {
+        "text": [f"day {n}: {('they kill', 'killing it', 'two killings')[n % 3]}" for n in range(72)],
+        "label": ["joy", "anger"] * 36,
+    }
+)
+KILL_LEXICON = Lexicon(
+    pd.DataFrame({"word": ["kill", "killing"], "emotion": ["anger", "joy"], "score": 0.5}), Origin("two", "", "", {})
+)
+SPANS = pd.DataFrame(
+    {"text": [f"mad sad {n}" for n in range(12)] * 2, "start": [0] * 12 + [4] * 12, "end": [3] * 12 + [7] * 12}
+).assign(label=["joy", "anger"] * 12)
+FEW = {"min_count": 3, "max_count": 4}
+MODES = {
+    "named": (KILLS, {"words": ["kill", "killing"]}),
+    "lexicon": (KILLS, {"lexicon": KILL_LEXICON}),
+    "corpus": (KILLS, {}),
+    "spans": (SPANS, {}),
+}
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_a_store_says_where_its_words_came_from_without_a_newer_format(stored, mode):
+    corpus, keywords = MODES[mode]
+    store = stored(study_for(corpus, **FEW, **keywords))
+    assert (store.settings.words_from, store.manifest.format) == (mode, 1)
+    assert not has_grown(study_for(corpus, store, **FEW, **keywords), store.study)
+
+
+@pytest.mark.parametrize("more", [{"max_count": 9}, {"all_occurrences": True}], ids=str)
+@pytest.mark.parametrize(
+    ("corpus", "keywords"),
+    [*MODES.values(), (SPANS, {"words": ["mad"]}), (KILLS, {"lexicon": KILL_LEXICON, "match": "stem"})],
+)
+def test_more_uses_are_found_as_the_first_were(stored, corpus, keywords, more):
+    """Under the lexicon, "killing" is a use of kill, and "killings" of killing. Named, "killing" is its own word."""
+    grown = study_for(corpus, stored(study_for(corpus, **FEW, **keywords)), **more)
+    whole = study_for(corpus, **FEW | more, **keywords)
+    pd.testing.assert_frame_equal(grown.occurrences, whole.occurrences, check_dtype=False)
+    assert grown.settings == whole.settings
+
+
+def test_a_named_word_does_not_change_how_the_lexicons_words_are_found(stored):
+    grown = stored(study_for(None, stored(study_for(KILLS, lexicon=KILL_LEXICON, min_count=3)), words=["day"]))
+    assert (grown.settings.words, grown.settings.words_from) == (("day",), "lexicon")
+    assert fit(grown).store_part.lemma_first
+    wider = study_for(None, grown, all_occurrences=True).occurrences
+    forms = wider.groupby("word")["form"].agg(set).to_dict()
+    assert forms == {"day": {"day"}, "kill": {"kill", "killing"}, "killing": {"killings"}}
+
+
+def test_a_source_that_older_formats_would_misread_is_recorded(stored):
+    store = stored(study_for(None, stored(study_for(KILLS, **FEW)), lexicon=KILL_LEXICON))
+    assert (store.settings.words_from, store.manifest.format) == ("corpus", 3)
+
+
+def test_an_absent_word_beside_a_stored_one_is_noted(stored, notes):
+    store = stored(study_for(FRAME, **MADE))
+    assert not has_grown(study_for(None, store, words=["damn", "zebra"], progress=notes), store.study)
+    assert "Not in the corpus: zebra" in notes[0]
+
+
+def test_an_export_without_mentions_gains_none_for_some_words_only(stored, tmp_path):
+    whole = stored(study_for(KILLS, lexicon=KILL_LEXICON, **FEW))
+    grown = study_for(None, emostore.export(whole, tmp_path / "bare.zip", lexicon=False), words=["day"])
+    assert "day" in set(grown.words["word"]) and grown.mentions.empty
+
+
+@pytest.mark.parametrize(("name", "files"), [("forums.zip", None), ("scanned.zip", "posts-*.jsonl.gz")])
+def test_a_store_of_release_0_2_0_grows_as_it_was_made(name, files):
+    store = emostore.open(FROZEN.parent / "0.2.0" / name)
+    grown = study_for(files and str(FROZEN.parent / "0.2.0" / files), store, words=["sick", "kill"])
+    assert (grown.settings.words, grown.settings.words_from) == (("kill", "sick"), "named")
+    kill, sick = (
+        grown.occurrences[grown.occurrences["word"] == word].reset_index(drop=True) for word in ("kill", "sick")
+    )
+    pd.testing.assert_frame_equal(sick, store.study.occurrences)
+    assert set(kill["stratum"]) == {"caregiving", "skating"} and kill["form"].str.lower().str.startswith("kill").all()

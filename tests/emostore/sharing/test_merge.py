@@ -8,10 +8,12 @@ import pytest
 import emostore
 from benchmarks.generated import generated_store, generated_study
 from emostore.errors import InputError, StoreError
+from emostore.extraction.request import study_for
 from emostore.selection.study import select
 from emostore.sharing.export import export
 from emostore.sharing.merge import merge
 from emostore.store import building
+from emostore.store.writing import encode_study
 
 
 def test_models_from_several_forms_are_joined(small, study, tmp_path, notes):
@@ -123,6 +125,12 @@ def test_groups_counts_and_background_are_joined(study, tmp_path):
         pd.testing.assert_frame_equal(merged.table(name), whole.table(name))
     expected = set(parts[0].table("background")["sentence"]) | set(parts[1].table("background")["sentence"])
     assert merged.table("background")["sentence"].tolist() == sorted(expected)
+
+
+def test_merging_and_growing_give_the_same_tables(study, tmp_path):
+    first, second = (of_words(study, tmp_path / word, [word]) for word in ("plain0", "mixed1"))
+    grown = encode_study(study_for(None, first, words=["mixed1"]))[0]
+    assert building.same_tables(merge(tmp_path / "both.zip", first, second).manifest, grown)
 
 
 def test_a_word_must_not_be_left_without_a_model_or_a_layer(study, tmp_path):
