@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import combinations, groupby
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -163,11 +162,6 @@ def cluster(
         if k is not None:
             return group_words(uses, dict.fromkeys(names, method), shown, k, workers)
         return score_clusters(fit_models(uses, names, everyone, method, workers), shown, workers)
-
-
-def group(store: Source, k: int, **keywords: Any) -> Groups:
-    """Cluster each word into `k` clusters without using labels. The keywords are those of `cluster`."""
-    return cluster(store, k=k, **keywords)  # type: ignore[return-value]
 
 
 def score_clusters(fitted: Sequence[FittedClustering], words: Sequence[Word], workers: Workers) -> Clustering:

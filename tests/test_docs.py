@@ -1,4 +1,4 @@
-"""The `sh` and `python` examples of this manual, and of 0.1.0's, run page by page beside the sample's store."""
+"""The `sh` and `python` examples of this manual, and of 0.2.0's, run page by page beside the sample's store."""
 
 import json
 import os
@@ -21,10 +21,24 @@ from emostore.terminal.dispatch import output_flags
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 RELEASED = sorted((ROOT / "tests/frozen/examples").glob("*.md"))
+NOTEBOOKS = [ROOT / "docs/tour.ipynb", ROOT / "tests/frozen/examples/tour.ipynb"]
 
 
 def blocks(page, kinds):
     return re.findall(rf"^```({kinds})\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
+
+
+def cells(notebook):
+    found = json.loads(notebook.read_text(encoding="utf-8"))["cells"]
+    return [cell["source"] for cell in found if cell["cell_type"] == "code"]
+
+
+def distinct(files, code_of):
+    """Leave out the files without code, and a released one whose code is still that of today's."""
+    by_code = {}
+    for file in filter(code_of, files):
+        by_code.setdefault(repr(code_of(file)), pytest.param(file, id="/".join(file.parts[-2:])))
+    return list(by_code.values())
 
 
 def commands(code):
@@ -52,9 +66,7 @@ def store(sample_study, tmp_path_factory):
         yield path
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES + RELEASED if blocks(page, "sh|python")], ids=lambda page: "/".join(page.parts[-2:])
-)
+@pytest.mark.parametrize("page", distinct(PAGES + RELEASED, lambda page: blocks(page, "sh|python")))
 def test_examples_run(page, store, run, tmp_path, monkeypatch):
     shutil.copytree(store, tmp_path / "store.zarr")
     monkeypatch.chdir(tmp_path)
@@ -72,14 +84,13 @@ def test_examples_run(page, store, run, tmp_path, monkeypatch):
                 subprocess.run(["bash", "-ec", piece], check=True)
 
 
-def test_the_notebook_runs(tmp_path, monkeypatch):
+@pytest.mark.parametrize("notebook", distinct(NOTEBOOKS, cells))
+def test_the_notebook_runs(notebook, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names, shown = {}, []
-    for cell in json.loads((ROOT / "docs/tour.ipynb").read_text(encoding="utf-8"))["cells"]:
-        if cell["cell_type"] == "code":
-            *steps, last = cell["source"]
-            exec("".join(steps), names)
-            shown.append(eval(last, names))
+    for *steps, last in cells(notebook):
+        exec("".join(steps), names)
+        shown.append(eval(last, names))
     pages = [each._repr_html_() for each in shown if not hasattr(each, "savefig")]
     assert all("<table" in page for page in pages)
     assert [each._repr_png_()[:4] for each in shown if hasattr(each, "savefig")] == [b"\x89PNG"] * 2

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
-from analysis.cluster import cluster, group
+from analysis.cluster import cluster
 from benchmarks.generated import generated_store, generated_study
 from emostore.errors import EmostoreWarning, TooLittleDataError
 from emostore.selection.settings import Settings
@@ -71,11 +71,11 @@ def test_a_store_without_labels_is_grouped(tmp_path):
     store = generated_store(tmp_path / "s", study, signal=0, distraction=20)
     with pytest.raises(TooLittleDataError, match="--k 2"):
         cluster(store)
-    groups = group(store, 2)
+    groups = cluster(store, k=2)
     side = store.vectors_at("planted", 2, groups.assignments["row"])[:, -1] > 0
     assert set(groups.words["word"]) == {"mixed0"}
     assert (side == groups.assignments["cluster"]).mean() in (0, 1)
-    assert group(store, 2, max_count=10).words["size"].sum() == 10
+    assert cluster(store, k=2, max_count=10).words["size"].sum() == 10
 
 
 def test_a_repeated_text_counts_once_even_if_the_store_sampled_each_copy(tmp_path):
