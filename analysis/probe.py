@@ -10,7 +10,8 @@ import pandas as pd
 
 from analysis import figures
 from analysis.classifiers import f1
-from analysis.classifiers.probe_sets import ProbeSet, default_target, probe_sets
+from analysis.classifiers.probe_sets import ProbeSet, default_target, probe_sets, unit_for
+from analysis.groups.units import named_unit
 from analysis.linear import cross_fit
 from analysis.readers.reader import VIEWS
 from analysis.statistics import Bootstrap, Interval, resample_correlations
@@ -49,6 +50,7 @@ class Probing(Result):
     target: str
     measure: str
     sampled_by_label: bool
+    independence: str = ""
 
     def findings(self) -> list[Finding]:
         """Say whether the target is encoded, whether context adds to it, and which view and model encode it best."""
@@ -96,7 +98,7 @@ class Probing(Result):
                 answers[names[model]] = leads(*own["low"][own["control"].isin([*controls, *self._guesses])])
                 score = f"{self.measure} {with_interval(row['score'], row['low'], row['high'])}"
                 evidence.append(f"{names[model]}, {view} view, layer {row['layer']}: {score}, {'; '.join(against)}.")
-        return verdict(answers, yes, no, evidence) if answers else None
+        return verdict(answers, yes, no, [*evidence, *filter(None, [self.independence])]) if answers else None
 
     @figures.styled
     def plot_layers(self) -> "Figure":
@@ -149,13 +151,14 @@ def probe(
         target: The column to predict: labels, or numbers with more than two values. Default: the corpus's labels, or
             else its only column of numbers.
         unit: The column whose values are kept apart in training and testing, and resampled whole: an author, say, or
-            word to test on unseen words. Default: the text, or the document that it was cut from.
+            word to test on unseen words. Default: as `compare` finds it, or the column that gives the target away.
         labels: Probe for only these labels. Default: all.
     """
     uses = uses_of(store)
-    target, unit = uses.column(target or default_target(uses)), uses.column(unit) if unit else uses.unit
+    target = uses.column(target or default_target(uses))
+    independent = named_unit(uses, unit or None) or unit_for(uses, target)
     candidates = {model: sorted(set(uses.layers(model, layers))) for model in uses.model_names(models)}
-    sets = probe_sets(uses, list(candidates), target, unit, several(labels), seed, progress)
+    sets = probe_sets(uses, list(candidates), target, independent, several(labels), seed, progress)
 
     scores, lead_rows, label_tables = [], [], []
     with working(jobs, scheduler, progress) as workers:
@@ -182,6 +185,7 @@ def probe(
         target="the labels" if target in ("span_labels", "labels") else target,
         measure="macro-F1" if label_tables else "Pearson's r",
         sampled_by_label=target in ("emotion", "labels") and bool(uses.partial_words),
+        independence=independent.sentence("test rows", len(set(sets[0].units[sets[0].test]))),
     )
 
 

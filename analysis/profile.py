@@ -1,8 +1,8 @@
 """Each word's emotions in one corpus, with no labels. See `docs/compare.md`."""
 
 import os
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -12,26 +12,25 @@ from analysis.figures import drawable, styled
 from analysis.groups import figures
 from analysis.groups.readings import (
     DIMENSIONS,
-    MIN_TEXTS,
+    VIEWS,
     Readings,
     chosen_uses,
     complete_uses,
-    counted_once,
     partial_message,
     quoted_uses,
     read_uses,
-    unit_codes,
 )
+from analysis.groups.units import DOMINANT, GivenUnit, Unit, choose_unit, named_unit, possible_columns, stored_axis
 from analysis.readers import NONE, GivenReader, reader_for
-from analysis.readers.reader import VIEWS
 from analysis.statistics import MIN_UNITS, mean_interval
-from analysis.wording import quoted
+from analysis.wording import listed
 from emostore.commands import command
 from emostore.errors import TooLittleDataError
 from emostore.inputs.lexicon import write_lexicon
 from emostore.outputs.checks import check_lexicon_output
 from emostore.progress import SILENT, Progress
 from emostore.results import Finding, Result, table
+from emostore.selection.columns import MIN_TEXTS
 from emostore.uses import Names, Source, View
 
 if TYPE_CHECKING:
@@ -63,17 +62,12 @@ class Profile(Result):
     )
     lexicon: pd.DataFrame = table(f"The emotion shares of at least {_COMMON_SHARE}, as a lexicon of this corpus.")
     model: str = ""
+    independent: Unit = field(default_factory=Unit, repr=False)
 
     def findings(self) -> list[Finding]:
         """Describe the most used words, and name the extremes where there are many."""
         words = self._in_first_view().dropna(subset="low")
-        found = [
-            f"{'The sentences around ' * (row.view == 'sentence')}“{row.word}”, in {row.n:,} "
-            f"{'labelled ' * row.partial}uses: the leading emotion is {row.emotion} ({row.share:.0%}), and "
-            f"{row.p_none:.0%} have none. Valence is {row.valence:+.2f} (95% CI {row.low:+.2f} to "
-            f"{row.high:+.2f}), and two uses differ in emotion {row.mixed:.0%} of the time."
-            for row in words[:_WORDS_TOLD].itertuples()
-        ]
+        found = [self._described(row) for row in words[:_WORDS_TOLD].itertuples()]
         if len(words) > _WORDS_TOLD:
             by_valence, by_mixing = (list(words.sort_values(each)["word"]) for each in ("valence", "mixed"))
             found.append(
@@ -81,6 +75,18 @@ class Profile(Result):
                 f"and “{by_mixing[-1]}” the most mixed uses."
             )
         return [Finding(text) for text in found]
+
+    def _described(self, row: Any) -> str:
+        is_word = row.view == "word"
+        subject = f"“{row.word}”" if is_word else f"The sentences around “{row.word}”"
+        emotion = f"the leading emotion is {row.emotion} ({row.share:.0%}), and {row.p_none:.0%} have none"
+        if row.emotion == NONE:
+            emotion = f"{'it expresses' if is_word else 'they express'} no emotion here ({row.p_none:.0%} have none)"
+        return (
+            f"{subject}, in {row.n:,} {'labelled ' * row.partial}uses: {emotion}. Valence is {row.valence:+.2f} "
+            f"(95% CI {row.low:+.2f} to {row.high:+.2f}), and two uses differ in emotion {row.mixed:.0%} of the time. "
+            + self.independent.sentence("uses", row.units)
+        )
 
     @styled
     def plot_emotions(self) -> "Figure":
@@ -107,7 +113,7 @@ def profile(
     *,
     words: Names = None,
     view: View = "word",
-    unit: str | None = None,
+    unit: GivenUnit = None,
     save: str | os.PathLike[str] | None = None,
     model: str | None = None,
     reader: GivenReader = None,
@@ -120,29 +126,34 @@ def profile(
     Args:
         words: Profile only these words. Default: all.
         view: Read the word itself, the sentences that hold it, or both.
-        unit: The column whose values are independent, such as an author. Default: the document, or else the text.
+        unit: The column whose values are independent, such as an author. Default: as `compare` finds it.
         save: Write the emotion shares to this file as a lexicon, which --lexicon and `refit` read.
         model: The store's model to read. Default: the first that has a reader.
         reader: A reader's file, as `teach` writes. Default: the model's ready reader.
     """
-    uses, views = chosen_uses(store, words), VIEWS if view == "both" else (view,)
+    uses, views = chosen_uses(store, words), tuple(VIEWS) if view == "both" else (view,)
     if save is not None:
         save = check_lexicon_output(save, [uses, reader], flag="--save")
-    if unit := uses.unit if unit is None else uses.column(unit):
-        uses = complete_uses(uses, [unit], progress)
+    if given := named_unit(uses, unit):
+        uses = complete_uses(uses, given.required, progress)
     reader = reader_for(uses, model, reader)
     answers = read_uses(uses, reader, progress)
-    readings, weights = Readings.of(uses.table, answers, reader.classes), counted_once(uses.table)
-    negated = answers[0]["negated"].to_numpy()
-    summary, measures, sentences = _profiles(readings, views, weights, unit_codes(uses.table, unit), negated)
+    independent = given or choose_unit(
+        Readings.of(uses.table, answers, reader.emotions).counted_once(), possible_columns(uses), stored_axis(uses)
+    )
+    readings = Readings.of(uses.table, answers, reader.classes).counted_once()
+    summary, measures, sentences = _profiles(readings, views, independent, answers["word"]["negated"].to_numpy())
 
     summary["partial"] = summary["word"].isin(uses.partial_words)
     if partial := list(summary["word"][summary["partial"]].unique()):
         progress.note(f"{partial_message(partial)} Until then, their profiles describe only the stored labels' uses.")
-    if few := list(summary["word"][summary["low"].isna()].unique()):
+    dominant = summary.pop("dominant")
+    few = summary[summary["low"].isna()].drop_duplicates("word")
+    if len(few):
+        names = [repr(word) + (f" (mostly {dominant[at]})" if dominant[at] else "") for at, word in few["word"].items()]
         progress.note(
-            f"No interval or lexicon entry for {quoted(few)}: a word needs {MIN_TEXTS} distinct texts and {MIN_UNITS} "
-            "independent units. Add text, or choose a finer --unit."
+            f"No interval or lexicon entry for {listed(names)}: a word needs {MIN_TEXTS} distinct texts and "
+            f"{MIN_UNITS} independent units, here {independent.plural}, of which none holds over half. Add text."
         )
     shares = measures[(measures["view"] == views[0]) & measures["measure"].isin(reader.emotions)].dropna()
     lexicon = shares[shares["mean"] >= _COMMON_SHARE].rename(columns={"measure": "emotion", "mean": "score"})
@@ -151,27 +162,37 @@ def profile(
         if lexicon.empty:
             raise TooLittleDataError("No word has enough emotional uses for a lexicon. Add text, or leave out --save.")
         write_lexicon(lexicon, save)
-    each_use = _each_use(uses.table.assign(weight=weights), uses.kept_columns, *answers)
-    return Profile(summary, measures, sentences, each_use, lexicon, reader.model.name)
+    each_use = _each_use(readings.table, uses.kept_columns, answers["word"], answers["sentence"])
+    return Profile(summary, measures, sentences, each_use, lexicon, reader.model.name, independent)
 
 
 def _profiles(
-    readings: Readings, views: tuple[str, ...], weights: np.ndarray, units: np.ndarray, negated: np.ndarray
+    readings: Readings, views: tuple[str, ...], unit: Unit, negated: np.ndarray
 ) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
-    """Return the tables `words`, `measures` and `sentences`, with the most used words first."""
+    """Return the tables `words`, `measures` and `sentences`, with the most used words first.
+
+    `words` has one more column, which names the `dominant` unit of a word that has one.
+    """
     names, classes = readings.measures, readings.measures[len(DIMENSIONS) :]
     texts, by_word = readings.table["text_id"].to_numpy(), readings.table.groupby("word").indices
+    weights, units = readings.table["weight"].to_numpy(), unit.numbers(readings.table)
     summary, measures, typical = [], [], []
     for word, rows in sorted(by_word.items(), key=lambda item: -weights[item[1]].sum()):
         own = weights[rows] / weights[rows].sum()
         _, first, text = np.unique(texts[rows], return_index=True, return_inverse=True)
         text_weights = np.bincount(text, own)
-        about = {"n": len(rows), "units": len(np.unique(units[rows])), "corpus_uses": weights[rows].sum()}
+        _, first_of_unit, own_units = np.unique(units[rows], return_index=True, return_inverse=True)
+        unit_weights = np.bincount(own_units, own)
+        is_dominated = len(unit_weights) >= MIN_UNITS and unit_weights.max() > DOMINANT + 1e-9
+        dominant = unit.one(readings.table.iloc[rows[first_of_unit[unit_weights.argmax()]]]) if is_dominated else ""
+        about = {"n": len(rows), "units": len(unit_weights), "corpus_uses": weights[rows].sum(), "dominant": dominant}
         for view in views:
-            scores = readings.scores[rows, VIEWS.index(view)]
-            mean, low, high = _means(scores, own, units[rows], text_weights)
+            scores = np.column_stack([readings.column(view, name)[rows] for name in names])
+            mean, low, high = _means(scores, own, own_units, text_weights)
+            if is_dominated or len(text_weights) < MIN_TEXTS:
+                low = high = np.full(len(mean), np.nan)
             shares, probabilities = mean[len(DIMENSIONS) :], scores[:, len(DIMENSIONS) :]
-            leading = int(np.argmax(np.where(np.array(classes) == NONE, -1, shares)))
+            leading = _leading(shares, classes)
             summary.append(
                 {"word": word, "view": view, **about, "emotion": classes[leading], "share": shares[leading]}
                 | {"valence": mean[0], "low": low[0], "high": high[0]}
@@ -188,6 +209,13 @@ def _profiles(
     return pd.DataFrame(summary), intervals, sentences
 
 
+def _leading(shares: np.ndarray, classes: tuple[str, ...]) -> int:
+    """Return the position of the commonest emotion, or of `none` where most uses have none and all are rare."""
+    none = classes.index(NONE)
+    commonest = int(np.argmax(np.where(np.arange(len(classes)) == none, -1, shares)))
+    return none if shares[commonest] < _COMMON_SHARE and shares[none] > 0.5 else commonest
+
+
 def _means(
     scores: np.ndarray, weights: np.ndarray, units: np.ndarray, text_weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -202,8 +230,7 @@ def _means(
     size = np.minimum(share * (1 - share) * (special.ndtri(0.975) / margin) ** 2, 1 / (text_weights**2).sum())
     low[shares] = special.betaincinv(size * share, size * (1 - share) + 1, 0.025)
     high[shares] = special.betaincinv(size * share + 1, size * (1 - share), 0.975)
-    known = 1 if len(text_weights) >= MIN_TEXTS else np.nan
-    return means.estimate, low * known, high * known
+    return means.estimate, low, high
 
 
 def _mixed(likeliest: np.ndarray, weights: np.ndarray, texts: np.ndarray) -> float:

@@ -1,4 +1,4 @@
-"""How far `compare` can be trusted, and how it scales. `docs/results.md` gives the stores and the figures.
+"""How well the regression of `compare` is calibrated, and how it scales. See `docs/results.md`.
 
 python -m benchmarks.groups errors STORE [--unit COLUMN]    false alarms and coverage, over random groupings
 python -m benchmarks.groups rewrites psychology.csv OUT     the corpus for `power`
@@ -22,12 +22,13 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from analysis.groups.axis import Axis
 from analysis.groups.design import arrange
 from analysis.groups.differences import estimate
 from analysis.groups.readings import Readings, read_uses
+from analysis.groups.units import Unit
 from analysis.lexicon_scores import LexiconUses
 from analysis.readers import LayerMap, Reader, reader_for, save_reader
-from analysis.readers.reader import VIEWS
 from analysis.statistics import false_discovery_rates
 from benchmarks.generated import generated_store
 from emostore.inputs.lexicon import read_lexicon
@@ -55,7 +56,7 @@ def errors(store: str, *, unit: str | None = None, rounds: int = 2000, seed: int
         unit: Make the groups of whole values of this column, such as author, with all words pooled.
         rounds: The random groupings of each design.
     """
-    pool, rng, rows = _pool(store), np.random.default_rng(seed), []
+    pool, rng, rows = read_pool(store), np.random.default_rng(seed), []
     members = list(pool.table.groupby(unit or "word").indices.values())
     designs = _designs_of_units if unit else _designs_of_texts
     for name, draw in designs(pool, members, rng):
@@ -95,7 +96,7 @@ def _designs_of_texts(
 
     def weighted() -> Draw:  # the first group keeps a quarter of its more negative half
         draw = shuffled(160, 90)
-        valence = pool.scores[draw["row"], 1, 0]
+        valence = pool.column("sentence", "valence")[draw["row"]]
         weight = np.where((draw["group"] == 0) & (valence < np.median(valence)), 4.0, 1.0)
         keep = rng.random(250) < 1 / weight
         return {name: each[keep] for name, each in (draw | {"weight": weight}).items()}
@@ -135,8 +136,8 @@ def _of_units(units: list[np.ndarray], groups: np.ndarray) -> Draw:
 def _different(pool: Readings, units: list[np.ndarray], size: int, rng: np.random.Generator) -> Draw:
     """Draw from two populations, of which the first favours the units with more positive sentences."""
     every = _of_units(units, np.zeros(len(units)))
-    scores = pool.scores[every["row"]].reshape(len(every["row"]), -1)
-    valence = np.bincount(every["unit"], pool.scores[every["row"], 1, 0]) / np.bincount(every["unit"])
+    scores = pool.scores[every["row"]]
+    valence = np.bincount(every["unit"], pool.column("sentence", "valence")[every["row"]]) / np.bincount(every["unit"])
     chance = stats.rankdata(valence)
     chances = [chance / chance.sum(), np.full(len(units), 1 / len(units))]
     first, second = (np.average(scores, axis=0, weights=each[every["unit"]]) for each in chances)
@@ -181,19 +182,20 @@ def power(store: str, *, lexicon: str, ratings: str | None = None, rounds: int =
         ratings: Warriner's table. A sentence's score is the mean valence of its rated words.
         rounds: The draws, with replacement, at each share.
     """
-    pool, rng, rows = _pool(store), np.random.default_rng(seed), []
+    pool, rng, rows = read_pool(store), np.random.default_rng(seed), []
     found = _lexicon_scores(pool.table["text"], lexicon, ["joy", *_NEGATIVE])
     scores = {"lexicon": found[:, 0] - found[:, 1:].mean(axis=1)}
     scores |= {"ratings": _mean_ratings(pool.table["text"], ratings)} if ratings else {}
-    dictionaries = np.column_stack(list(scores.values()))[:, None].repeat(2, axis=1)
-    pool = Readings(pool.table, np.dstack([pool.scores[:, :, :1], dictionaries]), ("valence", *scores))
+    keys = [key for key in pool.keys if key[1] == "valence"]
+    columns = [*(pool.column(*key) for key in keys), *scores.values()]
+    pool = Readings(pool.table, np.column_stack(columns), (*keys, *(("sentence", name) for name in scores)))
     members, shares = pool.table.groupby(["word", "version"]).indices, np.linspace(0, 1, 5)
     for word, base in [(word, base) for base in ("negative", "real") for word in pool.table["word"].unique()]:
         draws = []
         for positive in np.round(125 * shares).astype(int).repeat(rounds):
             parts = rng.choice(members[word, "positive"], positive), rng.choice(members[word, base], 250 - positive)
             draws.append({"row": np.concatenate(parts), "group": np.repeat([0, 1], 125)})
-        table = _tested(pool, draws).query("view == 'sentence' or measure == 'valence'")
+        table = _tested(pool, draws)
         score_names = table["view"].where(table["measure"] == "valence", table["measure"])
         for score, own in table.groupby(score_names, sort=False):
             effects = own["effect"].groupby(own["word"] // rounds).mean()
@@ -233,15 +235,14 @@ def truth(store: str, *, lexicon: str | None = None, rounds: int = 1000, seed: i
         lexicon: An emotion lexicon, whose scores of the same sentences are tested too.
         rounds: The pairs of groups: of one word's uses, and of any words' outside the training split.
     """
-    pool, rng, rows = _pool(store), np.random.default_rng(seed), []
+    pool, rng, rows = read_pool(store), np.random.default_rng(seed), []
     emotions = sorted(set(pool.table["emotion"].dropna()) & set(pool.measures))
     pool = pool.take(pool.table["emotion"].isin(emotions).to_numpy())
-    pools = {
-        "": Readings(pool.table, pool.scores[:, :, [pool.measures.index(each) for each in emotions]], tuple(emotions))
-    }
+    keys = tuple((view, emotion) for view in ("word", "sentence") for emotion in emotions)
+    pools = {"": Readings(pool.table, np.column_stack([pool.column(*key) for key in keys]), keys)}
     if lexicon:
         scores = _lexicon_scores(pool.table["text"], lexicon, emotions)
-        pools["lexicon"] = Readings(pool.table, scores[:, None].repeat(2, axis=1), tuple(emotions))
+        pools["lexicon"] = Readings(pool.table, np.tile(scores, 2), keys)
     codes = pd.Index(emotions).get_indexer(pool.table["emotion"])
     words = [each for each in pool.table.groupby("word").indices.values() if len(set(codes[each])) > 1]
     for name, sources in [("one word", words), ("any word", [np.flatnonzero(pool.table["split"] != "train")])]:
@@ -252,7 +253,7 @@ def truth(store: str, *, lexicon: str | None = None, rounds: int = 1000, seed: i
             sides = [rng.choice(source, 125, p=each[codes[source]] / (each @ counts)) for each in shares]
             draws.append({"row": np.concatenate(sides), "group": np.repeat([0, 1], 125)})
             first, second = (np.bincount(codes[side], minlength=len(emotions)) / 125 for side in sides)
-            true.append(np.tile(np.where(counts > 0, first - second, np.nan), len(VIEWS)))
+            true.append(np.tile(np.where(counts > 0, first - second, np.nan), 2))
         for kind, each in pools.items():
             table = _tested(each, draws).assign(true=np.concatenate(true)).dropna(subset="true")
             for view, own in table[(table["view"] == "sentence") | (not kind)].groupby("view", sort=False):
@@ -263,7 +264,7 @@ def truth(store: str, *, lexicon: str | None = None, rounds: int = 1000, seed: i
     return pd.DataFrame(rows)
 
 
-def _pool(store: str) -> Readings:
+def read_pool(store: str) -> Readings:
     """Read a store's uses, with one for each word and text."""
     uses = uses_of(store)
     uses = uses.take(~uses.table.duplicated(["word", "text_id"]))
@@ -284,9 +285,10 @@ def _tested(pool: Readings, draws: list[Draw], kind: str = "groups") -> pd.DataF
         table = pd.DataFrame(np.vstack(columns), columns=["word", "text_id", "group", "unit"])
         table["weight"] = np.concatenate([each.get("weight", np.ones(len(each["row"]))) for each in batch])
         rows = np.concatenate([each["row"] for each in batch])
-        uses = Readings(table, pool.scores[rows], pool.measures)
-        options = {"kind": "trend"} if kind == "trend" else {"reference": 1}
-        tables.append(estimate(uses, *arrange(uses, None, "group", unit="unit", **options))[0])  # type: ignore[arg-type]
+        uses = Readings(table.assign(start=0), pool.scores[rows], pool.keys).counted_once()
+        axis = Axis("group", trend=kind == "trend")
+        arranged = arrange(uses, None, axis, Unit("unit"), reference=None if axis.trend else 1)
+        tables.append(estimate(uses, *arranged)[0])
     return pd.concat(tables, ignore_index=True).astype({"word": int})
 
 

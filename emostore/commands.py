@@ -23,7 +23,8 @@ SHARED = {
         "text_column": "The column that holds the texts, by name or by position from 1. Default: text.",
         "label_column": "The column of labels, or several 0/1 columns as anger,joy. Default: label.",
         "split_column": "The column that says train, dev or test; none reads no split. Default: split, if it is there.",
-        "keep_columns": "Other columns to keep. By default none is, so sharing the result leaks nothing else.",
+        "keep_columns": "Other columns to keep. By default none is; with --by, those that could be units are "
+        "stored as anonymous numbers.",
         "label_names": "The names of the label ids 0, 1, 2 and so on.",
         "grouping": "Whether GoEmotions' 27 labels become Ekman's six. Default: ekman.",
         "cut": "Cut texts into sentences. auto cuts unlabelled documents: text files in a folder, and long texts of "

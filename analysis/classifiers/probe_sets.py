@@ -1,20 +1,27 @@
 """What `probe` learns from: the uses or sentences that have its target, in a dev part with folds and a test part."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from analysis.classifiers.tasks import FOLDS, distinct_texts, label_matrix
+from analysis.groups.axis import marked_missing, name_of
+from analysis.groups.copies import copies_in
+from analysis.groups.readings import Readings, read_uses
+from analysis.groups.units import Unit, choose_unit, possible_columns, stored_axis
 from analysis.linear import grouped_folds
+from analysis.readers import reader_for
 from analysis.statistics import MIN_UNITS
 from analysis.wording import counted, listed
-from emostore.errors import InputError, TooLittleDataError, unknown
-from emostore.progress import Progress
+from emostore.errors import InputError, NotFoundError, StoreError, TooLittleDataError, unknown
+from emostore.progress import SILENT, Progress
 from emostore.uses import Uses
 
 MAX_LABELS = 200
+_LABELS_TESTED = 20
 _MIN_ROWS = 5  # on dev: of a label, and twice that of ratings
 _MAX_OVERLAP = 0.1  # the share of dev that may be given up to keep the corpus's own test split
 
@@ -69,27 +76,57 @@ def default_target(uses: Uses) -> str:
     )
 
 
+def unit_for(uses: Uses, target: str) -> Unit:
+    """Return the unit that `profile` finds or, failing that, one whose texts are alike in the target.
+
+    A probe can score by recognising such a unit. One that only renames the labels could not be kept apart.
+    """
+    table = uses.table
+    if not (columns := [name for name in possible_columns(uses) if name != target]) or not len(table):
+        return Unit(uses.unit)
+    values = _values(table[target], (), _Quiet())
+    if values.dtype.kind == "f":
+        scores = values.to_numpy()[:, None]
+    else:
+        commonest = values.explode().value_counts().index[:_LABELS_TESTED]
+        scores = np.array([[label in own for label in commonest] for own in values], float)
+        columns = [name for name in columns if table[name].nunique() > len(set().union(*values))]
+    with suppress(NotFoundError, StoreError):  # a probe needs no reader
+        reader = reader_for(uses)
+        readings = Readings.of(table, read_uses(uses, reader, SILENT), reader.emotions).counted_once()
+        if (unit := choose_unit(readings, columns, stored_axis(uses))).inflation:
+            return unit
+    if not len(values):
+        return Unit(uses.unit)
+    rows = Readings(table.loc[values.index], scores, ()).counted_once()
+    return choose_unit(replace(rows, table=rows.table.assign(word="")), columns)  # a unit shows across words too
+
+
+class _Quiet(Progress):
+    def note(self, message: str) -> None:
+        """Say nothing, since the target's values are read again."""
+
+
 def probe_sets(
     uses: Uses,
     models: Sequence[str],
     target: str,
-    unit: str | None,
+    unit: Unit,
     labels: Sequence[str],
     seed: int,
     progress: Progress,
 ) -> list[ProbeSet]:
     """Return the uses, which serve both views; and for the sentence view the sentences, if more have a vector."""
-    if target == unit:
-        raise InputError(f"--unit keeps the values of {unit} apart, so they cannot be the --target too.")
+    if target == unit.column:
+        raise InputError(f"--unit keeps the values of {unit.name} apart, so they cannot be the --target too.")
     of_uses, sets = set(uses.occurrences), []
-    table = uses.table.assign(place=uses.table.groupby(["text_id", "start", "end"]).ngroup())
-    if of_uses.isdisjoint([target, unit]):
+    table = uses.table
+    if of_uses.isdisjoint([target, unit.column]):
         sentences = uses.corpus
         for model in models:
             sentences = sentences[sentences.index.isin(uses.sentence_ids(model))]
         if len(sentences) > table["sentence"].nunique():
-            whole = sentences.assign(place=sentences["text_id"])
-            sets.append(_probe_set(whole, target, unit, labels, seed, progress, of_words=False))
+            sets.append(_probe_set(sentences, target, unit, labels, seed, progress, of_words=False))
     try:
         words = _probe_set(table, target, unit, labels, seed, progress, of_words=True, shared=target not in of_uses)
     except TooLittleDataError:
@@ -104,7 +141,7 @@ def probe_sets(
 def _probe_set(
     table: pd.DataFrame,
     target: str,
-    unit: str | None,
+    unit: Unit,
     wanted: Sequence[str],
     seed: int,
     progress: Progress,
@@ -112,16 +149,18 @@ def _probe_set(
     of_words: bool,
     shared: bool = False,
 ) -> ProbeSet:
-    """Rows with the same `place` are copies. With `shared`, the target is the sentence's, whose uses share a weight."""
+    """Keep one of each row's copies. With `shared`, the target is the sentence's, whose uses share a weight."""
     values = _values(table[target], wanted, progress)
     table, is_rating = table.loc[values.index], values.dtype.kind == "f"
+    text_ids, originals = copies_in(table)
+    table = table.assign(text_id=text_ids)
     if is_rating:
-        values = values.groupby([table["place"], table["split"]]).transform("mean")
-    copies = pd.DataFrame({"text_id": table["place"], "split": table["split"], "labels": values})
+        values = values.groupby([originals, table["split"]]).transform("mean")
+    copies = pd.DataFrame({"text_id": originals, "split": table["split"], "labels": values})
     table = table.loc[distinct_texts(copies, progress).index]
     values, texts = values[table.index], table["text_id"].to_numpy()
-    units = pd.factorize(table[unit or "text_id"], use_na_sentinel=False)[0]
-    dev, test = _dev_and_test(table["split"].to_numpy(object), units, texts, unit or "text", seed, progress)
+    units = unit.numbers(table, whole_texts=False)
+    dev, test = _dev_and_test(table["split"].to_numpy(object), units, texts, unit.name, seed, progress)
 
     if is_rating:
         labels, gold, keep = np.array([]), values.to_numpy()[:, None], dev | test
@@ -139,10 +178,10 @@ def _probe_set(
         raise TooLittleDataError(
             f"Probing for {target} needs two labels with {_MIN_ROWS} dev rows each, or {2 * _MIN_ROWS} ratings that "
             f"differ, from two or more units, and a test row. This selection has {dev.sum():,} dev and {test.sum():,} "
-            f"test rows from {counted(len(set(units)), 'unit')} ({unit or 'text'})."
+            f"test rows from {counted(len(set(units)), 'unit')} ({unit.name})."
         )
     if (tested := len(set(units[test]))) < MIN_UNITS:
-        progress.note(f"The test part has only {counted(tested, 'unit')} ({unit or 'text'}), too few for an interval.")
+        progress.note(f"The test part has only {counted(tested, 'unit')} ({unit.name}), too few for an interval.")
     weights = 1 / np.bincount(texts)[texts] if shared else np.ones(len(texts))
     words = pd.factorize(table["word"])[0][keep] if of_words else None
     return ProbeSet(tuple(labels), gold[keep], weights, table.index.to_numpy()[keep], words, units, folds)
@@ -156,6 +195,9 @@ def _values(column: pd.Series, wanted: Sequence[str], progress: Progress) -> pd.
         numbers = pd.to_numeric(column, errors="coerce").astype(float).replace([np.inf, -np.inf], np.nan)
         typed_so, mostly = column.dtype.kind in "iufM", 0.5 < numbers.notna().mean() < 1
         if (typed_so or mostly) and numbers.nunique() > 2 and not wanted:
+            if codes := marked_missing(numbers, None):
+                progress.note(f"Left out, as a code for a missing value: {listed([name_of(each) for each in codes])}.")
+                column, numbers = column[~numbers.isin(codes)], numbers[~numbers.isin(codes)]
             if len(odd := column[numbers.isna()]):
                 progress.note(f"Left out what is not a number: {counted(len(odd), 'value')}, such as '{odd.iloc[0]}'.")
             return numbers.dropna()

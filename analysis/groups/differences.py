@@ -1,65 +1,23 @@
 """Each word's differences between groups, or its trend, beside those of the groups' other text."""
 
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
 import pandas as pd
 
-from analysis.groups.design import Design, Observations, dates_of, name_of
-from analysis.groups.readings import DIMENSIONS, MIN_TEXTS, Readings
+from analysis.groups.axis import dates_of
+from analysis.groups.design import Design, Observations
+from analysis.groups.readings import DIMENSIONS, Readings
 from analysis.groups.regression import Estimates, Regression, fit
-from analysis.readers.reader import VIEWS
-from analysis.statistics import MIN_UNITS, false_discovery_rates, unit_sums
+from analysis.groups.sizes import CONFOUNDED, NO_OTHERS, ONE_UNIT, Sizes
+from analysis.groups.tone import beyond_tone, sentence_columns
+from analysis.statistics import unit_sums
 from emostore.progress import SILENT, Progress
 
-FEW_TEXTS, FEW_UNITS = "too few texts", "too few units"
-NO_OTHERS, CONFOUNDED = "too little to compare with", "fixed by the adjustments"
-FALSE_DISCOVERY_RATE = 0.05
-
-_LEAST_SPREAD = 0.1  # for ranking: a probability that goes from 0.001 to 0.002 has a large d, and no interest
 _TONE_COVERS = 0.8  # the share of the compared uses whose groups must have other text
 
 Columns = dict[str, np.ndarray]
-"""Part of a table, with a row for each group. A column that varies by measure is (groups, views * measures)."""
-
-
-@dataclass(frozen=True)
-class Sizes:
-    """For each group: its rows, its distinct texts and units, and whether all other groups together have enough."""
-
-    rows: np.ndarray
-    texts: np.ndarray
-    units: np.ndarray
-    has_others: np.ndarray
-
-    @classmethod
-    def of(cls, sample: Observations, group: np.ndarray, count: int) -> "Sizes":
-        """Count a sample's rows by `group`, a number below `count` for each."""
-
-        def inside_and_outside(ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            """Count the distinct ids in each group, and those in any other group."""
-            members, groups = np.divmod(np.unique(ids * count + group), count)
-            _, where, spread = np.unique(members, return_inverse=True, return_counts=True)
-            nowhere_else = np.bincount(groups[spread[where] == 1], minlength=count)
-            return np.bincount(groups, minlength=count), len(spread) - nowhere_else
-
-        (texts, other_texts), (units, other_units) = inside_and_outside(sample.text), inside_and_outside(sample.unit)
-        has_others = (other_texts >= MIN_TEXTS) & (other_units >= MIN_UNITS)
-        return cls(np.bincount(group, minlength=count), texts, units, has_others)
-
-    @property
-    def enough(self) -> np.ndarray:
-        """Whether each group is large enough for an interval."""
-        return (self.texts >= MIN_TEXTS) & (self.units >= MIN_UNITS)
-
-    def shortfalls(self) -> np.ndarray:
-        """Return what each group lacks, or an empty string."""
-        return np.select([self.texts < MIN_TEXTS, self.units < MIN_UNITS], [FEW_TEXTS, FEW_UNITS], "").astype(object)
-
-    def columns(self, design: Design, groups: np.ndarray) -> Columns:
-        """Return the names and sizes of some groups."""
-        return {"group": np.array(design.groups, object)[groups], "n": self.rows[groups], "units": self.units[groups]}
+"""Part of a table, with a row for each group. A column that varies by measure is (groups, keys of the readings)."""
 
 
 @dataclass(frozen=True)
@@ -80,8 +38,14 @@ class GroupMeans:
         return cls(fit(design, sample.scores, sample.weight, sample.unit, cells), cell, sizes)
 
     def means(self, groups: np.ndarray) -> Estimates:
-        """Estimate the means of `groups`."""
+        """Estimate the means of `groups`. One that is too small gets NaN."""
         return self.regression.contrast(self._indicators(groups))
+
+    def points(self, sample: Observations, groups: np.ndarray) -> np.ndarray:
+        """Return the means of `groups` of the fitted sample, however small they are: their cell's, plus residuals."""
+        totals = unit_sums(sample.group, sample.weight)[groups]
+        cells = self.regression.contrast(np.eye(len(self.regression.coefficients))[self.cell[groups]])
+        return cells.value + totals @ self.regression.residuals / totals.sum(axis=1)[:, None]
 
     def against(self, groups: np.ndarray, mix: np.ndarray) -> Estimates:
         """Estimate each of `groups` less the mean of the other groups, which weigh as much as `mix` says."""
@@ -96,135 +60,154 @@ class GroupMeans:
         return np.where(self.sizes.enough[groups, None], rows, np.nan)
 
 
+@dataclass(frozen=True)
+class Line:
+    """A straight line through a sample. Its one reported coefficient is the change over `span`, the sample's range.
+
+    `sides` counts the rows before and after the mean position, each of which needs what a group needs.
+    """
+
+    regression: Regression
+    span: float
+    sides: Sizes
+
+    @classmethod
+    def of(cls, sample: Observations) -> "Line":
+        """Fit the line, with the adjustments held constant."""
+        span = float(np.ptp(sample.position)) or 1.0
+        along = (sample.position - sample.position.mean()) / span
+        design = np.column_stack([along, np.ones(len(along)), sample.covariates()])
+        sides = Sizes.of(sample, (along > 0).astype(np.int64), 2)
+        return cls(fit(design, sample.scores, sample.weight, sample.unit, 1), span, sides)
+
+    def change(self, distance: float) -> Estimates:
+        """Estimate the change over a distance."""
+        return self.regression.contrast(np.array([[distance / self.span]]))
+
+    def at(self, sample: Observations, positions: np.ndarray) -> np.ndarray:
+        """Return the line's height at some positions. It passes through the weighted means of the fitted sample."""
+        centre = np.average(sample.position, weights=sample.weight)
+        level = np.average(sample.scores, axis=0, weights=sample.weight)
+        return level + (positions - centre)[:, None] * self.change(1).value
+
+
+@dataclass(frozen=True)
+class _Contrasts:
+    """One word's differences, with a row for each group or one for a trend.
+
+    `about` names and counts the groups, and `tone` holds the same contrasts of the other text. `reasons` says what
+    each lacks for a verdict, or is empty. Where that is for a dominant unit, `dominant` has its number.
+    """
+
+    about: Columns
+    own: Estimates
+    tone: Estimates | None
+    regression: Regression
+    reasons: np.ndarray
+    dominant: np.ndarray
+
+
 def estimate(
     uses: Readings, design: Design, sample: Observations, other: Observations | None, progress: Progress = SILENT
 ) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
-    """Return the differences, the groups' means, and the groups that got no verdict. See `Comparison` for columns."""
+    """Return the differences, the groups' means, and the groups that got no verdict. See `Comparison` for columns.
+
+    `other` has a score for each of the sentence view's keys of `uses`, in their order.
+    """
     tone_means = GroupMeans.of(other, len(design.groups)) if other else None
-    tone_line = _line(other) if other and design.trend and not _trend_shortfall(other) else None
+    tone_line = Line.of(other) if other and design.trend else None
     differences, means, skipped = [], [], []
-    by_word, values = uses.table.groupby("word").indices, uses.table[design.by]
+    by_word, values = uses.table.groupby("word").indices, design.axis.values(uses.table)
     progress.start("Comparing", len(by_word))
     for word, rows in by_word.items():
         own = sample.take(rows)
         own_means = GroupMeans.of(own, len(design.groups))
-        if design.trend:
-            about, tests, reasons = _test_trend(own, values.iloc[rows], tone_line)
+        line = Line.of(own) if design.trend else None
+        if line:
+            name = f"{design.axis.name(values.iloc[rows].min())} to {design.axis.name(values.iloc[rows].max())}"
+            found = _trend(own, name, line, tone_line)
         else:
-            about, tests, reasons = _test_groups(own, design, own_means, tone_means)
-        reasons[(reasons == "") & np.isnan(tests["difference"][:, 0])] = CONFOUNDED
-        differences.append(_rows(word, about | tests, reasons == ""))
-        skipped.append(_rows(word, about | {"reason": reasons}, reasons != ""))
-        columns = _means(own, design, own_means, tone_means, values.dtype.kind == "M")
+            found = _groups(own, design, own_means, tone_means)
+        tests = _tests(found, line) | beyond_tone(found.own, found.tone, found.regression.residuals, own, uses.keys)
+        reasons = np.where((found.reasons == "") & np.isnan(found.own.value[:, 0]), CONFOUNDED, found.reasons)
+        differences.append(_rows(word, found.about | tests, reasons == ""))
+        dominant = [
+            design.independent.one(uses.table.iloc[rows[np.argmax(own.unit == unit)]]) if reason == ONE_UNIT else ""
+            for reason, unit in zip(reasons, found.dominant, strict=True)
+        ]
+        why = {"reason": reasons, "dominant": np.array(dominant, object)}
+        skipped.append(_rows(word, found.about | why, reasons != ""))
+        columns = _means(own, design, own_means, tone_means, line, uses)
+        if line and values.dtype.kind == "M":
+            columns["position"] = dates_of(columns["position"])
         means.append(_rows(word, columns, ~np.isnan(columns["mean"][:, 0])))
         progress.advance()
-    return _long(differences, uses.measures), _clipped(_long(means, uses.measures)), pd.DataFrame(_joined(skipped))
+    return _long(differences, uses), _clipped(_long(means, uses)), pd.DataFrame(_joined(skipped))
 
 
-def ranked(differences: pd.DataFrame) -> pd.DataFrame:
-    """Add `q` and `beyond_q` over the table, and put first the clear rows whose interval lies furthest from zero."""
-    table = differences.assign(
-        q=false_discovery_rates(differences["p"]), beyond_q=false_discovery_rates(differences["beyond_p"])
-    )
-    least = np.maximum(table["low"], -table["high"]) / table.pop("spread").clip(lower=_LEAST_SPREAD)
-    order = np.lexsort([-table["difference"], -least.round(9), table["q"] >= FALSE_DISCOVERY_RATE])
-    first = ["word", "view", "measure", "group", "n", "units", "difference", "low", "high", "effect", "p", "q"]
-    return table.iloc[order][[*first, *table.columns.drop(first)]].reset_index(drop=True)
-
-
-def _test_groups(
-    sample: Observations, design: Design, means: GroupMeans, tone_means: GroupMeans | None
-) -> tuple[Columns, Columns, np.ndarray]:
-    """Return one word's groups with their sizes, their tests, and what each lacks for a verdict."""
+def _groups(sample: Observations, design: Design, means: GroupMeans, tone_means: GroupMeans | None) -> _Contrasts:
+    """Set each group against the reference, or against all the others."""
     sizes, count = means.sizes, len(design.groups)
     groups = np.flatnonzero(sizes.rows)
     mix, has_others = np.bincount(sample.group, sample.weight, count), sizes.has_others
+    reasons, dominant = sizes.shortfalls(), sizes.dominant
     if design.reference is not None:
         reference = design.groups.index(design.reference)
-        groups = groups[(groups != reference) | (len(groups) == 1)]
+        if sizes.enough[reference]:  # or else it is listed, with what it lacks
+            groups = groups[(groups != reference) | (len(groups) == 1)]
         is_reference = np.arange(count) == reference
         mix, has_others = is_reference.astype(float), ~is_reference & sizes.enough[reference]
         tone_means = tone_means if tone_means and tone_means.sizes.enough[reference] else None
-    own, tone = means.against(groups, mix), tone_means.against(groups, mix) if tone_means else None
-    tests = _difference(own, means.regression) | _beyond(own, tone, means.regression.residuals, sample)
-    reasons = np.where(sizes.enough & ~has_others, NO_OTHERS, sizes.shortfalls())
-    return sizes.columns(design, groups), tests, reasons[groups]
+    reasons = np.where(sizes.enough & ~has_others, NO_OTHERS, reasons)
+    tone = tone_means.against(groups, mix) if tone_means else None
+    about = _about(design, sizes, groups)
+    return _Contrasts(about, means.against(groups, mix), tone, means.regression, reasons[groups], dominant[groups])
 
 
-def _test_trend(
-    sample: Observations, values: pd.Series, tone_line: tuple[Regression, float] | None
-) -> tuple[Columns, Columns, np.ndarray]:
-    """Return the same for a trend. It has one test: the line's change from the word's first value to its last."""
-    line, span = _line(sample)
-    own, tone = line.contrast(np.ones((1, 1))), None
-    if tone_line:
-        tone_regression, tone_span = tone_line
-        tone = tone_regression.contrast(np.array([[span / tone_span]]))
-    name = np.array([f"{name_of(values.min())} to {name_of(values.max())}"], object)
-    about = {"group": name, "n": np.array([len(values)]), "units": np.array([len(np.unique(sample.unit))])}
-    tests = _difference(own, line) | {"slope": own.value / span} | _beyond(own, tone, line.residuals, sample)
-    return about, tests, np.array([_trend_shortfall(sample)], object)
+def _trend(sample: Observations, name: str, line: Line, tone_line: Line | None) -> _Contrasts:
+    """Return the one contrast of a trend: the line's change from the word's first value to its last."""
+    tone = tone_line.change(line.span) if tone_line and tone_line.sides.enough.all() else None
+    counts = {"n": np.array([len(sample.unit)]), "units": np.array([len(np.unique(sample.unit))])}
+    side = [int(np.argmin(line.sides.enough))]
+    reasons, dominant = line.sides.shortfalls()[side], line.sides.dominant[side]
+    about = {"group": np.array([name], object)} | counts
+    return _Contrasts(about, line.change(line.span), tone, line.regression, reasons, dominant)
 
 
-def _line(sample: Observations) -> tuple[Regression, float]:
-    """Fit a line whose coefficient is its change over the sample's range, and return that range's length too."""
-    span = float(np.ptp(sample.position)) or 1.0
-    along = (sample.position - sample.position.mean()) / span
-    design = np.column_stack([along, np.ones(len(along)), sample.covariates()])
-    return fit(design, sample.scores, sample.weight, sample.unit, 1), span
+def _about(design: Design, sizes: Sizes, groups: np.ndarray) -> Columns:
+    return {"group": np.array(design.groups, object)[groups], "n": sizes.rows[groups], "units": sizes.units[groups]}
 
 
-def _trend_shortfall(sample: Observations) -> str:
-    """A trend needs on each side of its mean position what a group needs."""
-    late = sample.position > sample.position.mean()
-    return next(filter(None, Sizes.of(sample, late.astype(np.int64), 2).shortfalls()), "")
-
-
-def _difference(own: Estimates, regression: Regression) -> Columns:
-    spread = np.broadcast_to(regression.spread, own.value.shape)
-    return own.columns("difference") | {"p": own.p(), "spread": spread, "effect": own.value / np.maximum(spread, 1e-9)}
-
-
-def _beyond(own: Estimates, tone: Estimates | None, residuals: np.ndarray, sample: Observations) -> Columns:
-    """Return the tone of other text, and the part of a difference that goes beyond it."""
-    if tone is None:
-        names = ("tone", "tone_low", "tone_high", "beyond", "beyond_low", "beyond_high", "beyond_p")
-        return dict.fromkeys(names, np.full(own.value.shape, np.nan))
-    tone = _tone_in_both_views(tone, residuals, sample)
-    beyond = own.minus(tone)
-    return tone.columns("tone", "tone_") | beyond.columns("beyond", "beyond_") | {"beyond_p": beyond.p()}
-
-
-def _tone_in_both_views(tone: Estimates, residuals: np.ndarray, sample: Observations) -> Estimates:
-    """Put beside the tone's difference the part of it that would reach the word's own reading.
-
-    A word follows its sentence only in part, so taking the whole tone from it would invent a difference the other way.
-    That part is the slope of the word's reading on its sentence's, within groups, and its uncertainty is added.
-    """
-    word, sentence = np.hsplit(residuals, 2)
-    weighted, by_unit = sentence * sample.weight[:, None], unit_sums(pd.factorize(sample.unit)[0])
-    total = (weighted * sentence).sum(axis=0) + 1e-18
-    slope = (weighted * word).sum(axis=0) / total
-    doubt = np.linalg.norm(by_unit @ (weighted * (word - slope * sentence)), axis=0) / total
-    slope, doubt = slope.clip(0, 1), doubt.clip(0, 0.5)
-    error = np.hypot(np.hypot(slope, doubt) * tone.error, doubt * tone.value)
-    return Estimates(np.hstack([slope * tone.value, tone.value]), np.dstack([error, tone.error]), np.tile(tone.df, 2))
+def _tests(found: _Contrasts, line: Line | None) -> Columns:
+    own = found.own
+    spread = np.broadcast_to(found.regression.spread, own.value.shape)
+    tests = {"p": own.p(), "df": own.freedom(), "spread": spread, "effect": own.value / np.maximum(spread, 1e-9)}
+    return own.columns("difference") | tests | ({"slope": own.value / line.span} if line else {})
 
 
 def _means(
-    sample: Observations, design: Design, means: GroupMeans, tone_means: GroupMeans | None, dated: bool
+    sample: Observations,
+    design: Design,
+    means: GroupMeans,
+    tone_means: GroupMeans | None,
+    line: Line | None,
+    uses: Readings,
 ) -> Columns:
-    """Return the means of one word's large enough groups or periods, beside those of their other text."""
-    groups, count = np.flatnonzero(means.sizes.enough), len(design.groups)
+    """Return the means of one word's large enough groups, beside those of their other text.
+
+    Of a trend, every period is there, so that a curve shows every use. A thin period has no interval.
+    """
+    groups, count = np.flatnonzero(means.sizes.rows if line else means.sizes.enough), len(design.groups)
     weights = np.bincount(sample.group, sample.weight, count)[groups]
-    columns = means.sizes.columns(design, groups) | {"corpus_uses": weights}
-    if design.trend:
-        centres = np.bincount(sample.group, sample.weight * sample.position, count)[groups] / weights
-        columns["position"] = dates_of(centres) if dated else centres
+    columns = _about(design, means.sizes, groups) | {"corpus_uses": weights}
+    if line:
+        columns["position"] = np.bincount(sample.group, sample.weight * sample.position, count)[groups] / weights
     columns |= means.means(groups).columns("mean")
+    if line:
+        columns |= {"mean": means.points(sample, groups), "fitted": line.at(sample, columns["position"])}
     columns["tone"] = np.full(columns["mean"].shape, np.nan)
-    if tone_means:  # other text has only the sentence view, which is the second half
-        columns["tone"][:, sample.scores.shape[1] // 2 :] = tone_means.means(groups).value
+    if tone_means:
+        columns["tone"][:, sentence_columns(uses.keys)] = tone_means.means(groups).value
     return columns
 
 
@@ -236,11 +219,11 @@ def _joined(parts: list[Columns]) -> Columns:
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
-def _long(parts: list[Columns], measures: tuple[str, ...]) -> pd.DataFrame:
+def _long(parts: list[Columns], uses: Readings) -> pd.DataFrame:
     """Give each word and group a row for each view and measure."""
-    wide, pairs = _joined(parts), np.array(list(product(VIEWS, measures)), object)
-    long = {name: each.repeat(len(pairs)) if each.ndim == 1 else each.ravel() for name, each in wide.items()}
-    views, names = np.tile(pairs, (len(wide["word"]), 1)).T
+    wide, keys = _joined(parts), np.array(uses.keys, object)
+    long = {name: each.repeat(len(keys)) if each.ndim == 1 else each.ravel() for name, each in wide.items()}
+    views, names = np.tile(keys, (len(wide["word"]), 1)).T
     return pd.DataFrame({"word": long["word"], "view": views, "measure": names} | long)
 
 

@@ -6,18 +6,18 @@ import numpy as np
 import pandas as pd
 
 from analysis.figures import CONTROL, INK, PAGE_INCHES, drawable, key, legend, new_figure
-from analysis.groups.differences import FALSE_DISCOVERY_RATE
-from analysis.groups.readings import DIMENSIONS
+from analysis.groups.readings import DIMENSIONS, VIEWS
+from analysis.groups.verdicts import CLEAR
 from emostore.outputs.colours import emotion_colours
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_VIEW_TITLES = {"word": "The word itself", "sentence": "Its sentence"}
+_VIEW_TITLES = {view: words.title for view, words in VIEWS.items()}
 _POINT: dict[str, Any] = {"marker": "o", "markersize": 4.5, "color": INK, "linestyle": ""}
 _TONE: dict[str, Any] = {"marker": "D", "markersize": 3, "color": CONTROL, "linestyle": ""}
-_BAND = "#C9B6F2"
+_TREND: dict[str, Any] = {"color": "#8A63D9", "linewidth": 1.8}
 
 
 def draw_differences(rows: pd.DataFrame, labels: pd.Series, axis_label: str) -> "Figure":
@@ -27,7 +27,7 @@ def draw_differences(rows: pd.DataFrame, labels: pd.Series, axis_label: str) -> 
     figure, grid = _grid(1, rows, 0.85 + _height(lines, 0.34 if has_tone else 0.26))
     for panel, (view, own) in zip(grid[0], _by_view(rows), strict=True):
         y = labels[own.index].map(lines.index).to_numpy() - 0.13 * has_tone
-        clear = (own["q"] < FALSE_DISCOVERY_RATE).to_numpy()
+        clear = (own["verdict"] == CLEAR).to_numpy()
         panel.axvline(0, color=CONTROL, linewidth=0.6)
         panel.hlines(y, own["low"], own["high"], color=INK, linewidth=1.2)
         panel.plot(own["difference"][clear], y[clear], **_POINT)
@@ -38,8 +38,8 @@ def draw_differences(rows: pd.DataFrame, labels: pd.Series, axis_label: str) -> 
         panel.set(title=_VIEW_TITLES[view], xlabel=axis_label)
     _name_lines(grid[0][0], lines)
     keys = {
-        f"q < {FALSE_DISCOVERY_RATE}": key(**_POINT),
-        "Not clear": key(**_POINT, markerfacecolor="white"),
+        "Clear": key(**_POINT),
+        "Not clear, or tone": key(**_POINT, markerfacecolor="white"),
         "95% interval": key(color=INK, linewidth=1.2),
     }
     legend(figure, keys | ({"Expected from other text": key(**_TONE)} if has_tone else {}))
@@ -47,17 +47,20 @@ def draw_differences(rows: pd.DataFrame, labels: pd.Series, axis_label: str) -> 
 
 
 def draw_curves(means: pd.DataFrame, words: list[str], measure: str, by: str) -> "Figure":
-    """Draw each word's means by period, in a row of panels with one for each view."""
+    """Draw each word's trend and its means by period, in a row of panels with one for each view."""
     from matplotlib import dates
-    from matplotlib.patches import Patch
     from matplotlib.ticker import MaxNLocator
 
     figure, grid = _grid(len(words), means, 0.55 + 1.55 * len(words), sharey=False)
     for word, row in zip(words, grid, strict=True):
         for panel, (view, own) in zip(row, _by_view(means[means["word"] == word]), strict=True):
-            panel.fill_between(own["position"], own["low"], own["high"], color=_BAND, linewidth=0)
-            panel.plot(own["position"], own["tone"], color=CONTROL, linestyle="--", linewidth=1)
-            panel.plot(own["position"], own["mean"], color=INK, marker="o", markersize=3, linewidth=1.1)
+            toned = own.dropna(subset="tone")
+            panel.plot(toned["position"], toned["tone"], color=CONTROL, linestyle="--", linewidth=1)
+            panel.plot(own["position"], own["fitted"], **_TREND)
+            panel.vlines(own["position"], own["low"], own["high"], color=INK, linewidth=0.8)
+            areas = 6 + 44 * own["corpus_uses"] / own["corpus_uses"].max()
+            fills = np.where(own["low"].isna(), "white", INK)
+            panel.scatter(own["position"], own["mean"], areas, c=fills, edgecolors=INK, linewidths=0.7, zorder=3)
             panel.set_title(_VIEW_TITLES[view] if word == words[0] else "")
         row[0].set_ylabel(f"“{drawable(word)}”\n{measure_name(measure)}")
     span = max(np.ptp(panel.get_ylim()) for panel in grid.flat)
@@ -74,7 +77,9 @@ def draw_curves(means: pd.DataFrame, words: list[str], measure: str, by: str) ->
     else:
         axis.set_major_locator(MaxNLocator(6, integer=np.ptp(means["position"]) >= 2, steps=[1, 2, 5, 10]))
         grid[0][0].ticklabel_format(axis="x", useOffset=False)
-    keys = {"Mean": key(color=INK, marker="o", markersize=3), "95% interval": Patch(color=_BAND)}
+    keys = {"Fitted trend": key(**_TREND), "Mean, 95% interval": key(**_POINT)}
+    if means["low"].hasnans:
+        keys["Too thin for an interval"] = key(**_POINT, markerfacecolor="white")
     tone = {"Other text": key(color=CONTROL, linestyle="--")} if means["tone"].notna().any() else {}
     legend(figure, keys | tone)
     return figure

@@ -1,41 +1,78 @@
-"""A reader's scores beside the rows that they belong to, and the rules for counting those rows."""
+"""A reader's scores beside the rows that they belong to."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from analysis.groups.copies import copies_in
 from analysis.readers import Reader
-from analysis.readers.reader import VIEWS
 from analysis.wording import quoted
 from emostore.errors import TooLittleDataError
 from emostore.progress import Progress
 from emostore.uses import Names, Source, Uses, uses_of
 
 DIMENSIONS = ("valence", "arousal")
-MIN_TEXTS = 10
-"""The distinct texts that a word or a group needs for an interval."""
+
+
+@dataclass(frozen=True)
+class ViewWords:
+    """How figures and findings speak of a view. `subject` has a place for the word."""
+
+    title: str
+    subject: str
+    is_plural: bool = False
+
+
+VIEWS = {
+    "word": ViewWords("The word itself", "“{}” itself"),
+    "sentence": ViewWords("Its sentence", "the sentences around “{}”", is_plural=True),
+}
+"""The views that are read, in the order in which they are shown. Each has the measures that its answers have."""
 
 
 @dataclass(frozen=True)
 class Readings:
-    """`scores` is (rows of `table`, views, `measures`). Uses have both `VIEWS`, and other text only the sentence's."""
+    """`scores` is (rows of `table`, `keys`), and each key is a view and a measure. Other text has only sentences."""
 
     table: pd.DataFrame
     scores: np.ndarray
-    measures: tuple[str, ...]
+    keys: tuple[tuple[str, str], ...]
 
     @classmethod
-    def of(cls, table: pd.DataFrame, answers: Sequence[pd.DataFrame], classes: Sequence[str]) -> "Readings":
-        """Gather valence, arousal and the probabilities of `classes` from a reader's answers in each view."""
-        columns = [*DIMENSIONS, *(f"p_{name}" for name in classes)]
-        scores = np.stack([each[columns].to_numpy(float) for each in answers], axis=1)
-        return cls(table, scores, (*DIMENSIONS, *classes))
+    def of(cls, table: pd.DataFrame, answers: Mapping[str, pd.DataFrame], classes: Sequence[str]) -> "Readings":
+        """Gather valence, arousal and the probabilities of `classes`, as far as each view's answers have them."""
+        columns = {name: name for name in DIMENSIONS} | {name: f"p_{name}" for name in classes}
+        keys = [(view, name) for view, own in answers.items() for name in columns if columns[name] in own]
+        scores = [answers[view][columns[name]].to_numpy(float) for view, name in keys]
+        return cls(table, np.column_stack(scores), tuple(keys))
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    @property
+    def measures(self) -> tuple[str, ...]:
+        """The measures of any view."""
+        return tuple(dict.fromkeys(measure for _, measure in self.keys))
+
+    def column(self, view: str, measure: str) -> np.ndarray:
+        """Return one score of every row."""
+        return self.scores[:, self.keys.index((view, measure))]
 
     def take(self, keep: np.ndarray) -> "Readings":
         """Keep the rows at some positions, or where a mask is true."""
-        return Readings(self.table.iloc[keep], self.scores[keep], self.measures)
+        return replace(self, table=self.table.iloc[keep], scores=self.scores[keep])
+
+    def counted_once(self) -> "Readings":
+        """Give the copies of a text one `text_id`, the weight of one between them, and the scores of the plainest.
+
+        Keeping only one of the copies would hand every common phrase to the group that comes first.
+        """
+        texts, originals = copies_in(self.table)
+        weights = self.table["weight"].to_numpy(float) if "weight" in self.table else 1.0
+        table = self.table.assign(text_id=texts, weight=weights / np.bincount(originals)[originals])
+        return replace(self, table=table, scores=self.scores[originals])
 
 
 def chosen_uses(store: Source, words: Names) -> Uses:
@@ -46,30 +83,14 @@ def chosen_uses(store: Source, words: Names) -> Uses:
     return uses
 
 
-def read_uses(uses: Uses, reader: Reader, progress: Progress) -> list[pd.DataFrame]:
+def read_uses(uses: Uses, reader: Reader, progress: Progress) -> dict[str, pd.DataFrame]:
     """Return the reader's answers in each of `VIEWS`."""
     progress.start("Reading emotions", len(VIEWS))
-    answers = []
+    answers = {}
     for view in VIEWS:
-        answers.append(reader.read(uses, view=view))
+        answers[view] = reader.read(uses, view=view)
         progress.advance()
     return answers
-
-
-def counted_once(table: pd.DataFrame) -> np.ndarray:
-    """Return the rows' weights, where the copies of a text share the weight of one.
-
-    Keeping only the first copy would hand every common phrase to the group that comes first.
-    """
-    same = [name for name in ("word", "text_id", "start") if name in table]
-    copies = table.groupby(same, sort=False)["text_id"].transform("size").to_numpy()
-    return (table["weight"].to_numpy(float) if "weight" in table else 1.0) / copies
-
-
-def unit_codes(table: pd.DataFrame, unit: str | None) -> np.ndarray:
-    """Number the independent units. Equal texts are never split: all of them join the unit of the first."""
-    _, first, texts = np.unique(table["text_id"].to_numpy(), return_index=True, return_inverse=True)
-    return texts if unit is None else pd.factorize(table[unit])[0][first][texts]
 
 
 def complete_uses(uses: Uses, columns: Sequence[str], progress: Progress) -> Uses:

@@ -10,6 +10,7 @@ which misleads the first; one that happens to hold a few has far more than the r
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse, special
@@ -27,11 +28,19 @@ class Estimates:
     error: np.ndarray
     df: np.ndarray
 
+    @cached_property
+    def _margins(self) -> np.ndarray:
+        distinct, where = np.unique(self.df.round(2), return_inverse=True)  # quantiles are slow, and df repeat
+        return special.stdtrit(distinct, 0.975)[where].reshape(self.df.shape) * self.error
+
     def interval(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the ends of the 95% intervals, by Student's t."""
-        distinct, where = np.unique(self.df.round(2), return_inverse=True)  # quantiles are slow, and df repeat
-        margin = (special.stdtrit(distinct, 0.975)[where].reshape(self.df.shape) * self.error).max(axis=0)
+        margin = self._margins.max(axis=0)
         return self.value - margin, self.value + margin
+
+    def freedom(self) -> np.ndarray:
+        """Return the degrees of freedom of the test that gives each interval."""
+        return np.take_along_axis(self.df, self._margins.argmax(axis=0)[None], axis=0)[0]
 
     def columns(self, name: str, prefix: str = "") -> dict[str, np.ndarray]:
         """Return the columns of a table: the values as `name`, then `low` and `high` after the prefix."""

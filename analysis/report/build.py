@@ -17,6 +17,8 @@ def report(
     store: Source,
     out: str | os.PathLike[str],
     *,
+    by: str | None = None,
+    unit: str | None = None,
     words: Names = None,
     text: bool = True,
     models: Names = None,
@@ -38,8 +40,10 @@ def report(
 
     Args:
         out: The folder to write to. An earlier report there is replaced; no other file is touched.
+        by: The kept column to compare by. Default: up to four that allow it, starting with the store's --by.
+        unit: The column whose values are independent in profiles and comparisons. Default: as `compare` finds it.
         words: Up to four words to draw in the figures. They change no score. Default: the largest test words.
-        text: Quote no sentence and no rating of the lexicon, for sharing a report on data that may not be shared.
+        text: Show no sentence, name or rating of the lexicon, for sharing a report on data that may not be shared.
         reader: A file that `teach` wrote, to read emotions with. Default: each model's ready reader.
     """
     uses = uses_of(store)
@@ -47,7 +51,9 @@ def report(
     if not text and uses.marks_spans and uses.has_text:
         uses = _without_running_text(uses, progress)
     words, models, layers = (None if each is None else several(each) for each in (words, models, layers))
-    options = Options(words, text, models, layers, reader, min_count, min_share, max_count, seed, jobs, scheduler)
+    options = Options(
+        words, text, models, layers, reader, min_count, min_share, max_count, seed, jobs, scheduler, by, unit
+    )
     contents = analyse(uses, options, progress)
     for part, reason in contents.left_out.items():
         progress.note(f"Left out of the report: {part}. {reason}")

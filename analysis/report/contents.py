@@ -15,11 +15,12 @@ from analysis.clustering.fitted import fit_clustering, fit_models, fit_subspaces
 from analysis.clustering.spaces import SPACES, Method
 from analysis.clustering.subspace import TrainingSet, training_set
 from analysis.clustering.words import ROLES, Word, in_split, largest, load_words, named, note_sampling, require_targets
-from analysis.compare import compare, suggested
+from analysis.compare import compare
 from analysis.lexicon import modify_lexicon, original_entries
 from analysis.profile import profile
 from analysis.readers import Reader, load_reader, usable_reader
 from analysis.readers.reader import is_same_model
+from analysis.report.comparisons import MAX_COMPARISONS, plan, without_names
 from analysis.report.section import Section
 from analysis.workers import Workers, working
 from emostore.errors import DamagedStoreError, EmostoreError, InputError, NotFoundError, StoreError, TooLittleDataError
@@ -35,7 +36,6 @@ ANALYSES: dict[str, Callable[..., Result]] = {"classify": classify}
 
 _MAX_NAMED = 4
 _CLUSTERS = 2
-_MAX_COMPARISONS = 4
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,8 @@ class Options:
     seed: int = 0
     jobs: int | None = None
     scheduler: str | None = None
+    by: str | None = None
+    unit: str | None = None
 
 
 class Contents(Progress):
@@ -120,7 +122,7 @@ def analyse(uses: Uses, options: Options, progress: Progress) -> Contents:
     contents.words = sorted(largest(words), key=lambda word: word.name not in first)
     note_sampling(uses, contents.words, contents)
 
-    if uses.kept_columns or not targets:
+    if uses.kept_columns or options.by or options.unit or not targets:
         _add_profiles(contents)
     with working(options.jobs, options.scheduler, contents) as workers:
         if targets:
@@ -211,18 +213,25 @@ def _add_groups(contents: Contents, words: list[Word], workers: Workers) -> None
 
 def _add_profiles(contents: Contents) -> None:
     """Compare the words by each kept column that allows it, and profile them, by the first model with a reader."""
-    uses, model = contents.uses, next(iter(contents.readers), contents.models[0])
-    shared: dict[str, Any] = {"model": model, "reader": contents.readers.get(model), "progress": contents}
-    excused = (InputError, NotFoundError) if contents.readers else (InputError, NotFoundError, StoreError)
-    profiled = contents.attempt("profiles", partial(profile, uses, **shared), *excused)
-    comparisons = suggested(uses) if contents.readers else []
-    for number, keywords in enumerate(comparisons):
-        part = f"the comparison by {keywords['by']}"
-        if number >= _MAX_COMPARISONS:
-            contents.left_out[part] = f"A report holds {_MAX_COMPARISONS} comparisons. `emostore compare` makes any."
-            continue
-        name = "compare-" + (re.sub(r"[^a-z0-9]+", "-", keywords["by"].lower()).strip("-")[:40] or "column")
+    options, model = contents.options, next(iter(contents.readers), contents.models[0])
+    reader = contents.readers.get(model)
+    planned = plan(contents.uses, reader, options.by, options.unit, contents)
+    if not options.text:  # before anything is analysed, so that no table, figure or note can hold a name
+        contents.uses = without_names(contents.uses, planned, options.by)
+    uses = contents.uses
+    shared: dict[str, Any] = {"model": model, "reader": reader, "progress": contents}
+    excused = (InputError, NotFoundError) if reader else (InputError, NotFoundError, StoreError)
+    profiled = contents.attempt("profiles", partial(profile, uses, unit=planned.unit, **shared), *excused)
+    for number, (by, unit) in enumerate(planned.comparisons.items()):
+        name = "compare-" + (re.sub(r"[^a-z0-9]+", "-", by.lower()).strip("-")[:40] or "column")
         name += f"-{number + 1}" * any(section.name == name for section in contents.sections)
-        result = contents.attempt(part, partial(compare, uses, **keywords, **shared), *excused)
-        contents.add(name, result, **keywords)
+        result = contents.attempt(
+            f"the comparison by {by}", partial(compare, uses, by=by, unit=unit, **shared), *excused
+        )
+        if result and not options.text and "“" in result.boilerplate:
+            result = replace(result, boilerplate="a fixed opening or ending")
+        contents.add(name, result, by=by)
+    for by in planned.passed_over:
+        reason = f"A report holds {MAX_COMPARISONS} comparisons. Choose this one with --by."
+        contents.left_out[f"the comparison by {by}"] = reason
     contents.add("profile", profiled)

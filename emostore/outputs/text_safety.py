@@ -15,7 +15,10 @@ def printable(text: str) -> str:
 
 
 def spreadsheet_csv(table: "pd.DataFrame", separator: str = ",") -> str:
-    """Return a table as CSV, with an apostrophe before any text that a spreadsheet would run as a formula."""
+    """Return a table as CSV, with an apostrophe before any text that a spreadsheet would run as a formula.
+
+    Where that moves a row's `text`, its `start` and `end` move with it, so that they still mark the same word.
+    """
 
     def defused(cell: object) -> object:
         return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
@@ -23,4 +26,7 @@ def spreadsheet_csv(table: "pd.DataFrame", separator: str = ",") -> str:
     safe = table.rename(columns=defused)
     for position in (n for n, dtype in enumerate(table.dtypes) if dtype.kind not in "biufM"):
         safe.isetitem(position, table.iloc[:, position].astype(object).map(defused))
+    if table.columns.is_unique and {"text", "start", "end"} <= set(table) and table["start"].dtype.kind in "iuf":
+        shift = table["text"].map(lambda text: isinstance(text, str) and defused(text) != text).to_numpy(int)
+        safe[["start", "end"]] = table[["start", "end"]].add(shift, axis=0)
     return safe.to_csv(sep=separator, index=False, lineterminator="\r\n")

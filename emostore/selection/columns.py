@@ -3,17 +3,24 @@
 import numpy as np
 import pandas as pd
 
+from emostore.selection.ordered import label_positions, missing_codes
+
 MAX_PERIODS = 24
 MAX_GROUPS = 300
 MIN_TEXTS = 10
 """The distinct texts that a word or a group needs for an interval."""
 
+_MOST_LABELS = 5_000  # of periods; a column with more holds ids, which are not worth parsing
+
 # A leading zero or a sixteenth digit marks an id, such as "007", which stays text.
 _WHOLE = r"[-+]?(?:0|[1-9]\d{0,14})"
 _NUMBER = rf"(?:{_WHOLE}(?:\.\d*)?|[-+]?\.\d+)(?:[eE][-+]?\d{{1,2}})?"
 _DATE = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[-+]\d\d:?\d\d)?)?"
-# What R, pandas and spreadsheets write for a missing number. In a column of text, "NA" may be a group's name.
-_MISSING = ("", "na", "n/a", "#n/a", "nan", "nat", "null", "none", ".")
+# What programs and people write for a missing number. In a column of text, "NA" may be a group's name.
+_MISSING = (
+    *("", "na", "n/a", "n.a.", "#n/a", "nan", "nat", "null", "none", ".", "-", "--", "–", "—", "?"),
+    *("n.d.", "n.d", "n. d.", "nd", "s.d.", "o.j.", "undated", "unknown", "missing"),
+)
 
 
 def typed(column: pd.Series) -> pd.Series:
@@ -33,7 +40,7 @@ def typed(column: pd.Series) -> pd.Series:
 
 
 def groups_of(column: pd.Series, *, nested: bool = False) -> pd.Series:
-    """Return the group of each value of a typed column: itself or, for many numbers or dates, its period.
+    """Return the group of each value of a typed column: itself or, for many numbers, dates or periods, its range.
 
     The result is categorical, and its categories are text in the values' order. A missing value has no group.
     `nested` periods each lie inside one period of any column that has these values and more.
@@ -43,14 +50,24 @@ def groups_of(column: pd.Series, *, nested: bool = False) -> pd.Series:
     if column.dtype.kind == "M":
         names = _periods(values, nested)
     elif column.dtype.kind in "iuf":
-        names = (
-            _ranges(values.astype(float), nested) if len(values) > MAX_PERIODS else [f"{each:.15g}" for each in values]
-        )
+        numbers = values.astype(float)
+        names = _joined([f"{each:.15g}" for each in values], numbers[~numbers.isin(missing_codes(numbers))], nested)
     else:
         names = values.astype(str).tolist()
+        if MAX_PERIODS < len(names) <= _MOST_LABELS:
+            positions = pd.Series(names).map(label_positions(names)).dropna()
+            names = _joined(names, positions, nested) if len(positions) >= 0.9 * len(names) else names
     merged, categories = pd.factorize(pd.Series(names, dtype=str))
     groups = pd.Categorical.from_codes(np.append(merged, -1)[codes], categories, ordered=column.dtype.kind in "iufM")
     return pd.Series(groups, column.index, name=column.name)
+
+
+def _joined(names: list[str], numbers: pd.Series, nested: bool) -> list[str]:
+    """Replace the names that have `numbers`, by their position, with ranges if there are many."""
+    if numbers.nunique() <= MAX_PERIODS:
+        return names
+    ranges = dict(zip(numbers.index, _ranges(numbers, nested), strict=True))
+    return [ranges.get(at, name) for at, name in enumerate(names)]
 
 
 def _periods(dates: pd.Series, nested: bool) -> list[str]:

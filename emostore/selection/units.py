@@ -15,7 +15,9 @@ from emostore.selection.columns import typed
 MANY_VALUES = 8
 """A column with fewer values, such as a gender or a star rating, usually describes its texts and is no unit."""
 
-_TIED = 0.5  # the share of the variance between groups that a column's values must account for
+TIED = 0.5
+"""The least `tie_to_groups` of a column whose values subdivide the groups."""
+
 _NOBODY = ("[deleted]", "[removed]", "[unknown]", "deleted", "anonymous", "unknown", "na", "n/a", "nan", "null", "none")
 
 
@@ -52,7 +54,7 @@ def could_be_unit(units: np.ndarray, groups: np.ndarray) -> bool:
     count = len(np.unique(units))
     if count == len(units):
         return False
-    return count >= MANY_VALUES or (count > len(np.unique(groups)) and tie_to_groups(units, groups) >= _TIED)
+    return count >= MANY_VALUES or (count > len(np.unique(groups)) and tie_to_groups(units, groups) >= TIED)
 
 
 def anonymous_copies(columns: pd.DataFrame, groups: pd.Series | np.ndarray) -> dict[str, np.ndarray]:

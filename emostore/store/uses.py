@@ -3,7 +3,7 @@
 It is all that an analysis sees of a store.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
@@ -208,6 +208,12 @@ class Uses:
         sample._stored, sample.settings = rows, replace(settings, all_occurrences=False)
         sample.repeats = int(is_selected.sum()) - len(sample)
         return sample
+
+    def with_columns(self, columns: Mapping[str, pd.Series]) -> "Uses":
+        """Return the same uses with other values in some kept columns. Each is indexed like `sentences`."""
+        part = self._narrowed(self._selected)
+        part.sentences = self.sentences.assign(**columns)
+        return part
 
     def _narrowed(self, selected: pd.DataFrame) -> "Uses":
         """Return a copy with other rows. It shares what has been read of the corpus."""

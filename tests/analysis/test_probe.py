@@ -118,9 +118,10 @@ def test_a_rating_scores_the_pearson_r_of_a_ridge_fitted_on_dev(store, monkeypat
 
 def test_a_unit_stops_a_probe_from_scoring_by_knowing_the_author(store):
     dev_only = store.select(split="dev")
-    by_text, by_author = (probe(dev_only, target="mood", unit=unit, layers=1) for unit in (None, "author"))
+    by_text, by_author = (probe(dev_only, target="mood", unit=unit, layers=1) for unit in ("text_id", None))
     assert row(by_text.scores, "sentence").score > 0.85 and by_text.findings()[0].clear
     assert row(by_author.scores, "sentence").low < 0.5 and not by_author.findings()[0].clear
+    assert "values of “author”, which count as independent" in by_author.findings()[0].text
 
 
 def test_no_fold_trains_on_a_word_or_a_text_that_it_answers(store):

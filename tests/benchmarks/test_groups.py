@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,8 +15,8 @@ def perfect_reader(monkeypatch):
     joy = rng.random(600) < 0.5
     table = pd.DataFrame({"word": "sick", "emotion": np.where(joy, "joy", "fear"), "author": author, "split": "test"})
     scores = np.column_stack([rng.normal(size=60)[author] + rng.normal(0, 0.3, 600), joy, ~joy])
-    pool = Readings(table, scores[:, None].repeat(2, axis=1), ("valence", "joy", "fear"))
-    monkeypatch.setattr(groups, "_pool", lambda _: pool)
+    pool = Readings(table, np.tile(scores, 2), tuple(product(("word", "sentence"), ("valence", "joy", "fear"))))
+    monkeypatch.setattr(groups, "read_pool", lambda _: pool)
 
 
 def test_truth_is_recovered_by_a_perfect_reader(perfect_reader):

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from analysis.compare import compare, suggested
+from analysis.compare import compare
 from emostore.errors import EmostoreWarning, NotFoundError, TooLittleDataError
 
 
@@ -28,10 +28,9 @@ def test_a_planted_difference_is_found_in_both_views_with_its_sentences(whole):
     assert shown["text"].str.contains("sick").all()
 
 
-def test_a_selection_is_compared_alone_and_authors_are_pointed_out(whole):
+def test_a_selection_is_compared_alone(whole):
     store, reader = whole
-    with pytest.warns(EmostoreWarning, match="share one 'author'"):
-        result = compare(store.select(year=2020), by="forum", words="sick", view="word", measures="joy", reader=reader)
+    result = compare(store.select(year=2020), by="forum", words="sick", view="word", measures="joy", reader=reader)
     assert result.differences[["group", "n"]].to_numpy().tolist() == [["skating", 67], ["caring", 20]]
     assert result.differences["difference"][0] == pytest.approx(54 / 67 - 4 / 20, abs=1e-3)
 
@@ -88,17 +87,14 @@ def test_no_reader_and_no_column_name_their_remedies(whole):
         compare(whole[0], by="country")
 
 
-def test_suggested_comparisons_skip_ids_and_constants(whole):
-    assert suggested(whole[0].select()) == [{"by": "forum", "unit": "author"}, {"by": "year", "unit": "author"}]
-
-
 def test_figures_show_the_tables_numbers_inside_their_canvas(whole, overflowing):
     store, reader = whole
     groups, trend = (compare(store, by=by, unit="author", reader=reader) for by in ("forum", "year"))
     differences, curves = groups.plot(measure="joy"), trend.plot()
     assert differences.axes[0].lines[1].get_xdata() == pytest.approx([0.6], abs=1e-3)
     means = trend.means[trend.means["word"] == trend.words["word"][0]].query("view == 'word' and measure == 'valence'")
-    assert curves.axes[0].lines[1].get_xydata() == pytest.approx(means[["position", "mean"]].to_numpy())
+    assert curves.axes[0].collections[1].get_offsets().data == pytest.approx(means[["position", "mean"]].to_numpy())
+    assert curves.axes[0].lines[1].get_xydata() == pytest.approx(means[["position", "fitted"]].to_numpy())
     assert not any(map(overflowing, [differences, curves, groups.plot("profiles")]))
     with pytest.raises(TooLittleDataError, match="needs a trend"):
         groups.plot("curves")

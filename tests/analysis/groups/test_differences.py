@@ -6,21 +6,13 @@ import pytest
 import statsmodels.formula.api as smf
 from statsmodels.stats.multitest import multipletests
 
-from analysis.compare import compare_readings
 from analysis.groups.readings import Readings
 from emostore.errors import EmostoreWarning, InputError, NotFoundError, TooLittleDataError
-
-
-def readings(size, views=2, seed=0, **columns):
-    """Return rows whose valence is `y` plus a little noise; the word's own is `own`, if that is given."""
-    table = pd.DataFrame({"word": "sick", "text_id": np.arange(size), "start": 0, "weight": 1.0, "y": 0.0} | columns)
-    table["y"] += np.random.default_rng(seed).normal(0, 0.1, size)
-    scores = table[["own" if "own" in table else "y", "y"]].to_numpy()[:, -views:, None]
-    return Readings(table if views == 2 else table.drop(columns=["word", "start"]), scores, ("valence",))
+from tests.analysis.groups.made_up import compared, readings
 
 
 def rows_of(uses, by="g", other=None, view="sentence", **options):
-    return compare_readings(uses, other, by, **options).differences.query("view == @view").set_index("group")
+    return compared(uses, other, by, **options).differences.query("view == @view").set_index("group")
 
 
 def test_each_group_stands_against_the_weighted_others_or_the_reference():
@@ -43,7 +35,7 @@ def test_each_group_stands_against_the_weighted_others_or_the_reference():
 
 def test_q_is_benjamini_hochberg_over_the_table_and_words_are_ranked():
     words, groups = np.repeat([f"w{n}" for n in range(6)], 60), np.tile(list("abc"), 120)
-    result = compare_readings(
+    result = compared(
         readings(360, word=words, g=groups, y=(groups == "b") * (1.0 * (words == "w4") + 0.3 * (words == "w2"))),
         None,
         "g",
@@ -70,28 +62,28 @@ def test_adjusting_removes_a_confounder_as_statsmodels_does():
 def test_a_trend_is_the_change_of_a_line_and_has_a_curve():
     years = np.repeat(np.arange(1970, 2020), 4)
     uses = readings(200, year=years, y=(years - 1970) / 100)
-    result = compare_readings(uses, None, "year", period=10, views=["word"])
+    result = compared(uses, None, "year", period=10, views=["word"])
     row, slope = result.differences.iloc[0], np.polyfit(years, uses.table["y"], 1)[0]
     assert (row["group"], row["slope"], row["difference"]) == (
         "1970 to 2019",
         pytest.approx(slope),
         pytest.approx(49 * slope),
     )
-    assert list(result.means["group"][:2]) == ["1970 to 1980", "1980 to 1990"]
+    assert list(result.means["group"][:2]) == ["1970 to 1979", "1980 to 1989"]
     assert list(result.means["mean"]) == pytest.approx(list(uses.table.groupby(years // 10)["y"].mean()))
     assert result.findings()[0].text.startswith("“sick” itself became more positive from 1970 to 2019 (year)")
     decades = rows_of(uses, "year", period="decade", reference=1970)
-    assert decades.loc["2010 to 2020", "difference"] == pytest.approx(0.4, abs=0.05)
+    assert decades.loc["2010 to 2019", "difference"] == pytest.approx(0.4, abs=0.05)
 
 
 def test_dates_have_a_slope_by_year_and_calendar_periods():
     dates = pd.date_range("2020-01-01", "2021-12-31")
     uses = readings(731, date=dates, y=np.arange(731) / 365.25)
-    result = compare_readings(uses, None, "date", period="quarter")
+    result = compared(uses, None, "date", period="quarter")
     assert result.differences["slope"][0] == pytest.approx(1, abs=0.02)
     assert result.means["group"][0] == "2020Q1"
     assert result.means["position"][0].month == 2
-    assert compare_readings(uses, None, "date").means["group"][0] == "2020-01"
+    assert compared(uses, None, "date").means["group"][0] == "2020-01"
 
 
 @pytest.mark.parametrize(
@@ -129,7 +121,7 @@ def test_a_gloomier_group_gives_no_difference_beyond_its_tone_in_either_view(by)
     columns = {"g": np.array(list("abc"))[year], "year": year}
     sentence = -0.5 * year + rng.normal(0, 0.4, 600)
     uses = readings(600, y=sentence, own=0.25 * sentence + rng.normal(0, 0.1, 600), **columns)
-    table = compare_readings(uses, readings(600, 1, 1, y=-0.5 * year, **columns), by).differences.query("group != 'b'")
+    table = compared(uses, readings(600, 1, 1, y=-0.5 * year, **columns), by).differences.query("group != 'b'")
     assert (table["q"] < 0.001).all()
     assert (table["beyond_q"] > 0.05).all()
 
@@ -150,7 +142,7 @@ def test_tone_holds_the_same_columns_constant():
 def test_equal_texts_count_once_even_under_different_authors():
     once = readings(40, g=np.repeat(["a", "b"], 20), author=np.arange(40))
     again = once.take(np.r_[np.arange(40), np.zeros(500, int), np.arange(20).repeat(9)])
-    again = Readings(again.table.assign(author=np.arange(720)), again.scores, again.measures)
+    again = Readings(again.table.assign(author=np.arange(720)), again.scores, again.keys)
     expected, found = rows_of(once).loc["a"], rows_of(again, unit="author").loc["a"]
     assert found[["difference", "units"]].tolist() == pytest.approx(expected[["difference", "units"]].tolist())
     assert found["p"] == pytest.approx(expected["p"], abs=0.02)
@@ -161,7 +153,7 @@ def test_random_groups_of_whole_authors_rarely_give_a_finding():
     for seed in range(16):
         author = np.repeat(np.arange(16), rng.integers(2, 30, 16))
         uses = readings(len(author), seed=seed, author=author, g=author % 2, y=rng.normal(0, 0.2, 16)[author])
-        found.append([compare_readings(uses, None, "g", unit=unit).findings()[0].clear for unit in ("author", None)])
+        found.append([compared(uses, None, "g", unit=unit).findings()[0].clear for unit in ("author", None)])
     with_unit, without = np.sum(found, axis=0)
     assert with_unit <= 2 < 5 < without
 
@@ -169,7 +161,7 @@ def test_random_groups_of_whole_authors_rarely_give_a_finding():
 def test_a_small_group_is_listed_with_no_verdict_and_counts_among_the_others():
     uses = readings(63, g=np.repeat(list("abc"), [30, 30, 3]))
     with pytest.warns(EmostoreWarning, match=r"'c' \(uses: 3.*too few texts.*add text"):
-        result = compare_readings(uses, None, "g")
+        result = compared(uses, None, "g")
     assert set(result.differences["group"]) == {"a", "b"}
     assert result.skipped[["group", "n"]].to_numpy().tolist() == [["c", 3]]
     y = uses.table["y"]
@@ -182,7 +174,7 @@ def test_a_small_group_is_listed_with_no_verdict_and_counts_among_the_others():
     ("by", "options", "error", "message"),
     [
         ("lopsided", {}, TooLittleDataError, "needs 10 distinct texts"),
-        ("g", {"unit": "g"}, TooLittleDataError, r"units: 1\): too few units.*finer `unit`"),
+        ("g", {"unit": "g"}, TooLittleDataError, r"units: 1\): too few units.*from more of them"),
         ("g", {"unit": "same"}, TooLittleDataError, "needs 5 independent units"),
         ("year", {"unit": "g"}, TooLittleDataError, "A trend needs.*5 independent units"),
         ("outlier", {}, TooLittleDataError, "A trend needs.*10 distinct texts"),
@@ -205,4 +197,4 @@ def test_refusals_name_the_remedy(by, options, error, message):
     columns = {"g": np.repeat(["a", "b"], 30), "copy": np.repeat(["x", "y"], 30), "same": "s", "year": number % 3}
     columns |= {"lopsided": np.where(number < 4, "a", "b"), "outlier": np.where(number < 2, number, 50)}
     with pytest.raises(error, match=message):
-        compare_readings(readings(60, post=[f"t{n}" for n in number], number=number, **columns), None, by, **options)
+        compared(readings(60, post=[f"t{n}" for n in number], number=number, **columns), None, by, **options)

@@ -8,7 +8,7 @@ from emostore.inputs.lexicon import read_lexicon
 
 def test_shares_valence_and_mixing_with_their_intervals(whole):
     store, reader = whole
-    result = profile(store, reader=reader)
+    result = profile(store, unit="text_id", reader=reader)
     row = result.words.iloc[0]
     assert row[["word", "n", "emotion"]].tolist() == ["sick", 260, "joy"]
     assert row[["share", "valence", "mixed"]].tolist() == pytest.approx(

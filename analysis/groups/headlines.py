@@ -1,0 +1,67 @@
+"""Put a row of a comparison into sentences that can go into a paper."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from analysis.groups.design import Design
+from analysis.groups.readings import VIEWS
+from analysis.groups.verdicts import CLEAR, NOT_CLEAR, SMALL_EFFECT, TONE
+from analysis.wording import listed
+from emostore.results import Finding
+
+_DIRECTIONS = {"valence": ("more negative", "more positive"), "arousal": ("calmer", "more aroused")}
+
+
+def finding(row: Any, differences: pd.DataFrame, design: Design, other: str | None, boilerplate: str) -> Finding:
+    """Return a headline with its evidence. `other` is the group that the row's stands against, if it is only one."""
+    claim = _claim(row, design, f"“{other}”" if other else "the other groups")
+    held = f", with {' and '.join(design.adjust)} held constant" if design.adjust else ""
+    evidence = [
+        f"{row.measure.capitalize()} {_signed(row.difference)} (95% CI {_signed(row.low)} to {_signed(row.high)}; "
+        f"d = {row.effect:.2f}, {_q(row.q)}, df = {row.df:,.{int(row.df < 10)}f})."
+    ]
+    if row.verdict != NOT_CLEAR and not np.isnan(row.beyond):
+        evidence.append(
+            f"The tone of other text accounts for {_signed(row.tone)}, which leaves {_signed(row.beyond)} "
+            f"({_signed(row.beyond_low)} to {_signed(row.beyond_high)}; {_q(row.beyond_q)})."
+        )
+    if row.verdict != NOT_CLEAR and boilerplate:
+        evidence.append(f"The {'periods' if design.trend else 'groups'} differ in whether texts have {boilerplate}.")
+    same = (differences[["word", "view", "group"]] == [row.word, row.view, row.group]).all(axis=1)
+    also = differences[same & (differences["measure"] != row.measure) & (differences["verdict"] == CLEAR)]
+    if others := [f"{each.measure} {_signed(each.difference)}" for each in also.itertuples()]:
+        evidence.append(f"Also clear: {listed(others)}.")
+    uses = f"{row.n:,} uses" if design.trend else f"{row.n:,} uses in “{row.group}”"
+    evidence.append(design.independent.sentence(uses, row.units))
+    return Finding(f"{claim[0].upper()}{claim[1:]}{held}.\n{' '.join(evidence)}", bool(row.verdict == CLEAR))
+
+
+def _claim(row: Any, design: Design, against: str) -> str:
+    view = VIEWS[row.view]
+    subject, kind = view.subject.format(row.word), "change" if design.trend else "difference"
+    span = f"from {row.group} ({design.by})"
+    between = span if design.trend else f"between “{row.group}” and {against}"
+    if row.verdict == NOT_CLEAR:
+        return f"no clear {kind} in {subject} {between}"
+    if row.verdict == TONE:
+        cause = "boilerplate" if np.isnan(row.tone) else "the tone of other text"
+        verb = "accounts" if row.tone / row.difference >= 0.5 else "may account"
+        return f"{cause} {verb} for the {kind} {between}, so nothing follows about {subject}"
+
+    degree = "slightly " * (abs(row.effect) < SMALL_EFFECT)
+    where = span if design.trend else f"in “{row.group}” than in {against}"
+    if row.measure in _DIRECTIONS:
+        verb = "became" if design.trend else "read as" if view.is_plural else "reads as"
+        return f"{subject} {verb} {degree}{_DIRECTIONS[row.measure][row.difference > 0]} {where}"
+    verb = "came to carry" if design.trend else "carry" if view.is_plural else "carries"
+    return f"{subject} {verb} {degree}{'more' if row.difference > 0 else 'less'} {row.measure} {where}"
+
+
+def _q(value: float) -> str:
+    return "q < 0.001" if value < 0.001 else f"q = {value:.3f}"
+
+
+def _signed(value: float) -> str:
+    return f"{value:+.{2 + (abs(value) < 0.0095) + (abs(value) < 0.00095)}f}"

@@ -1,0 +1,89 @@
+"""Decide which differences are findings about a word, and say why some groups get no verdict."""
+
+import numpy as np
+import pandas as pd
+
+from analysis.groups import sizes
+from analysis.groups.design import Design
+from analysis.statistics import MIN_UNITS, false_discovery_rates
+from analysis.wording import listed, quoted
+from emostore.selection.columns import MIN_TEXTS
+
+FALSE_DISCOVERY_RATE = 0.05
+SMALL_EFFECT = 0.2  # Cohen's convention
+
+CLEAR = "clear"
+TONE = "tone"
+NOT_CLEAR = "not clear"
+VERDICTS = (CLEAR, TONE, NOT_CLEAR)
+
+_LEAST_SPREAD = 0.1  # for ranking: a probability that goes from 0.001 to 0.002 has a large d, and no interest
+_MEDIUM_EFFECT = 0.5
+_GROUPS_NAMED = 3
+_FIRST = ["word", "view", "measure", "group", "n", "units", "difference", "low", "high", "effect", "p", "q"]
+
+
+def judged(differences: pd.DataFrame, has_boilerplate: bool) -> pd.DataFrame:
+    """Add `q`, `beyond_q` and `verdict`, and put first the clear rows whose interval lies furthest from zero."""
+    table = differences.assign(
+        q=false_discovery_rates(differences["p"]), beyond_q=false_discovery_rates(differences["beyond_p"])
+    )
+    is_significant = table["q"] < FALSE_DISCOVERY_RATE
+    table["verdict"] = np.select([~is_significant, _may_be_tone(table, has_boilerplate)], [NOT_CLEAR, TONE], CLEAR)
+    least = np.maximum(table["low"], -table["high"]) / table["spread"].clip(lower=_LEAST_SPREAD)
+    order = np.lexsort([-table["difference"], -least.round(9), pd.Index(VERDICTS).get_indexer(table["verdict"])])
+    first = [*_FIRST, "verdict"]
+    return table.iloc[order][[*first, *table.columns.drop([*first, "spread", "any_tone_p"])]].reset_index(drop=True)
+
+
+def _may_be_tone(table: pd.DataFrame, has_boilerplate: bool) -> pd.Series:
+    """Tell which differences may belong to all of a group's text, and not to the word.
+
+    Where the other text differs too, the part beyond it must be significant, point the same way, and be more than a
+    small effect, since the tone is known only roughly. Boilerplate moves some sentences more than others, so then the
+    whole interval must lie past a small effect or, with no other text to measure it on, past a medium one.
+    """
+    is_rising, spread = table["difference"] > 0, table["spread"]
+    has_tone = table["beyond"].notna()
+    beyond = table["beyond"].where(is_rising, -table["beyond"])
+    least = table["low"].where(is_rising, -table["high"])
+    goes_beyond = table["beyond_q"] < FALSE_DISCOVERY_RATE
+    if has_boilerplate:
+        least_beyond = np.minimum(table["beyond_low"].where(is_rising, -table["beyond_high"]), least)
+        return ~(goes_beyond & (least_beyond >= SMALL_EFFECT * spread)).where(
+            has_tone, least >= _MEDIUM_EFFECT * spread
+        )
+    tone_differs = (table["any_tone_p"] < FALSE_DISCOVERY_RATE) | (table["tone"] / table["difference"] >= 0.5)
+    return tone_differs & ~(goes_beyond & (np.minimum(beyond, table["difference"].abs()) >= SMALL_EFFECT * spread))
+
+
+def why_skipped(skipped: pd.DataFrame, design: Design) -> str:
+    """For each reason for no verdict, name every word that it concerns, and the remedy."""
+    part = "A trend needs, before and after its mean," if design.trend else "A group needs"
+    remedies = {
+        sizes.FEW_TEXTS: f"{part} {MIN_TEXTS} distinct texts: add text, join groups (for numbers and dates, by "
+        "--period), or extract with `--by` and a higher `--max-count`",
+        sizes.FEW_UNITS: f"{part} {MIN_UNITS} independent units, here {design.independent.plural}: add text "
+        "from more of them",
+        sizes.ONE_UNIT: f"One unit holds over half of the uses{' on one side of the trend' * design.trend}, so a "
+        "difference could be its own: add text from others, or leave it out",
+        sizes.NO_OTHERS: f"What a group stands against also needs {MIN_TEXTS} texts and {MIN_UNITS} units, of which "
+        "none holds over half: add text, or choose another --reference",
+        sizes.CONFOUNDED: f"{quoted(design.adjust)} cannot be told apart from {design.by!r}: change --adjust",
+    }
+    has_own_reason = (skipped["reason"] != sizes.NO_OTHERS).groupby(skipped["word"]).transform("any")
+    shown = skipped[(skipped["reason"] != sizes.NO_OTHERS) | ~has_own_reason]  # a lack of others follows from those
+    sentences = []
+    for reason, rows in shown.groupby("reason", sort=False):
+        words = [_skipped_groups(str(word), own) for word, own in rows.groupby("word", sort=False)]
+        sentences.append(f"For {'; '.join(words)}: {reason}. {remedies[str(reason)]}.")
+    return " ".join(sentences)
+
+
+def _skipped_groups(word: str, rows: pd.DataFrame) -> str:
+    groups = [
+        f"{row.group!r} ({row.dominant or f'uses: {row.n:,}, units: {row.units:,}'})"
+        for row in rows[:_GROUPS_NAMED].itertuples()
+    ]
+    more = [f"{len(rows) - _GROUPS_NAMED:,} more"] * (len(rows) > _GROUPS_NAMED)
+    return f"{word!r} in {listed([*groups, *more])}"
