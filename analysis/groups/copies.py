@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 LINK = r"(?:https?://|www\.|pic\.twitter\.com/)\S+"
-_MENTION = r"(?:@|\bu/)[\pL\pN_.@-]*[\pL\pN_]"
+_MENTION = r"(?:@|\bu/)[^\s,:;!?()'’]*[^\s,:;!?()'’.]"
 _CREDIT = rf"\b(?:rt|mt|via|cc):?\s*{_MENTION}|^\s*rt\b:?"
 _NOT_WORDING = rf"{LINK}|(?:{_CREDIT}|{_MENTION})[:,]?|[\s\pZ\x{{200b}}]"
 

@@ -7,6 +7,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from analysis.classifiers.probe_sets import probe_sets
+from analysis.groups.units import Unit
 from analysis.probe import probe
 from benchmarks.generated import generated_store
 from emostore.errors import EmostoreWarning, InputError, NotFoundError, TooLittleDataError
@@ -127,7 +128,7 @@ def test_a_unit_stops_a_probe_from_scoring_by_knowing_the_author(store):
 def test_no_fold_trains_on_a_word_or_a_text_that_it_answers(store):
     uses = store.select()
     with pytest.warns(EmostoreWarning, match="do not keep each word apart"):
-        (rows,) = probe_sets(uses, ["planted"], "span_labels", "word", [], 0, SILENT)
+        (rows,) = probe_sets(uses, ["planted"], "span_labels", Unit("word"), [], 0, SILENT)
     table = uses.table.loc[rows.ids]
     assert (sum(answered.astype(int) for _, answered in rows.folds) == 1).all()
     for train, answered in rows.folds:
