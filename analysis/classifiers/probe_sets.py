@@ -1,7 +1,6 @@
 """What `probe` learns from: the uses or sentences that have its target, in a dev part with folds and a test part."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,10 +12,10 @@ from analysis.groups.copies import copies_in
 from analysis.groups.readings import Readings, read_uses
 from analysis.groups.units import Unit, choose_unit, possible_columns, stored_axis
 from analysis.linear import grouped_folds
-from analysis.readers import reader_for
+from analysis.readers import usable_reader
 from analysis.statistics import MIN_UNITS
 from analysis.wording import counted, listed
-from emostore.errors import InputError, NotFoundError, StoreError, TooLittleDataError, unknown
+from emostore.errors import InputError, TooLittleDataError, unknown
 from emostore.progress import SILENT, Progress
 from emostore.uses import Uses
 
@@ -91,8 +90,7 @@ def unit_for(uses: Uses, target: str) -> Unit:
         commonest = values.explode().value_counts().index[:_LABELS_TESTED]
         scores = np.array([[label in own for label in commonest] for own in values], float)
         columns = [name for name in columns if table[name].nunique() > len(set().union(*values))]
-    with suppress(NotFoundError, StoreError):  # a probe needs no reader
-        reader = reader_for(uses)
+    if reader := next(filter(None, (usable_reader(uses, uses.model(name)) for name in uses.model_names())), None):
         readings = Readings.of(table, read_uses(uses, reader, SILENT), reader.emotions).counted_once()
         if (unit := choose_unit(readings, columns, stored_axis(uses))).inflation:
             return unit
