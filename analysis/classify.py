@@ -143,8 +143,9 @@ def _lexicon_features(
     texts = found.positions[of_targets]
 
     def modified(rated: pd.DataFrame, column: str) -> np.ndarray:
-        scores, sums = found.scores(modify(entries[targeted], rated, column, uses), emotions), others.copy()
-        np.add.at(sums, texts, scores[of_targets] / found.lengths[texts, None])
+        scores = found.scores(modify(entries[targeted], rated, column, uses), emotions, among=of_targets)
+        sums = others.copy()
+        np.add.at(sums, texts, scores / found.lengths[texts, None])
         return sums
 
     samples = [task.training_words(fold) for fold in task.folds]

@@ -42,22 +42,27 @@ class LexiconUses:
 
     def __init__(self, texts: Iterable[str], words: Iterable[str], matcher: Matcher) -> None:
         self._matcher = matcher
-        find = matcher.finder(matcher.names(words))
+        list_uses = matcher.lister(matcher.names(words))
         spellings: dict[tuple[str, str], int] = {}
         positions, codes, lengths = [], [], []
         for position, text in enumerate(texts):
             lengths.append(matcher.length(text))
-            for key, start, end in find(text):
+            for use in list_uses(text):
                 positions.append(position)
-                codes.append(spellings.setdefault((text[start:end], key), len(spellings)))
+                codes.append(spellings.setdefault(use, len(spellings)))
         self.lengths = np.maximum(lengths, 1)
         self.positions = np.array(positions, np.int64)
         self._codes, self._spellings = np.array(codes, np.int64), list(spellings)
 
-    def scores(self, entries: pd.DataFrame, emotions: Sequence[str]) -> np.ndarray:
-        """Return (uses, emotions): the rating of each use, whose text is at the same place in `positions`."""
+    def scores(self, entries: pd.DataFrame, emotions: Sequence[str], among: np.ndarray | None = None) -> np.ndarray:
+        """Return (uses, emotions): the rating of each use, whose text is at the same place in `positions`.
+
+        `among` is a mask of the uses to rate, where the others are not needed.
+        """
         ratings = Ratings(entries, emotions, self._matcher)
-        return np.reshape([ratings.of(*each) for each in self._spellings], (-1, len(emotions)))[self._codes]
+        codes, code_of_use = np.unique(self._codes if among is None else self._codes[among], return_inverse=True)
+        rated = [ratings.of(written, key) for key, written in map(self._spellings.__getitem__, codes)]
+        return np.reshape(rated, (-1, len(emotions)))[code_of_use]
 
     def features(self, entries: pd.DataFrame, emotions: Sequence[str]) -> np.ndarray:
         """Return (texts, emotions): the sum of a text's ratings over its number of words (equation 5)."""

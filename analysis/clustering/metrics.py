@@ -6,6 +6,7 @@ from itertools import combinations, permutations
 import numpy as np
 import pandas as pd
 
+from analysis.compiling import compiled
 from analysis.statistics import mean_interval
 
 SHUFFLES = 200
@@ -14,9 +15,17 @@ _ENUMERATED = 5  # up to this many clusters, trying every mapping at once beats 
 
 def contingency(gold: np.ndarray, clusters: np.ndarray, k: int) -> np.ndarray:
     """Count each pair of gold label (rows) and cluster (columns): (..., k, k) for `gold` of shape (..., n)."""
-    cells = (gold * k + clusters).reshape(-1, len(clusters))
-    cells = cells + np.arange(len(cells))[:, None] * k * k
-    return np.bincount(cells.ravel(), minlength=len(cells) * k * k).reshape(*gold.shape[:-1], k, k)
+    rows = np.ascontiguousarray(gold, np.int64).reshape(-1, len(clusters))
+    return _count_pairs(rows, np.ascontiguousarray(clusters, np.int64), k).reshape(*gold.shape[:-1], k, k)
+
+
+@compiled(boundscheck=True)
+def _count_pairs(gold: np.ndarray, clusters: np.ndarray, k: int) -> np.ndarray:
+    tables = np.zeros((len(gold), k, k), np.int64)
+    for row in range(len(gold)):
+        for point in range(len(clusters)):
+            tables[row, gold[row, point], clusters[point]] += 1
+    return tables
 
 
 def best_mapping(tables: np.ndarray) -> np.ndarray:

@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from analysis.cluster import Clustering, Groups
 from analysis.clustering.fitted import FittedClustering
@@ -22,8 +21,10 @@ from analysis.figures import GROUP_COLOURS, emotion_shapes
 from analysis.readers import Reader
 from analysis.report.contents import Contents
 from analysis.wording import counted, short_names
+from analysis.workers import working
 from emostore.outputs.colours import emotion_colours
 from emostore.outputs.text_safety import printable
+from emostore.progress import SILENT
 from emostore.selection.columns import groups_of
 from emostore.uses import Uses
 
@@ -65,14 +66,17 @@ def explorer(contents: Contents, room: int = MAX_BYTES) -> Explorer | None:
     if isinstance(result, Clustering):
         rates = result.words.set_index(["model", "space", "word"])[["match_rate", "majority", "chance"]]
         scores = dict(zip(rates.index, rates.to_numpy().tolist(), strict=True))
-    with threadpool_limits(1):  # the same sums, and so the same page, on any number of cores
-        for fit in fits:
-            methods.append({"model": names[fit.model], "name": SPACES[fit.method.space][0], "axes": _axes(fit.space)})
-            for entry, word, points in zip(entries, words, _points(fit, words), strict=True):
-                entry["methods"].append(None if points is None else points | _clusters(fit, word, scores))
-        for (model, reader), view in product(contents.readers.items(), _VIEWS):
-            for entry, readings in zip(entries, _readings(uses, words, reader, view), strict=True):
-                entry["read"].setdefault(names[model], {})[view] = readings
+    readings = list(product(contents.readers, _VIEWS))
+    with working(contents.options.jobs, None, SILENT) as workers:
+        placed = workers.map("", lambda fit: list(_points(fit, words)), [(fit,) for fit in fits])
+        read = workers.map("", _readings, [(uses, words, contents.readers[model], view) for model, view in readings])
+    for fit, of_words in zip(fits, placed, strict=True):
+        methods.append({"model": names[fit.model], "name": SPACES[fit.method.space][0], "axes": _axes(fit.space)})
+        for entry, word, points in zip(entries, words, of_words, strict=True):
+            entry["methods"].append(None if points is None else points | _clusters(fit, word, scores))
+    for (model, view), of_words in zip(readings, read, strict=True):
+        for entry, own in zip(entries, of_words, strict=True):
+            entry["read"].setdefault(names[model], {})[view] = own
 
     data = {
         "opening": opening,

@@ -163,10 +163,27 @@ class Matcher:
         """Return a function that gives the `keys` that `finder` finds in a text, but not where. It is much quicker."""
         keys = list(keys)
         find = self.finder(keys)
-        if self._capitals or any(" " in key for key in keys):  # then a word's neighbours matter
+        if self._needs_neighbours(keys):
             return lambda text: {key for key, _, _ in find(text)}
         in_piece = lru_cache(_CACHED_TOKENS)(lambda piece: tuple(key for key, _, _ in find(piece)))
         return lambda text: set(chain.from_iterable(map(in_piece, text.split())))
+
+    def lister(self, keys: Iterable[str]) -> Callable[[str], Iterable[tuple[str, str]]]:
+        """Return a function that gives `(key, written)` for each use that `finder` finds in a text. It is quicker."""
+        keys = list(keys)
+        find = self.finder(keys)
+
+        def uses(text: str) -> list[tuple[str, str]]:
+            return [(key, text[start:end]) for key, start, end in find(text)]
+
+        if self._needs_neighbours(keys):
+            return uses
+        in_piece = lru_cache(_CACHED_TOKENS)(uses)
+        return lambda text: chain.from_iterable(map(in_piece, text.split()))
+
+    def _needs_neighbours(self, keys: list[str]) -> bool:
+        """Whether a word's neighbours matter. If not, what lies between two spaces is searched once for all texts."""
+        return self._capitals or any(" " in key for key in keys)
 
     def _tokeniser(self, text: str) -> Any:
         return self._ascii if text.isascii() else self._pattern
