@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -12,6 +13,9 @@ _RESUMING = ("extract", "finetune", "demo")
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command line."""
     given = sys.argv[1:] if arguments is None else arguments
+    if arguments is None and sys.getfilesystemencoding() == "ascii" and not all(map(str.isascii, given)):
+        # In an ASCII locale, Python cannot decode an argument such as café. UTF-8 mode can be set only as it starts.
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     pressed = []
 
     def interrupt(*_: object) -> None:

@@ -27,10 +27,10 @@ SHARED = {
         "stored as anonymous numbers.",
         "label_names": "The names of the label ids 0, 1, 2 and so on.",
         "grouping": "Whether GoEmotions' 27 labels become Ekman's six. Default: ekman.",
-        "cut": "Cut texts into sentences. auto cuts unlabelled documents: text files in a folder, and long texts of "
-        "several sentences.",
+        "cut": "Cut texts into sentences. auto cuts unlabelled documents, and long texts of several sentences.",
         "dates": "How to read 03/04/2020 in kept columns, whose dates and Unix times become ISO dates. none keeps them "
         "as written.",
+        "verbatim": "Keep texts as they are written. By default they lose any HTML, and wrapped lines are joined.",
         "encoding": "The encoding of text files, such as cp1252 or utf-16. Default: utf-8.",
     },
     "What to analyse": {

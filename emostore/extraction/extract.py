@@ -56,6 +56,7 @@ def extract(
     cut: Literal["auto", "sentences", "none"] | None = None,
     dates: Literal["auto", "day-first", "month-first", "none"] | None = None,
     encoding: str | None = None,
+    verbatim: bool = False,
     device: str = "auto",
     precision: Literal["auto", "float32", "bfloat16"] = "auto",
     model_path: str | None = None,
@@ -71,7 +72,7 @@ def extract(
     Example: emostore extract go.zarr --words sick,wicked
 
     Args:
-        corpus: A table, a text file, a folder, a quoted glob or a fetched name; or, alone, a store to add to.
+        corpus: A table, a document, a folder, a quoted glob or a fetched name; or, alone, a store to add to.
             In Python, also a DataFrame or a list of texts.
         store: The store to make or add to: a folder, or a name that ends in .h5 or .zip.
         models: Hugging Face names, NAME@REVISION, folders, alias=path pairs, or the preset paper. Default: the store's.
@@ -119,7 +120,8 @@ def extract(
         except DamagedStoreError as error:
             if given is None or not error.repairable:
                 raise
-            building.repair(root, study_for(given, **choices), progress)
+            # The corpus is read as it was, by the store's own steps.
+            building.repair(root, study_for(given, **choices, steps=Store(root).manifest.prepared), progress)
             before = building.opened(root)
         Update(root, before, request, stack, progress).run(packed)
     return Store(target)

@@ -1,22 +1,24 @@
 """Turn the keywords of `targets` or `extract`, and the store if there is one, into the study that it should hold."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import fields, replace
 from typing import Any
 
 from emostore.errors import InputError, StoreError
 from emostore.inputs.corpus import read_corpus
 from emostore.inputs.lexicon import read_lexicon
+from emostore.inputs.parts import named_paths
+from emostore.inputs.reading import STEPS, listed
 from emostore.inputs.records import Corpus, CorpusSource, Lexicon
-from emostore.inputs.texts import listed
 from emostore.progress import SILENT, Progress
 from emostore.selection import growth
 from emostore.selection.columns import MAX_GROUPS, MIN_TEXTS
-from emostore.selection.scan.streams import files_to_scan, origin_of
-from emostore.selection.scan.study import scan
+from emostore.selection.scan.query import is_to_scan
+from emostore.selection.scan.study import kept_columns, open_scan, origin_of, scan
 from emostore.selection.settings import Settings
 from emostore.selection.study import Study, select
-from emostore.selection.tables import OCCURRENCE_COLUMNS, SENTENCE_COLUMNS
+from emostore.selection.tables import OCCURRENCE_COLUMNS
 from emostore.selection.units import anonymised
 from emostore.store.reader import Store
 
@@ -51,19 +53,26 @@ def study_for(
     settings = replace(store.settings if store else Settings(), **chosen)
     settings, kept = _with_columns(settings, given.pop("keep_columns", ()), _columns_held(store))
     lexicon = given.pop("lexicon", None)
+    preparation = _preparation(given, store)
     options = {name: value if isinstance(value, str | int) else list(value) for name, value in given.items()}
     reading: dict[str, Any] = (store.study.reading if store else {}) | options
     if lexicon is not None and not isinstance(lexicon, Lexicon):
         lexicon = read_lexicon(lexicon, encoding=reading.get("encoding", "utf-8"), language=settings.language)
 
+    how = reading | preparation | {"keep_columns": kept, "unkept": bool(settings.by), "language": settings.language}
+
     if not store:
         if corpus is None:
             raise InputError("Give a corpus, or a store that exists.")
-        if settings.words and (files := files_to_scan(corpus, reading)):
-            return _comparable(replace(scan(files, settings, kept, reading, scheduler, progress), lexicon=lexicon))
-        defaults = {"cut": "auto", "require_labels": not settings.words}
-        read = _read(corpus, settings, kept, [], defaults | reading, progress)
-        return _comparable(replace(select(read, lexicon, settings, progress=progress), reading=reading))
+        with _naming_by(settings.by):
+            if settings.words and is_to_scan(corpus, how):
+                study = replace(scan(open_scan(corpus, how, progress), settings, scheduler, progress), lexicon=lexicon)
+            else:
+                read = _read(
+                    corpus, settings, [], {"cut": "auto", "require_labels": not settings.words} | how, progress
+                )
+                study = select(read, lexicon, settings, progress=progress)
+        return _comparable(replace(study, reading=reading))
 
     words = _words_to_add(store.settings, settings.words if "words" in chosen else (), is_repeated=corpus is not None)
     settings = growth.wider_settings(store.settings, settings, store.name)
@@ -77,15 +86,29 @@ def study_for(
         )
     if corpus is not None and study.scanned:
         settings = replace(settings, words=(*settings.words, *words))
-        return _scanned_again(study, store.name, corpus, settings, lacking, reading, scheduler, progress)
+        how["keep_columns"] = [*kept_columns(study.corpus.sentences), *lacking]
+        with _naming_by(settings.by):
+            files = open_scan(corpus, how, progress)
+            origin = origin_of(files, progress)
+            if origin.checksums != study.corpus.origin.checksums or reading != study.reading:
+                raise StoreError(
+                    f"{store.name} was made from other files ({study.corpus.origin.name}), or read them with other "
+                    "flags.\nRepeat its inputs and settings, or name a new store."
+                )
+            if settings == study.settings and not lacking:
+                return study
+            return growth.with_scan(study, scan(files, settings, scheduler, progress, origin))
     if corpus is not None:
         defaults = {  # as the store was read; release 0.1.0 neither cut texts nor rewrote dates
             "cut": "auto" if "document" in map(str.lower, held) and not study.is_from_0_1_0 else "none",
             "dates": "none" if study.is_from_0_1_0 and not lacking else "auto",
             "require_labels": False,
         }
-        read = _read(corpus, settings, kept, held, defaults | reading, progress)
-        study = growth.with_columns(study, read, store.name)
+        with _naming_by(settings.by):
+            read = _read(corpus, settings, held, defaults | how, progress)
+        study = growth.with_columns(
+            study, read, store.name, as_before=reading == study.reading and bool(named_paths(corpus))
+        )
     return growth.with_uses(study, settings, words, store.name, progress)
 
 
@@ -103,31 +126,14 @@ def _columns_held(store: Store | None) -> list[str]:
     return [*(name for name in tables["occurrences"] if name not in OCCURRENCE_COLUMNS), *tables["sentences"]]
 
 
-def _scanned_again(
-    stored: Study,
-    name: str,
-    source: CorpusSource,
-    settings: Settings,
-    columns: list[str],
-    reading: dict[str, Any],
-    scheduler: str | None,
-    progress: Progress,
-) -> Study:
-    """Return a scanned study under wider `settings`, with more `columns`. Its files are scanned only if need be."""
-    own = stored.corpus
-    files = files_to_scan(source, reading, always=True)
-    origin = origin_of(files, progress) if files else None
-    if not (files and origin) or origin.checksums != own.origin.checksums or reading != stored.reading:
-        raise StoreError(
-            f"{name} was made from other files ({own.origin.name}), or read them with other flags.\n"
-            "Repeat its inputs and settings, or name a new store."
-        )
-    if settings == stored.settings and not columns:
-        return stored
-    header = {each.lower() for each in (*files[0].header, "file", "folder")}
-    of_cutting = {"document", "position"} if {"document", "position"} <= {*own.sentences} else set()
-    kept = [each for each in own.sentences if each.lower() in header and each not in {*SENTENCE_COLUMNS, *of_cutting}]
-    return growth.with_scan(stored, scan(files, settings, [*kept, *columns], reading, scheduler, progress, origin))
+def _preparation(given: dict[str, Any], store: Store | None) -> dict[str, Any]:
+    """Take out of the `given` keywords those that say how to prepare texts. A store grows by its own steps."""
+    asked = {name: given.pop(name) for name in ("verbatim", "steps") if name in given}
+    if not store:
+        return asked
+    if "verbatim" in asked and set(store.manifest.prepared) & set(STEPS):
+        raise StoreError(f"{store.name} was made without --verbatim.\nLeave that out, or name a new store.")
+    return {"steps": store.manifest.prepared}
 
 
 def _comparable(study: Study) -> Study:
@@ -154,14 +160,17 @@ def _with_columns(settings: Settings, asked: Any, held: list[str]) -> tuple[Sett
     return replace(settings, by=by), [*kept, by]
 
 
-def _read(
-    corpus: CorpusSource, settings: Settings, kept: list[str], held: list[str], options: dict, progress: Progress
-) -> Corpus:
-    options = options | {"keep_columns": kept, "unkept": bool(settings.by), "language": settings.language}
+def _read(corpus: CorpusSource, settings: Settings, held: list[str], how: dict, progress: Progress) -> Corpus:
+    read = read_corpus(corpus, progress=progress, **how)
+    return replace(read, sentences=anonymised(read.sentences, settings.by, held)) if settings.by else read
+
+
+@contextmanager
+def _naming_by(by: str) -> Iterator[None]:
+    """The column of `--by` is read as a kept one. If it is missing, let the message name the flag that was given."""
     try:
-        read = read_corpus(corpus, progress=progress, **options)
+        yield
     except InputError as error:
-        if settings.by and f"no column {settings.by!r}" in error.message:
+        if by and f"no column {by!r}" in error.message:
             raise InputError(error.message.replace("--keep-columns", "--by")) from None
         raise
-    return replace(read, sentences=anonymised(read.sentences, settings.by, held)) if settings.by else read

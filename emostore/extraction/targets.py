@@ -44,6 +44,7 @@ def targets(
     cut: Literal["auto", "sentences", "none"] | None = None,
     dates: Literal["auto", "day-first", "month-first", "none"] | None = None,
     encoding: str | None = None,
+    verbatim: bool = False,
     models: Sequence[str] | None = None,
     layers: Sequence[int] | None = None,
     scheduler: str | None = None,
@@ -57,7 +58,7 @@ def targets(
     Example: emostore targets goemotions --lexicon nrc-intensity --min-count 40
 
     Args:
-        corpus: A table, a text file, a folder, a quoted glob, a fetched name or a store. In Python, also a DataFrame or
+        corpus: A table, a document, a folder, a quoted glob, a fetched name or a store. In Python, also a DataFrame or
             a list of texts.
       The size on disk:
         models: The models to allow for. Default: the store's, or a typical 12-layer and a 24-layer one.

@@ -54,6 +54,11 @@ def quoted(cell: str) -> str:
     return repr(cell if len(cell) <= 40 else cell[:37] + "...")
 
 
+def brief(error: BaseException) -> str:
+    """Return the start of a library's message, on one line."""
+    return " ".join(str(error).split())[:80] or type(error).__name__
+
+
 def unstorable(character: str) -> str:
     """Return the message for a character that `UNSTORABLE` found."""
     what = "a NUL character" if character == "\0" else f"half of a character (U+{ord(character):04X})"

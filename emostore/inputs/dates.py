@@ -10,8 +10,12 @@ import pandas as pd
 
 from emostore.errors import InputError, unknown
 from emostore.inputs.cells import MISSING, quoted
+from emostore.inputs.zones import has_unknown_zone, with_offset
 
 DateOrder = Literal["auto", "day-first", "month-first", "none"]
+
+MIDNIGHT = " 00:00:00"
+"""Left off each date that has it, so that a date's spelling does not depend on which others are read with it."""
 
 _DATE_WORDS = frozenset(
     (
@@ -56,7 +60,7 @@ def iso_dates(cells: Sequence[str], name: str, order: DateOrder = "auto") -> lis
         times = _written_times(values, name, order, is_named)
     else:
         return list(cells)
-    written = times.dt.tz_localize(None).dt.floor("s").astype(str)
+    written = times.dt.tz_localize(None).dt.floor("s").astype(str).str.removesuffix(MIDNIGHT)
     iso = dict(zip(values, written, strict=True)) if not times.hasnans else {}
     return [iso.get(cell, cell) for cell in cells]
 
@@ -85,7 +89,8 @@ def _written_times(values: list[str], name: str, order: DateOrder, is_named: boo
     tidy = [_tidy(cell) for cell in values]
     is_day_first = order == "day-first" or (order == "auto" and _is_day_first(tidy, name))
     texts = pd.Series(
-        [_year_first(cell, is_day_first) if _looks_like_date(cell, is_named) else "" for cell in tidy], dtype=str
+        [with_offset(_year_first(cell, is_day_first)) if _looks_like_date(cell, is_named) else "" for cell in tidy],
+        dtype=str,
     )
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # pandas warns where it finds no one format, and then reads each on its own.
@@ -93,9 +98,12 @@ def _written_times(values: list[str], name: str, order: DateOrder, is_named: boo
         times = times.combine_first(pd.to_datetime(texts[times.isna()], format="mixed", utc=True, errors="coerce"))
     if wrong := [cell for cell, failed in zip(values, times.isna(), strict=True) if failed]:
         others = f" and {len(wrong) - 1:,} other values" if len(wrong) > 1 else ""
+        remedy = "Correct or empty those cells"
+        if has_unknown_zone(_tidy(wrong[0])):
+            remedy = "Its time zone is unknown, or has several meanings. Write that as an offset such as +05:30"
         raise InputError(
             f"The column {quoted(name)} holds dates, but {quoted(wrong[0])}{others} cannot be read as such. "
-            "Correct or empty those cells, or keep the column as it is written with --dates none."
+            f"{remedy}, or keep the column as it is written with --dates none."
         )
     return times
 

@@ -1,74 +1,98 @@
-"""Cut documents into sentences with sentencex, which has rules for many languages and needs no download."""
+"""Documents as one table with a row for each, and with the columns of a table of metadata that stands beside them."""
 
-import re
-from collections import deque
-from collections.abc import Iterator
-from itertools import pairwise
+import posixpath
+import unicodedata
+from collections.abc import Sequence
+from contextlib import suppress
 
-from emostore.inputs.records import Span, Spans
-
-DOCUMENT_CHARACTERS = 500
-
-_STOPS = ".!?؟।"
-_EMPTY_LINE = r"(?:\r\n|\r(?!\n)|\n)[ \t]*[\r\n]"
-# These replace one character by one, so that offsets still hold.
-_ONE_LINE = str.maketrans("\r\n", "  ")
-_NO_QUOTES = str.maketrans(dict.fromkeys('"“”„«»()[]「」', " "))
+from emostore.inputs.cells import Row, fold
+from emostore.inputs.formats import format_of, read_table
+from emostore.inputs.formats.grid import NoTableError, TableSpec
+from emostore.inputs.sources import File, check_size
+from emostore.inputs.table import Table, shown_columns
+from emostore.progress import Progress
 
 
-def is_document(text: str, language: str = "en") -> bool:
-    """Whether a text in a table is long enough to cut: over `DOCUMENT_CHARACTERS`, in three sentences or more."""
-    return len(text) > DOCUMENT_CHARACTERS and len(sentence_spans(text[:5_000], language)) > 2
+def documents_table(name: str, files: Sequence[File], metadata: File | None, progress: Progress) -> Table:
+    """Return the columns `text` and `file` of each document, and those of its row in `metadata`."""
+    rows: list[Row] = []
+    size = 0
+    for file in files:
+        read = format_of(file).document
+        assert read, "only documents are given"
+        rows.append((read(file).strip(), file.name))
+        check_size(name, size := size + len(rows[-1][0]))
+    table = Table(name, ("text", "file"), rows, [file.name for file in files], "file")
+    return table.with_columns(_metadata_columns(metadata, files, progress)) if metadata else table
 
 
-def sentence_spans(text: str, language: str = "en") -> list[tuple[int, int]]:
-    """Return the start and end of each sentence, without outer spaces. A line ends one, unless the text is wrapped."""
-    breaks = re.finditer(_EMPTY_LINE if is_wrapped(text) else r"[\r\n]+", text)
-    ends: set[int] = set()
-    for start, end in pairwise([0, *(found.end() for found in breaks), len(text)]):
-        ends.update(_sentence_ends(text[start:end].translate(_ONE_LINE), start, language))
-    # sentencex never cuts inside quotes or brackets, which may hold a whole speech.
-    for start, end in pairwise([0, *sorted(ends)]):
-        if end - start > DOCUMENT_CHARACTERS:
-            ends.update(_sentence_ends(text[start:end].translate(_ONE_LINE | _NO_QUOTES), start, language))
-    pieces = ((start, end, text[start:end]) for start, end in pairwise([0, *sorted(ends)]))
-    return [(end - len(piece.lstrip()), start + len(piece.rstrip())) for start, end, piece in pieces if piece.strip()]
+def describes(file: File, documents: Sequence[File]) -> bool:
+    """Whether a table has a column of the names of `documents`, and no texts of its own."""
+    with suppress(NoTableError):
+        table = _metadata(file, _names(documents))
+        return table.find("text") is None and _file_column(table, _names(documents)) is not None
+    return False
 
 
-def _sentence_ends(passage: str, offset: int, language: str) -> list[int]:
-    from sentencex import get_sentence_boundaries
-
-    found = get_sentence_boundaries(language, passage)
-    return [offset + end for end in (*(each["end_index"] for each in found[:-1]), len(passage))]
+def _key(name: str) -> str:
+    """Spell a file's name as any system would."""
+    return unicodedata.normalize("NFC", fold(name)).replace("\\", "/").removeprefix("./")
 
 
-def is_wrapped(text: str) -> bool:
-    """Whether prose was broken into lines of one width, as in e-books and e-mails, and not at its sentences."""
-    middle = text[max(len(text) // 2 - 10_000, 0) :][:20_000]  # a book starts with its table of contents
-    lines = [line.strip() for line in middle.splitlines()]
-    breaks = [(line, following) for line, following in pairwise(lines) if line and following]
-    width = sorted(len(line) for line, _ in breaks)[len(breaks) * 9 // 10] if breaks else 0
-    if not 30 <= width <= 130:
-        return False
-    # Most wrapped lines are nearly full and run on in the next, and their sentences end inside lines.
-    runs_on = sum(len(line) > 0.7 * width and not following[0].isupper() for line, following in breaks)
-    ends_inside = sum(bool(re.search(rf"[{_STOPS}] +\W?[^\W\d_a-z]", line)) for line in lines)
-    ends_line = sum(line[-1] in _STOPS for line, _ in breaks)
-    is_one_sentence = not ends_line and middle.strip()[0].isupper() and middle.strip()[-1] in _STOPS
-    return 2 * runs_on >= len(breaks) and (ends_inside > ends_line or is_one_sentence)
+def _names(documents: Sequence[File]) -> dict[str, str]:
+    """Map each way to name a document, with or without its folders and its ending, to the one document that has it."""
+    named: dict[str, set[str]] = {}
+    for file in documents:
+        for path in {_key(file.name), posixpath.basename(_key(file.name))}:
+            for spelling in (path, posixpath.splitext(path)[0]):
+                named.setdefault(spelling, set()).add(file.name)
+    unique = {spelling: files.pop() for spelling, files in named.items() if len(files) == 1}
+    return unique | {_key(file.name): file.name for file in documents}
 
 
-def sentences_of(text: str, marked: Spans, language: str) -> Iterator[tuple[str, Spans]]:
-    """Yield a document's sentences, each with its spans. Sentences that one span runs across stay together."""
-    waiting = deque(sorted(marked or ()))
-    sentences: list[tuple[int, int, list[Span]]] = []
-    for start, end in sentence_spans(text, language):
-        own: list[Span] = []
-        if sentences and any(span.end > start for span in sentences[-1][2]):
-            start, _, own = sentences.pop()
-        while waiting and waiting[0].start < end:
-            own.append(waiting.popleft())
-        sentences.append((start, end, own))
-    for start, end, own in sentences:
-        moved = tuple(span._replace(start=span.start - start, end=span.end - start) for span in own)
-        yield text[start:end].translate(_ONE_LINE), None if marked is None else moved
+def _document(cell: str, names: dict[str, str]) -> str | None:
+    """Return the document that a cell names. It may give more of the path than lies inside the folder."""
+    parts = _key(cell).split("/")
+    return next(filter(None, (names.get("/".join(parts[at:])) for at in range(len(parts)))), None)
+
+
+def _metadata(file: File, names: dict[str, str]) -> Table:
+    return read_table(file, TableSpec(is_row=lambda cells: any(_document(cell, names) for cell in cells)))
+
+
+def _file_column(table: Table, names: dict[str, str]) -> int | None:
+    """Return the column that names the most documents. A whole name counts for more than a number that is its stem."""
+
+    def weight(position: int) -> tuple[int, int, bool]:
+        cells = [cell for cell in table.column(position, optional=True) if _document(cell, names)]
+        return (
+            len({_document(cell, names) for cell in cells}),
+            sum("." in cell for cell in cells),
+            "file" in fold(table.header[position]),
+        )
+
+    best = max(range(len(table.header)), key=weight, default=None)
+    return best if best is not None and weight(best)[0] else None
+
+
+def _metadata_columns(file: File, documents: Sequence[File], progress: Progress) -> dict[str, list[str]]:
+    names = _names(documents)
+    with _metadata(file, names).checked() as table:
+        column = _file_column(table, names)
+        row_of: dict[str, int] = {}
+        strays = []
+        for row, cell in enumerate(table.column(column or 0, optional=True)):
+            if (document := _document(cell, names)) is None:
+                strays.append(cell)
+            elif table.rows[row_of.setdefault(document, row)] != table.rows[row]:
+                table.fault(row, f"{document} has another row on {table.where(row_of[document])}. Keep one.")
+    if lacking := [each.name for each in documents if each.name not in row_of]:
+        progress.note(f"{file.name} has no row for {shown_columns(lacking)}, whose columns stay empty.")
+    if strays:
+        progress.note(f"{file.name} names documents that are not there: {shown_columns(strays)}.")
+    columns = {}
+    for name in table.header:
+        if name and fold(name) != "file":
+            cells = table.column(name, optional=True)
+            columns[name] = [cells[row_of[each.name]] if each.name in row_of else "" for each in documents]
+    return columns

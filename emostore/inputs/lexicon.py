@@ -30,10 +30,10 @@ from emostore.inputs.cells import (
     unstorable,
 )
 from emostore.inputs.formats import read_table
-from emostore.inputs.grid import TableSpec
-from emostore.inputs.labels import EMOTIONS, label_name, split_labels
+from emostore.inputs.formats.grid import TableSpec
+from emostore.inputs.layouts.labels import EMOTIONS, label_name, split_labels
 from emostore.inputs.records import Lexicon
-from emostore.inputs.sources import ARCHIVE_DEPTH, COMPRESSED, files_in, find_file, is_bundle, locate, read_file
+from emostore.inputs.sources import ARCHIVE_DEPTH, COMPRESSED, File, files_in, find_file, is_bundle, locate
 from emostore.inputs.table import Table, shown_columns
 
 NRC_HEADER = ("word", "emotion", "emotion-intensity-score")
@@ -61,7 +61,8 @@ def read_lexicon(source: str | os.PathLike[str], *, encoding: str = "utf-8", lan
     NRC's translations, entries that share a translation are joined, with the highest score for each emotion;
     `language` chooses the column where there are several.
     """
-    with _read_table(locate(source), encoding).checked() as table:
+    file = _lexicon_file(locate(source), encoding)
+    with read_table(file, TableSpec(_is_header, _is_row, word_list=True, remedy=LAYOUTS)).checked() as table:
         table, is_translated = _in_language(table, language)
         scores = _collect(table, is_translated)
     name = nrc.recognise(table.name, scores)
@@ -69,7 +70,7 @@ def read_lexicon(source: str | os.PathLike[str], *, encoding: str = "utf-8", lan
     entries = sorted((*pair, score) for pair, score in scores.items() if score > 0 and pair[1] not in dropped)
     if not entries:
         raise InputError(f"{table.name} has no entry with a score above zero. {LAYOUTS}")
-    checksums = {table.name: table.checksum}
+    checksums = {table.name: file.checksum()}
     origin = CATALOG[name].origin(checksums, table.name) if name else own_origin(table.name, checksums)
     return Lexicon(pd.DataFrame(entries, columns=["word", "emotion", "score"]), origin)
 
@@ -79,16 +80,16 @@ def _unguarded(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
-def _read_table(path: Path, encoding: str) -> Table:
+def _lexicon_file(path: Path, encoding: str) -> File:
     if is_bundle(path):
         inside = files_in(path, ARCHIVE_DEPTH)
-        files = [file for pattern in nrc.FILES if (file := find_file(inside, pattern))]
+        files = [file for pattern in nrc.FILES if (file := find_file(inside, pattern, encoding))]
     else:
-        files = [read_file(path)]
+        files = [File(path, encoding=encoding)]
     if len(files) != 1:
         held = " and ".join(file.name for file in files) or "none of NRC's lexicons"
         raise InputError(f"{path.resolve().name} holds {held}. Give the path of the one file to read.")
-    return read_table(files[0], encoding, TableSpec(_is_header, _is_row, word_list=True, remedy=LAYOUTS))
+    return files[0]
 
 
 def _collect(table: Table, is_translated: bool) -> dict[tuple[str, str], float]:

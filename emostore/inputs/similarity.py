@@ -10,8 +10,8 @@ import pandas as pd
 from emostore.errors import InputError
 from emostore.inputs.cells import Row, is_number, normalise
 from emostore.inputs.formats import read_table
-from emostore.inputs.grid import TableSpec
-from emostore.inputs.sources import locate, read_file
+from emostore.inputs.formats.grid import TableSpec
+from emostore.inputs.sources import File, locate
 from emostore.inputs.table import Table
 
 _FIRST, _SECOND = ("word1", "word 1", "word_1"), ("word2", "word 2", "word_2")
@@ -24,7 +24,7 @@ def read_word_pairs(source: str | os.PathLike[str], *, encoding: str = "utf-8") 
     spec = TableSpec(
         _is_pairs_header, _is_rated_pair, word_list=True, remedy="Give two words and a rating in each row."
     )
-    with read_table(read_file(locate(source)), encoding, spec).checked() as table:
+    with read_table(File(locate(source), encoding=encoding), spec).checked() as table:
         first, second = table.find(*_FIRST), table.find(*_SECOND)
         if first is None or second is None:
             first, second = 0, 1
@@ -38,7 +38,7 @@ def read_word_pairs(source: str | os.PathLike[str], *, encoding: str = "utf-8") 
 def read_opposites(source: str | os.PathLike[str], *, encoding: str = "utf-8") -> list[tuple[str, str]]:
     """Read a table of two columns, each row a pair of opposite emotions. The header `emotion, opposite` is optional."""
     spec = TableSpec(_names_opposites, _is_opposite_pair, word_list=True, remedy="Give two emotions in each row.")
-    with read_table(read_file(locate(source)), encoding, spec).checked() as table:
+    with read_table(File(locate(source), encoding=encoding), spec).checked() as table:
         left, right = table.find("emotion"), table.find("opposite")
         if left is None or right is None:
             if table.width != 2:

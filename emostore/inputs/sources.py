@@ -1,6 +1,7 @@
-"""From what a user names to its bytes: paths, globs, fetched names, folders, zips and compressed files."""
+"""From what a user names to its bytes and lines: paths, fetched names, folders, zips and compressed files."""
 
 import bz2
+import codecs
 import difflib
 import glob
 import gzip
@@ -12,15 +13,16 @@ import re
 import sys
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, nullcontext
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext, suppress
+from functools import cached_property, partial
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
+import numpy as np
+
 from emostore.errors import InputError
 from emostore.inputs.catalog import CATALOG, cache_folder
-from emostore.inputs.records import CorpusSource
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -28,11 +30,13 @@ else:
     from backports import zstd
 
 MAX_BYTES = 2 * 1024**3
+"""The most that is held in memory, once it is unpacked."""
+MAX_DOCUMENT_BYTES = 2**27
+MAX_LINE_BYTES = 2**26
+BLOCK_BYTES = 2**22
 # The owners' archives nest their files at most four folders down.
 ARCHIVE_DEPTH = 4
 COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zstd")
-TEXT_FILES = (".txt", ".text", ".md")
-TABLE_FILES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 # By a file's first bytes. Reddit's dumps need a window of 2 GiB, which zstd refuses by default.
 _DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
@@ -44,18 +48,169 @@ _DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
     ),
 }
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError, zipfile.BadZipFile)
-_UNMEASURED_BYTES = 2**28
-_ABOUT_FILES = re.compile(r"(readme|licen[cs]e|copying|citation)(\.\w+)?|thumbs\.db|desktop\.ini", re.IGNORECASE)
+_START_BYTES = 2**13
 
 FilePath = Path | zipfile.Path
 
 
-class File(NamedTuple):
-    """A file's name, its decompressed content, and the SHA-256 of the file as it is saved."""
+class Block(NamedTuple):
+    """Whole lines of a text file as UTF-8, and the number of the first, from 1."""
 
-    name: str
+    first_line: int
     data: bytes
-    checksum: str
+
+
+class File:
+    """A file on disk or in a zip, compressed or not, which can be read any number of times.
+
+    `name` is what messages call it. `position` is how many of its saved bytes the latest reading has passed.
+    """
+
+    def __init__(self, path: FilePath, name: str = "", encoding: str = "utf-8") -> None:
+        self.path = path.absolute() if isinstance(path, Path) else path  # a worker may run in another folder
+        self.name = name or path.name
+        self.encoding = encoding
+        self.position = 0
+        self._piped: bytes | None = None
+        if is_pipe(path):
+            with _reading(self.name), path.open("rb") as pipe:
+                self._piped = pipe.read(MAX_BYTES + 1)
+            check_size(self.name, len(self._piped))
+
+    @property
+    def ending(self) -> str:
+        """The ending that says what it holds, such as `.csv`."""
+        return ending(self.name)
+
+    @property
+    def is_compressed(self) -> bool:
+        """Whether its name ends in that of a compression."""
+        return self.name.lower().endswith(COMPRESSED)
+
+    @cached_property
+    def saved_size(self) -> int:
+        """Its size on disk or, in a zip, once it is taken out."""
+        with _reading(self.name):
+            if isinstance(self.path, zipfile.Path):
+                return self.path.root.getinfo(self.path.at).file_size
+            return self.path.stat().st_size if self._piped is None else len(self._piped)
+
+    @cached_property
+    def start(self) -> bytes:
+        """Its first few thousand bytes, unpacked, which show its format."""
+        start = b""
+        for chunk in self._chunks(_START_BYTES):
+            if len(start := start + chunk) >= _START_BYTES:
+                break
+        return start
+
+    @property
+    def opening(self) -> str:
+        """`start` as text, whatever faults it has."""
+        with decoding(self.name, self.encoding):
+            return self.start.decode(self.encoding, "replace").lstrip("\ufeff")
+
+    def checksum(self) -> str:
+        """Return the SHA-256 of the file as it is saved."""
+        with _reading(self.name), self._saved() as saved:
+            return hashlib.file_digest(saved, "sha256").hexdigest()
+
+    def size(self, limit: int) -> int:
+        """Return its unpacked size, or some size above `limit`. Measuring takes no memory."""
+        with _reading(self.name), self._saved() as saved:
+            if not _decompressor(saved.peek(8)):
+                return self.saved_size
+        size = 0
+        for chunk in self._chunks():
+            if (size := size + len(chunk)) > limit:
+                break
+        return size
+
+    def read(self) -> bytes:
+        """Return all its bytes, unpacked, unless there are more than `MAX_BYTES`."""
+        check_size(self.name, size := self.size(MAX_BYTES))
+        with self.open() as content:
+            return content.read(size)
+
+    def text(self) -> str:
+        """Return all its text, without a byte order mark."""
+        data = self.read()
+        with decoding(self.name, self.encoding, data):
+            self._refuse_utf_16()
+            return data.decode(self.encoding).lstrip("\ufeff").replace("\r\r\n", "\r\n")
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        """Open it, unpacked. Damage that is found while it is read becomes an `InputError`."""
+        with _reading(self.name), self._saved() as saved, _unpacked(saved) as content:
+            yield content
+
+    def blocks(self) -> Iterator[Block]:
+        """Yield its lines, about `BLOCK_BYTES` at a time."""
+        line, size = 1, 0
+        waiting: list[bytes] = []
+        for chunk in self._utf_8_chunks():
+            size += len(chunk)
+            # A last carriage return may be the start of a CR LF.
+            end = size >= BLOCK_BYTES and (chunk.rfind(b"\n") + 1 or chunk.rstrip(b"\r").rfind(b"\r") + 1)
+            if end:
+                data = b"".join([*waiting, memoryview(chunk)[:end]])
+                yield Block(line, data.removeprefix(codecs.BOM_UTF8))
+                line += _count_lines(data)
+                waiting, size = [chunk[end:]], len(chunk) - end
+            elif size > MAX_LINE_BYTES + BLOCK_BYTES:
+                raise line_too_long(self.name, line + sum(map(_count_lines, waiting)))
+            else:
+                waiting.append(chunk)
+        if size:
+            yield Block(line, b"".join(waiting).removeprefix(codecs.BOM_UTF8))
+
+    def lines(self, block: Block) -> list[str]:
+        """Return the lines of one of its blocks, with their line breaks."""
+        try:
+            text = block.data.decode("utf-8-sig" if block.first_line == 1 else "utf-8")
+        except UnicodeDecodeError as error:
+            raise _not_text(
+                self.name, self.encoding, block.first_line + block.data.count(b"\n", 0, error.start)
+            ) from None
+        # CR CR LF ends the lines of a CSV file that was written in text mode on Windows.
+        return io.StringIO(text.replace("\r\r\n", "\r\n"), newline="").readlines()
+
+    def _saved(self) -> Any:
+        return self.path.open("rb") if self._piped is None else io.BufferedReader(io.BytesIO(self._piped))  # type: ignore[type-var]
+
+    def _chunks(self, size: int = 2**20) -> Iterator[bytes]:
+        """Yield its bytes, unpacked, in pieces of at most `size`."""
+        with _reading(self.name), self._saved() as saved, _unpacked(saved) as content:
+            try:
+                while chunk := content.read1(min(size, BLOCK_BYTES)):  # type: ignore[attr-defined]
+                    self.position = saved.tell()
+                    yield chunk
+            except EOFError:
+                raise InputError(f"{self.name} is cut off after line {self._sound_lines():,}. Get it again.") from None
+
+    def _sound_lines(self) -> int:
+        lines = 0
+        with suppress(InputError), self.open() as content:
+            while chunk := content.read1(2**20):  # type: ignore[attr-defined]
+                lines += _count_lines(chunk)
+        return lines
+
+    def _utf_8_chunks(self) -> Iterator[bytes]:
+        with decoding(self.name, self.encoding):
+            self._refuse_utf_16()
+            codec = codecs.lookup(self.encoding).name
+            if codec == "utf-16" and not self.start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+                codec = "utf-16-le"  # as `bytes.decode` reads it
+            if codec == "utf-8":
+                yield from self._chunks()
+            else:
+                yield from (text.encode() for text in codecs.iterdecode(self._chunks(), codec))
+
+    def _refuse_utf_16(self) -> None:
+        """UTF-16 without a byte order mark is valid UTF-8, with a NUL beside each letter."""
+        if "\0" in self.opening[:4]:
+            raise _not_text(self.name, self.encoding)
 
 
 def locate(source: str | os.PathLike[str]) -> Path:
@@ -79,36 +234,14 @@ def locate(source: str | os.PathLike[str]) -> Path:
     raise InputError(f"There is no file or folder {given!r}. {hint}")
 
 
-def named_paths(source: CorpusSource) -> list[Path]:
-    """Return the files, folders and zips that `source` names, with globs expanded. Texts and DataFrames name none."""
-    if isinstance(source, str | os.PathLike):
-        source = [source]
-    elif not (isinstance(source, list | tuple) and all(map(_names_files, source))):
-        return []
-    paths: list[Path] = []
-    for each in source:
-        given = os.path.expanduser(each if isinstance(each, os.PathLike) else str(each))
-        matches = [] if os.path.exists(given) else sorted(glob.glob(given, recursive=True))
-        paths += [Path(match) for match in matches] or [locate(given)]
-    return list(dict.fromkeys(paths))
-
-
-def _names_files(item: object) -> bool:
-    if not isinstance(item, str):
-        return isinstance(item, os.PathLike)
-    endings = (*COMPRESSED, *TEXT_FILES, *TABLE_FILES, ".zip")
-    return item.lower().endswith(endings) and (" " not in item or os.path.isfile(item))
-
-
-def corpus_files(source: CorpusSource) -> list[Path]:
-    """Return the files on disk that `source` names, with a folder's tables and text files in place of the folder."""
-    found = ([*data_files(path).values()] if path.is_dir() else [path] for path in named_paths(source))
-    return list(dict.fromkeys(path for paths in found for path in paths if isinstance(path, Path)))
-
-
 def is_bundle(path: Path) -> bool:
     """Whether `path` is a folder or a zip of files."""
     return path.is_dir() or path.suffix.lower() == ".zip"
+
+
+def is_pipe(path: FilePath) -> bool:
+    """Whether `path` is something that can be read only once, such as the standard input."""
+    return isinstance(path, Path) and path.exists() and not (path.is_file() or path.is_dir())
 
 
 def files_in(bundle: Path, depth: int | None = None) -> dict[str, FilePath]:
@@ -126,24 +259,14 @@ def files_in(bundle: Path, depth: int | None = None) -> dict[str, FilePath]:
     return {name: files[name] for name in sorted(files) if not re.search(r"(^|/)(\.|~\$|__MACOSX/)", name)}
 
 
-def data_files(bundle: Path, note: Callable[[str], None] | None = None) -> dict[str, FilePath]:
-    """Return the tables and text files of a folder or zip, and `note` what else it holds."""
-    files = {name: path for name, path in files_in(bundle).items() if not _ABOUT_FILES.fullmatch(path.name)}
-    data = {name: path for name, path in files.items() if ending(name) in ("", *TEXT_FILES, *TABLE_FILES)}
-    if note and (others := [name for name in files if name not in data]):
-        shown = f"{', '.join(others[:3])}{f' and {len(others) - 3:,} more' if len(others) > 3 else ''}"
-        note(f"{bundle.resolve().name}: left out {shown}, since only tables and text files are read.")
-    return data
-
-
-def find_file(files: Mapping[str, FilePath], pattern: str) -> File | None:
-    """Read the one of `files` nearest the top whose base name matches `pattern`, in any case, compressed or not."""
+def find_file(files: Mapping[str, FilePath], pattern: str, encoding: str) -> File | None:
+    """Return the one of `files` nearest the top whose base name matches `pattern`, in any case, compressed or not."""
     matches = re.compile(rf"{pattern}({'|'.join(map(re.escape, COMPRESSED))})?", re.IGNORECASE).fullmatch
     names = [name for name, path in files.items() if matches(path.name)]
     names.sort(key=lambda name: name.count("/"))
     if len(names) > 1 and names[0].count("/") == names[1].count("/"):
         raise InputError(f"There are both {names[0]} and {names[1]}. Give the path of the one to read.")
-    return read_file(files[names[0]]) if names else None
+    return File(files[names[0]], encoding=encoding) if names else None
 
 
 def ending(name: str) -> str:
@@ -154,42 +277,9 @@ def ending(name: str) -> str:
 
 @contextmanager
 def open_bytes(path: FilePath) -> Iterator[IO[bytes]]:
-    """Open a file, decompressed. Damage that is found while it is read becomes an `InputError`."""
-    with _reading(path.name), path.open("rb") as file, decompressed(file, path.name) as content:
+    """Open a file to read it once, unpacked. Damage that is found while it is read becomes an `InputError`."""
+    with _reading(path.name), path.open("rb") as saved, _unpacked(saved) as content:
         yield content
-
-
-@contextmanager
-def decompressed(file: Any, name: str) -> Iterator[IO[bytes]]:
-    """Like `open_bytes`, for a buffered file that is already open."""
-    with _reading(name):
-        decompress = _decompressor(file.peek(8))
-        with decompress(file) if decompress else nullcontext(file) as content:
-            yield content
-
-
-def read_file(path: FilePath, name: str | None = None) -> File:
-    """Read a whole file, decompressed, unless it holds more than `MAX_BYTES`."""
-    name = name or path.name
-    with _reading(name):
-        check_size(name, saved_size(path))
-        with path.open("rb") as file:
-            saved = b"".join(_blocks(name, file))
-        data = saved
-        if decompress := _decompressor(saved):
-            # A large file is measured first, so that one past the limit takes no memory.
-            with decompress(io.BytesIO(saved)) as file:
-                data = b"".join(_blocks(name, file, keep=_UNMEASURED_BYTES))
-                if (size := file.tell()) > len(data):
-                    del data
-                    file.seek(0)
-                    data = file.read(size)
-    return File(name, data, hashlib.sha256(saved).hexdigest())
-
-
-def saved_size(path: FilePath) -> int:
-    """Return the size of a file, or of a zip's member once it is unpacked."""
-    return path.stat().st_size if isinstance(path, Path) else path.root.getinfo(path.at).file_size
 
 
 def check_size(name: str, size: int) -> None:
@@ -201,23 +291,69 @@ def check_size(name: str, size: int) -> None:
         )
 
 
-def _blocks(name: str, file: Any, keep: float = float("inf")) -> Iterator[bytes]:
-    """Yield a file's first `keep` bytes, and read on to check its size and that it is whole."""
-    size = lines = 0
+def total_size(files: Iterable[File], limit: int) -> int:
+    """Return the unpacked size of some files together, or some size above `limit`."""
+    size = 0
+    for file in files:
+        if (size := size + file.size(limit - size)) > limit:
+            break
+    return size
+
+
+def check_total_size(name: str, files: Iterable[File]) -> None:
+    """Refuse files that are too large to hold together."""
+    check_size(name, total_size(files, MAX_BYTES))
+
+
+def check_document_size(name: str, size: int) -> None:
+    """Refuse a document with more than `MAX_DOCUMENT_BYTES` of text and markup."""
+    if size > MAX_DOCUMENT_BYTES:
+        raise InputError(
+            f"{name} holds more than {MAX_DOCUMENT_BYTES / 2**20:g} MiB of text and markup once it is unpacked, "
+            "which is the limit for a document. Divide it, or save it as plain text."
+        )
+
+
+def line_too_long(name: str, line: int) -> InputError:
+    """Return the error for a line, or a row of several, of more than `MAX_LINE_BYTES`."""
+    return InputError(
+        f"{name}, line {line:,}: the row is longer than the limit of {MAX_LINE_BYTES / 2**20:g} MiB. "
+        "Give each row a line, and close every quote."
+    )
+
+
+@contextmanager
+def decoding(name: str, encoding: str, data: bytes = b"") -> Iterator[None]:
+    """Explain a failure to decode a file, with the line if its `data` is at hand."""
     try:
-        while block := file.read1(2**22):
-            size += len(block)
-            check_size(name, size)
-            if size <= keep:
-                lines += block.count(b"\n")
-                yield block
-    except EOFError:
-        place = f"line {lines:,}" if size <= keep else f"{size:,} bytes"
-        raise InputError(f"{name} is cut off after {place}. Get it again.") from None
+        "".encode(encoding)  # refuses a codec that is not for text, such as hex
+    except LookupError:
+        raise InputError(f"Unknown --encoding {encoding!r}. Usual ones are utf-8, cp1252 and utf-16.") from None
+    try:
+        yield
+    except UnicodeError as error:
+        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1 if data else None
+        raise _not_text(name, encoding, line) from None
+
+
+def _not_text(name: str, encoding: str, line: int | None = None) -> InputError:
+    return InputError(
+        f"{name}{f', line {line}: the file' if line else ''} is not {encoding} text. "
+        "Save it as UTF-8, or name its encoding with --encoding, such as cp1252 or utf-16."
+    )
+
+
+def _count_lines(data: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))  # several times quicker than bytes.count
 
 
 def _decompressor(start: bytes) -> Callable[..., Any] | None:
     return next((opener for signature, opener in _DECOMPRESSORS.items() if re.match(signature, start)), None)
+
+
+def _unpacked(saved: Any) -> Any:
+    decompress = _decompressor(saved.peek(8))
+    return decompress(saved) if decompress else nullcontext(saved)
 
 
 @contextmanager

@@ -1,8 +1,6 @@
 """A table of strings, from a file of any format: its columns by name, its faulty rows, and its limits."""
 
-import math
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -16,16 +14,17 @@ from emostore.inputs.cells import UNSTORABLE, Row, fold, is_number, quoted, to_n
 
 MAX_ROWS = 2_000_000
 MAX_CELLS = 200_000_000
+_SHOWN_COLUMNS = 25
 _THOUSANDS = re.compile(r"[+\-−]?[1-9][0-9]{0,2},[0-9]{3}")
 
 
 @dataclass
 class Table:
-    """A file's rows, which may be ragged. `header` is empty if it has none, and `checksum` is the file's SHA-256.
+    """A file's rows, or a batch of them, which may be ragged. `header` is empty if it has none.
 
     A column is given by its position, or by its name in any case, with or without spaces and underscores. `lines`
     numbers the rows for messages, in `unit`s. Bad rows are gathered in `faults`, by line, so that one error can count
-    them all: read a table inside `with table.checked()`.
+    them all: read a table inside `with table.checked()`. `offset` counts the rows of the file's earlier batches.
     """
 
     name: str
@@ -34,8 +33,8 @@ class Table:
     lines: Sequence[Any]
     unit: str = "line"
     faults: dict[int, str] = field(default_factory=dict)
-    checksum: str = ""
     width: int = 0
+    offset: int = 0
 
     def __post_init__(self) -> None:
         self.width = self.width or len(self.header) or mode([len(trimmed(row)) for row in self.rows[:10_000]] or [0])
@@ -109,6 +108,19 @@ class Table:
         """Return the table without its first `count` rows."""
         return replace(self, rows=self.rows[count:], lines=self.lines[count:])
 
+    def with_columns(self, columns: Mapping[str, Sequence[str]]) -> "Table":
+        """Return the table with these columns, each in place of the one of its name or else at the end."""
+        if not columns:
+            return self
+        header, cells = list(self.header), [self.column(at, optional=True) for at in range(len(self.header))]
+        for name, column in columns.items():
+            if (position := self.find(name)) is None:
+                header.append(name)
+                cells.append(list(column))
+            else:
+                cells[position] = list(column)
+        return replace(self, header=tuple(header), rows=list(zip(*cells, strict=True)), width=len(header))
+
     def fault(self, row: int, message: str) -> None:
         """Record what is wrong with `self.rows[row]`, in one sentence, and then the remedy."""
         self.faults.setdefault(self.lines[row], message)
@@ -149,40 +161,23 @@ def _bare(name: str) -> str:
     return fold(name).replace(" ", "").replace("_", "")
 
 
-def tidied(table: Table) -> Table:
-    """Return a table that was just read without a last row of totals. A row with too many fields is a fault."""
-    if table.rows and _ends_with_totals(table.rows):
-        table = replace(table, rows=table.rows[:-1], lines=table.lines[:-1])
-    if not table.rows:
-        table.check()
-        raise InputError(f"{table.name} has no rows{' below its header' if table.header else ''}.")
-    width, lengths = table.width, Counter(map(len, table.rows))
-    # Empty fields at the end of most lines are padding. On one line, they are what a stray separator pushed out.
-    usual = min(lengths, key=lambda length: (-lengths[length], length))
-    padded = max(width, usual if table.unit == "line" else max(lengths))
-    for at, row in enumerate(table.rows if max(lengths) > width else ()):
-        if (fields := max(len(row) - padded + width, len(trimmed(row)))) > width:
-            table.fault(
-                at,
-                f"the row has {fields} fields, but {'the header has' if table.header else 'the others have'} {width}. "
-                "Put quotes around a cell that holds the separator, and name every column.",
-            )
+def whole(batches: Iterable[Table]) -> Table:
+    """Return the batches of one file as one table. A column that only later batches have is empty in the others."""
+    tables, rows = [], 0
+    for batch in batches:
+        tables.append(batch)
+        check_rows(batch.name, rows := rows + len(batch))
+        check_cells(batch.name, rows * len(batch.header))
+    first, last = tables[0], tables[-1]
+    if first is last:
+        return first
+    table = replace(first, header=last.header, rows=[], faults={}, width=max(first.width, len(last.header)))
+    table.lines = [line for batch in tables for line in batch.lines]
+    for batch in tables:
+        padding = ("",) * (len(last.header) - len(batch.header))
+        table.rows += [row + padding for row in batch.rows] if padding else batch.rows
+        table.faults |= batch.faults
     return table
-
-
-def _ends_with_totals(rows: list[Row]) -> bool:
-    """Whether the last row is a spreadsheet's sums, and not an entry for the word "total"."""
-    title, *sums = [(position, cell) for position, cell in enumerate(rows[-1]) if cell.strip()] or [(0, "")]
-    if fold(title[1]).rstrip(":") not in ("total", "totals", "sum"):
-        return False
-    exceeds = False
-    for position, cell in sums:
-        total = to_number(cell)
-        above = [to_number(row[position]) or 0.0 for row in rows[:-1] if position < len(row)]
-        if total is None or not math.isclose(total, math.fsum(above), rel_tol=1e-3):
-            return False
-        exceeds = exceeds or total > max([1.0, *above])
-    return exceeds
 
 
 def places(tables: Iterable[Table]) -> list[tuple[Table, int]]:
@@ -208,7 +203,7 @@ def check_cells(name: str, cells: int) -> None:
 def shown_columns(header: Iterable[str]) -> str:
     """Return a header as messages show it."""
     names = [cell.strip() for cell in header if cell.strip()]
-    return ", ".join(map(quoted, names[:15])) + (", ..." if len(names) > 15 else "")
+    return ", ".join(map(quoted, names[:_SHOWN_COLUMNS])) + (", ..." if len(names) > _SHOWN_COLUMNS else "")
 
 
 def no_column(name: str, column: str, header: Iterable[str], flag: str) -> InputError:

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from emostore.errors import StoreError, TooLittleDataError
+from emostore.inputs.dates import MIDNIGHT
 from emostore.inputs.records import ANONYMOUS, Corpus, Lexicon
 from emostore.progress import Progress
 from emostore.selection.finding import SPAN, marked_uses
@@ -46,14 +47,20 @@ def with_lexicon(stored: Study, lexicon: Lexicon | None, name: str) -> Study:
     return replace(stored, lexicon=stored.lexicon or lexicon)
 
 
-def with_columns(stored: Study, corpus: Corpus, name: str) -> Study:
-    """Add the kept columns, of sentences or of spans, that a study lacks. The corpus must be its own."""
+def with_columns(stored: Study, corpus: Corpus, name: str, *, as_before: bool = False) -> Study:
+    """Add the kept columns, of sentences or of spans, that a study lacks. The corpus must be its own.
+
+    `as_before` says that it was read from files, with the study's flags. If those are the same files, any difference
+    lies in how releases read them, such as a time zone's sign, and the study keeps its own cells.
+    """
     own = stored.corpus
     _require_whole_corpus(stored, name)
     differing = differing_columns(own, corpus)
-    if stored.is_from_0_1_0 and sorted(corpus.origin.checksums.values()) == sorted(own.origin.checksums.values()):
+    same_files = sorted(corpus.origin.checksums.values()) == sorted(own.origin.checksums.values())
+    if same_files and (as_before or stored.is_from_0_1_0):
         differing = [column for column in differing if column in ("text", "labels", "split")]
-        if differing and _is_read_anew(own, corpus):
+        adds_nothing = all(column in own.sentences or column.endswith(ANONYMOUS) for column in corpus.sentences)
+        if differing and (_is_read_anew(own, corpus) if stored.is_from_0_1_0 else adds_nothing):
             return stored
     if differing:
         raise _made_with(name, f"another corpus ({own.origin.name}, which differs in: {', '.join(differing)})")
@@ -166,7 +173,8 @@ def _renumbered(fresh: Study, stored: pd.DataFrame) -> Study:
     key = [name for name in old if name in new and name != "labels"]
 
     def identities(sentences: pd.DataFrame) -> pd.MultiIndex:  # two passages may share a sentence, so count its copies
-        return pd.MultiIndex.from_arrays([*(sentences[name] for name in key), sentences.groupby(key).cumcount()])
+        cells = [sentences[name].str.removesuffix(MIDNIGHT) for name in key]  # a store in format 2 may have it
+        return pd.MultiIndex.from_arrays([*cells, sentences.groupby(cells).cumcount()])
 
     ids = identities(old).get_indexer(identities(new))
     ids[ids < 0] = len(old) + np.arange((ids < 0).sum())

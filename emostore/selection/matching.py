@@ -19,6 +19,11 @@ Finder = Callable[[str], Iterator[tuple[str, int, int]]]
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _LETTERS = rf"[[\p{{L}}\p{{N}}]--[{_UNSPACED}]][[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]*"
 _LINK = r"https?://\S+"  # one token, so that neither `:/` nor a word in an address is found
+# Stars inside a word hide some of its letters, as in f*ck, bullsh*t and s***. Between longer words they are markup.
+_CENSORED = (
+    r"(?<![*\w])(?:[A-Za-z]{1,2}(?:\*+[A-Za-z]+)+|[A-Za-z]+\*+[A-Za-z]{1,2}|[A-Za-z]*[Ff]\*+[A-Za-z]+|[b-zB-HJ-Z]\*{2,})"
+    r"(?![*\w])"
+)
 _JOINERS = "\u200c\u200d\u00ad"
 _APOSTROPHES = "'’ʼ´`"
 # These languages glue an article or a suffix on with an apostrophe (l'amour), so there it ends a word.
@@ -59,7 +64,9 @@ class Matcher:
     ) -> None:
         self._match, self._language = match, language
         inside = _JOINERS + ("" if language in _ELIDING else _APOSTROPHES)
-        self._pattern = regex.compile(rf"{_LINK}|{_LETTERS}(?:[{inside}]{_LETTERS})*|(?=\S)\X", regex.V1)
+        tokens = rf"{_LINK}|{_LETTERS}(?:[{inside}]{_LETTERS})*|(?=\S)\X"
+        self._pattern = regex.compile(tokens, regex.V1)
+        self._with_stars = regex.compile(rf"{_CENSORED}|{tokens}", regex.V1)
         # The same for ASCII, where the standard library is several times quicker.
         inside = "" if language in _ELIDING else "(?:['`][A-Za-z0-9]+)*"
         self._ascii = re.compile(rf"{_LINK}|[A-Za-z0-9]+{inside}|\S", re.ASCII)
@@ -186,7 +193,7 @@ class Matcher:
         return self._capitals or any(" " in key for key in keys)
 
     def _tokeniser(self, text: str) -> Any:
-        return self._ascii if text.isascii() else self._pattern
+        return self._with_stars if "*" in text else self._ascii if text.isascii() else self._pattern
 
     def _split(self, text: str) -> list[str]:
         return self._tokeniser(text).findall(text)

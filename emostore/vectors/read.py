@@ -19,8 +19,7 @@ import numpy as np
 from emostore.errors import InputError, unknown
 from emostore.inputs.catalog import CATALOG
 from emostore.inputs.cells import quoted
-from emostore.inputs.formats import decoding
-from emostore.inputs.sources import FilePath, files_in, locate, open_bytes
+from emostore.inputs.sources import FilePath, decoding, files_in, locate, open_bytes
 from emostore.progress import SILENT, Progress
 from emostore.vectors.record import WordVectors
 

@@ -1,5 +1,5 @@
 from analysis.figures import drawable, emotion_shapes
-from emostore.inputs.goemotions import LABELS
+from emostore.inputs.layouts.goemotions import LABELS
 from emostore.outputs.colours import emotion_colours
 
 

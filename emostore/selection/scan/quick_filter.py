@@ -16,6 +16,7 @@ from emostore.selection.word_lists import ENGLISH_LEMMAS
 # Here the lemmatiser guesses at an unknown word only by its ending, or by a known word that begins or ends it. In other
 # languages, and for stems, the first letters may change too, so every text goes to the matcher.
 FILTERED_LANGUAGES = ("de", "en", "es", "fr", "it", "nl", "pl", "pt", "ru", "sv")
+_NOT_PLAIN = r"[^\x00-\x7f–—‘’“”…]"
 _PLAIN = "replace(replace(replace(replace(lower(strip_accents(text)), 'ß', 'ss'), 'ς', 'σ'), 'ı', 'i'), '’', '''')"
 
 
@@ -51,9 +52,12 @@ def condition(settings: Settings) -> str:
     odd = "".join(
         _escaped(each) for each, plain in _odd_characters(settings.language) if not plain or letters & {*plain}
     )
-    # Nearly all English is ASCII, which needs no normalising.
+    # Nearly all English is ASCII but for typographic marks, and needs no normalising unless the words have marks too.
+    is_plain = "strlen(text) = length(text)"
+    if all(start.isalnum() for start in starts):
+        is_plain = f"CASE WHEN {is_plain} THEN true ELSE NOT regexp_matches(text, {literal(_NOT_PLAIN)}) END"
     return (
-        f"CASE WHEN strlen(text) = length(text) THEN regexp_matches(text, {literal(pattern)}) "
+        f"CASE WHEN {is_plain} THEN regexp_matches(text, {literal(pattern)}) "
         f"ELSE regexp_matches({_PLAIN}, {literal(pattern)}) OR regexp_matches(text, {literal(f'[{odd}]')}) END"
     )
 

@@ -1,7 +1,6 @@
-"""Scan files as a stream, and make a study of the passages that the scan keeps."""
+"""Scan a corpus as a stream, and make a study of the passages that the scan keeps."""
 
 import os
-from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,69 +8,86 @@ from typing import Any
 import pandas as pd
 
 from emostore.errors import InputError
-from emostore.inputs.cells import fold
-from emostore.inputs.corpus import RESERVED_COLUMNS
+from emostore.inputs import prose
+from emostore.inputs.corpus import left_out, refuse_reserved
 from emostore.inputs.dates import iso_dates
-from emostore.inputs.documents import is_document, sentence_spans
-from emostore.inputs.records import ANONYMOUS, Corpus, Origin
-from emostore.inputs.rows import MAX_CHARACTERS, TOO_LONG
+from emostore.inputs.prose.sentences import sentence_spans
+from emostore.inputs.reading import STEPS, OpenPart, Reading, no_texts, options_for
+from emostore.inputs.records import ANONYMOUS, Corpus, CorpusSource, Origin
+from emostore.inputs.rows import Rows
 from emostore.progress import Progress
 from emostore.selection import explain, sampling
 from emostore.selection.matching import Matcher
 from emostore.selection.scan import quick_filter
-from emostore.selection.scan.sample import OTHER, Query, Reservoir, possible_units, sample_files
-from emostore.selection.scan.streams import Stream, origin_of
+from emostore.selection.scan.query import CUTTING, Query
+from emostore.selection.scan.sample import ORDER, OTHER, Reservoir, sample_streams
 from emostore.selection.settings import Settings
 from emostore.selection.study import Study, occurrences_of
+from emostore.selection.tables import SENTENCE_COLUMNS
 from emostore.selection.units import anonymised
 
 _MAX_THREADS = 4  # more would wait for the one thread that decompresses and matches
 
 
+def open_scan(source: CorpusSource, keywords: dict[str, Any], progress: Progress) -> Reading:
+    """Find the files of a corpus that is to be scanned. `keywords` are those of `read_corpus`."""
+    steps = [CUTTING] if keywords.get("verbatim") else [CUTTING, *STEPS]
+    keywords = {"cut": "auto", "steps": steps} | keywords | {"verbatim": False}
+    if CUTTING not in keywords["steps"]:
+        keywords["split_column"] = "none"
+    return Reading(source, options_for(**keywords), progress)
+
+
+def kept_columns(sentences: pd.DataFrame) -> list[str]:
+    """Name those columns of a scanned store's sentences that its files have."""
+    position = "sentence_position" if "sentence_position" in sentences else "position"
+    of_cutting = ("document", position) if "document" in sentences and position in sentences else ()
+    return [name for name in sentences if name not in (*SENTENCE_COLUMNS, *of_cutting) and not name.endswith(ANONYMOUS)]
+
+
+def origin_of(reading: Reading, progress: Progress) -> Origin:
+    """Return the name and checksums of a scanned corpus."""
+    progress.start("Checking files", sum(file.saved_size for part in reading.parts for file in part.files))
+    return reading.origin(progress)
+
+
 def scan(
-    files: Sequence[Stream],
-    settings: Settings,
-    kept: Sequence[str],
-    reading: dict[str, Any],
-    scheduler: str | None,
-    progress: Progress,
-    origin: Origin | None = None,
+    reading: Reading, settings: Settings, scheduler: str | None, progress: Progress, origin: Origin | None = None
 ) -> Study:
     """Return the study of a sample of the passages that hold the named words, with the counts of them all."""
     if settings.emotions:
         raise InputError("This corpus is scanned as a stream, without labels, so --emotions does not apply.")
-    if reserved := next((name for name in (*kept, settings.by) if fold(name) in RESERVED_COLUMNS), None):
-        raise InputError(f"A store has its own column {reserved!r}. Leave it out of --keep-columns and --by.")
+    options = reading.options
+    refuse_reserved(options.wanted.keep)
     matcher = settings.matcher()
     settings = replace(settings, words=matcher.spelled(settings.words))
-    text_column, dates = str(reading.get("text_column", "text")), reading.get("dates", "auto")
-    query = Query(settings, text_column, tuple(dict.fromkeys(kept)), dates, quick_filter.condition(settings))
-    for stream in files:  # before the work, since the last file may be the odd one
-        query.columns(stream)
-    query = replace(query, kept=(*query.kept, *possible_units(query, files)))
-    sample = _sample(query, files, scheduler, progress)
+    streams: Sequence[OpenPart | Rows] = reading.streams or [reading.held()]
+    steps = tuple(sorted({*reading.steps, *({CUTTING} & set(options.steps))}))
+    query = Query(settings, quick_filter.condition(settings), steps, reading.cut(is_labelled=False), options.dates)
+    sample = _sample(query, streams, scheduler, progress)
 
-    passages, left_out = sum(sample.passages.values()), sum(count for _, _, count in sample.empty)
-    if not passages:
-        raise InputError(f"The text column of {files[0].name} is empty. Choose another with --text-column.")
-    if left_out:
-        file, number, _ = min(sample.empty)
-        progress.note(f"Left out the rows that have no text: {left_out:,}, from {files[file].where(number)} on.")
+    if not sample.passages:
+        raise no_texts(reading)
+    if sample.empty_rows:
+        progress.note(left_out(sample.empty_rows, *sample.first_empty[min(sample.first_empty)]))
     groups = query.groups(list(sample.passages))
     if settings.by:
-        sampling.require_groups(settings.by, len(set(groups) - {""}), passages)
+        sampling.require_groups(settings.by, len(set(groups) - {""}), sample.passages.total())
     counts = sample.counts(groups)
     explain.check_named(set(counts["word"]), settings, progress)
 
     progress.start("Finding the sampled words")
-    rows = sample.lowest(groups).sort_values(["file", "number", "word"])
+    rows = sample.lowest(groups).sort_values([*ORDER, "word"])
     rows = rows[(rows["word"] != OTHER) | rows["stratum"].isin(set(counts["group"]) - {""})]
-    sentences, uses = _sentences(rows, query, files, matcher, reading.get("cut", "auto"))
+    sentences, uses = _sentences(sample.with_cells(rows), query, matcher, sample.has_cut)
+    for name in sentences.columns[3:]:
+        if not name.endswith(ANONYMOUS) and name in map(str.strip, options.wanted.keep):
+            # The whole corpus's values may show which is the day, where the sample's do not.
+            more = list(sample.passages) if name == settings.by else []
+            sentences[name] = iso_dates([*sentences[name], *more], name, options.dates)[: len(sentences)]
     sentences = anonymised(sentences, settings.by)
-    for name in dict.fromkeys(kept):  # the whole corpus's values may show which is the day, where the sample's do not
-        more = list(sample.passages) if name == settings.by else []
-        sentences[name] = iso_dates([*sentences[name], *more], name, dates)[: len(sentences)]
-    corpus = Corpus(sentences, (), origin or origin_of(files, progress), is_cut="document" in sentences)
+    origin = origin or origin_of(reading, progress)
+    corpus = Corpus(sentences, (), origin, is_cut="document" in sentences, prepared=steps)
 
     others = uses.loc[uses["word"] == "", ["sentence", "stratum"]].rename(columns={"stratum": "group"})
     uses = uses[uses["word"] != ""]
@@ -87,71 +103,68 @@ def scan(
         mentions=uses.loc[[], ["word", "sentence", "start"]],
         counts=counts,
         background=others.reset_index(drop=True) if settings.by else None,
-        reading=reading,
-        scanned=passages + left_out,
+        scanned=sample.rows_read,
     )
 
 
-def _sample(query: Query, files: Sequence[Stream], scheduler: str | None, progress: Progress) -> Reservoir:
-    sizes = [each.path.stat().st_size for each in files]
+def _sample(query: Query, streams: Sequence[OpenPart | Rows], scheduler: str | None, progress: Progress) -> Reservoir:
+    sizes = [each.part.files[0].saved_size for each in streams if isinstance(each, OpenPart)]
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    if not scheduler:
+    if not (scheduler and sizes):
         progress.start("Scanning", sum(sizes))
-        return sample_files(query, dict(enumerate(files)), min(cores, _MAX_THREADS), progress.advance)
+        return sample_streams(query, dict(enumerate(streams)), min(cores, _MAX_THREADS), progress.advance)
     from emostore.parallel.distributed import connect, run_all
 
-    calls = [(query, {at: replace(each, path=each.path.absolute())}, 1) for at, each in enumerate(files)]
-    with connect(scheduler, min(cores, len(files)), progress) as client:
+    calls = [(query, {at: each}, 1) for at, each in enumerate(streams)]
+    with connect(scheduler, min(cores, len(streams)), progress) as client:
         progress.start("Scanning", sum(sizes))
-        sample, *others = run_all(client, sample_files, calls, lambda at: progress.advance(sizes[at]))
+        sample, *others = run_all(client, sample_streams, calls, lambda at: progress.advance(sizes[at]))
     for other in others:
         sample.merge(other)
     return sample
 
 
-def _sentences(
-    rows: pd.DataFrame, query: Query, files: Sequence[Stream], matcher: Matcher, cut: str
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return the sentences to store, and the uses in them. Other text has a use with an empty word.
-
-    Of a passage that is cut, only the sentences with a use are stored, or for other text one that its rank picks.
-    """
+def _sentences(rows: pd.DataFrame, query: Query, matcher: Matcher, has_cut: bool) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the sentences to store, and the uses in them. Other text has a use with an empty word."""
     settings = query.settings
     keys = [matcher.key(word) for word in settings.words]
     find = matcher.finder(keys)
-    ids: dict[tuple[int, int, int], int] = {}
-    sentences: list[tuple] = []
-    uses, is_cut = [], False
+    ids: dict[tuple[int, ...], int] = {}
+    texts, records, documents, positions, uses = [], [], [], [], []
     for row in rows.itertuples():
-        text, *cells = (getattr(row, f"c{at}") for at in range(1 + len(query.kept)))
-        place = files[row.file].where(row.number)
-        stored = (cell for name, cell in zip(query.kept, cells, strict=True) if not name.endswith(ANONYMOUS))
-        if any("\0" in each for each in (text, *stored)):
-            raise InputError(f"{place} holds a NUL character, which cannot be stored. Remove it, or check --encoding.")
-        bounds = [(0, len(text))]
-        if cut == "sentences" or (cut == "auto" and is_document(text, settings.language)):
-            bounds, is_cut = _joined_over(sentence_spans(text, settings.language), list(find(text))) or bounds, True
-        if row.word == OTHER:
+        place = "{}, {} {}".format(*row.place[:2], f"{row.place[2]:,}" if row.place[1] != "file" else row.place[2])
+        found = [] if row.word == OTHER and query.cuts_first else list(find(row.text))
+        bounds = [(0, len(row.text))]
+        if not query.cuts_first and prose.is_cut(row.text, query.cut, settings.language):
+            bounds, has_cut = _sentences_around(found, row.text, settings.language), True
+        if row.word == OTHER:  # Of a row that is cut only now, its rank picks one sentence.
             word, spans = "", [bounds[int(row.rank) % len(bounds)]]
         else:
-            word = settings.words[row.word].lower()
-            spans = [(start, end) for key, start, end in find(text) if key == keys[row.word]]
+            word, spans = settings.words[row.word].lower(), [(a, b) for key, a, b in found if key == keys[row.word]]
         for order, (start, end) in enumerate(spans if settings.all_occurrences else spans[:1]):
-            position = max(bisect_right(bounds, start, key=lambda bound: bound[0]) - 1, 0)
-            first, last = bounds[position]
-            if last - first > MAX_CHARACTERS:
-                raise InputError(f"{place}: {TOO_LONG}")
-            if (sentence := ids.setdefault((row.file, row.number, position), len(ids))) == len(sentences):
-                sentences.append((text[first:last], (), "", *cells, place, str(position)))
+            piece = max(sum(first <= start for first, _ in bounds) - 1, 0)
+            first, last = bounds[piece]
+            position = row.position + piece
+            if (sentence := ids.setdefault((row.file, row.number, row.row, position), len(ids))) == len(texts):
+                if last - first > prose.MAX_CHARACTERS:
+                    raise InputError(f"{place}: {prose.TOO_LONG}")
+                texts.append(row.text[first:last])
+                records.append(row.record)
+                documents.append(place)
+                positions.append(str(position))
             uses.append((word, sentence, start - first, end - first, row.sampled and order == 0, row.stratum))
-    table = pd.DataFrame(sentences, columns=["text", "labels", "split", *query.kept, "document", "position"])
-    table = table.loc[:, ~table.columns.duplicated()] if is_cut else table.iloc[:, :-2]
+    table = pd.DataFrame(records).fillna("")
+    table.insert(0, "text", texts)
+    table.insert(1, "labels", [()] * len(texts))
+    if has_cut:
+        table = table.assign(**prose.place_columns(table.columns, documents, positions))
     return table, pd.DataFrame(uses, columns=["word", "sentence", "start", "end", "sampled", "stratum"])
 
 
-def _joined_over(bounds: list[tuple[int, int]], uses: list[tuple[str, int, int]]) -> list[tuple[int, int]]:
-    """Join the sentences that a phrase runs across."""
-    phrases, joined = [(start, end) for key, start, end in uses if " " in key], list[tuple[int, int]]()
-    for first, last in bounds:
-        joined.append((joined.pop()[0] if any(start < first < end for start, end in phrases) else first, last))
-    return joined
+def _sentences_around(uses: list[tuple[str, int, int]], text: str, language: str) -> list[tuple[int, int]]:
+    """Return the start and end of a text's sentences, of which those that a phrase runs across stay together."""
+    joined: list[tuple[int, int]] = []
+    for first, last in sentence_spans(text, language):
+        is_crossed = any(" " in key and start < first < end for key, start, end in uses)
+        joined.append((joined.pop()[0] if is_crossed else first, last))
+    return joined or [(0, len(text))]

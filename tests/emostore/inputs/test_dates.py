@@ -36,6 +36,16 @@ def test_days(cells):
         "25.03.2020, 15:04:05",
         "2020-03-25 15:04:05 UTC",
         "1585148645",
+        "Mar 26, 2020, 12:04:05 AM GMT+9",
+        "Mar 25, 2020, 10:04:05 AM GMT-5",
+        "2020-03-25 20:34:05 UTC+05:30",
+        "Wed Mar 25 2020 08:04:05 GMT-0700 (Pacific Daylight Time)",
+        "Wed Mar 25 08:04:05 PDT 2020",
+        "25 March 2020 16:04:05 CET",
+        "3/25/2020 11:04:05 AM ET",
+        "2020-03-25 16:04:05 Europe/Paris",
+        "2020-03-25T16:04:05+01:00[Europe/Paris]",
+        "2020-03-25 16:04:05 +0100 CET",
     ],
 )
 def test_times(cell):
@@ -64,6 +74,7 @@ def test_other_columns_stay_as_written(name, cells):
     [
         (["03/04/2020"], "'03/04/2020' may have the day or the month first.*day-first"),
         (["13/04/2020", "04/13/2020"], "day first in '13/04/2020' and second in '04/13/2020'"),
+        (["2020-03-25 10:00 IST"], "time zone is unknown, or has several meanings"),
         (["31/02/2020"], "'31/02/2020' cannot be read"),
         ([f"{day}/1/2020" for day in range(10, 20)] + ["soon"], "'soon' cannot be read"),
     ],

@@ -6,7 +6,7 @@ import pytest
 
 from emostore.errors import InputError
 from emostore.inputs.corpus import read_corpus
-from emostore.inputs.documents import sentence_spans
+from emostore.inputs.prose.sentences import sentence_spans
 
 SENTENCES = [
     "Dr. Smith came to the U.S. in a damn good mood and stayed for a while.",

@@ -13,9 +13,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from emostore.errors import InputError
-from emostore.inputs import grid, sources
+from emostore.inputs import sources
 from emostore.inputs.corpus import read_corpus
-from emostore.inputs.formats import read_table
+from emostore.inputs.formats import grid, read_table
 
 LONG = "a" * 20_000
 SHEET = "xl/worksheets/sheet1.xml"
@@ -24,7 +24,6 @@ SHEET = "xl/worksheets/sheet1.xml"
 @pytest.fixture(autouse=True)
 def small_limits(monkeypatch):
     monkeypatch.setattr(sources, "MAX_BYTES", 1_000_000)
-    monkeypatch.setattr(sources, "_UNMEASURED_BYTES", 1_000)
     monkeypatch.setattr("emostore.inputs.table.MAX_CELLS", 100_000)
 
 
@@ -133,5 +132,5 @@ def test_other_ways_to_expand(write, name):
 
 
 def test_a_document_is_not_copied_for_each_of_its_spans(write):
-    table = read_table(sources.read_file(write(parquet([LONG] * 9), "a.parquet")), "utf-8", grid.TableSpec())
+    table = read_table(sources.File(write(parquet([LONG] * 9), "a.parquet")), grid.TableSpec())
     assert len(set(map(id, table.column("text")))) == 1

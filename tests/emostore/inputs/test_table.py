@@ -13,11 +13,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from emostore.errors import InputError
-from emostore.inputs import delimited, sources, table
+from emostore.inputs import sources, table
 from emostore.inputs.cells import is_number
-from emostore.inputs.formats import read_table
-from emostore.inputs.grid import TableSpec
-from emostore.inputs.sources import locate, read_file
+from emostore.inputs.formats import delimited, read_table
+from emostore.inputs.formats.grid import TableSpec
+from emostore.inputs.sources import File, locate
 
 ROWS = [("so mad, really", "anger"), ('a "b" c', "joy"), ("#café; two\nlines", "joy")]
 CLEAN = 'text,label\n"so mad, really",anger\n"a ""b"" c",joy\n"#café; two\nlines",joy\n'
@@ -26,7 +26,7 @@ CLEAN = 'text,label\n"so mad, really",anger\n"a ""b"" c",joy\n"#café; two\nline
 def read(path, column=None, encoding="utf-8", **spec):
     if column:
         spec["is_header"] = lambda cells: column in cells
-    found = read_table(read_file(locate(path)), encoding, TableSpec(**spec))
+    found = read_table(File(locate(path), encoding=encoding), TableSpec(**spec))
     found.check()
     return found
 
@@ -86,8 +86,10 @@ FORMS = {
 }
 
 
+@pytest.mark.parametrize("block", [sources.BLOCK_BYTES, 7])
 @pytest.mark.parametrize("form", FORMS)
-def test_every_saved_form_gives_the_same_rows(write, form):
+def test_every_saved_form_gives_the_same_rows(write, monkeypatch, form, block):
+    monkeypatch.setattr(sources, "BLOCK_BYTES", block)
     assert pairs(write(FORMS[form])) == ROWS
 
 
@@ -150,7 +152,9 @@ def test_stray_quotes_in_tab_separated_text_are_kept(write, texts):
         'text\nfine\n"never closed\nnever opened"\n',
     ],
 )
-def test_stray_quotes_never_merge_rows(write, content):
+@pytest.mark.parametrize("block", [sources.BLOCK_BYTES, 7])
+def test_stray_quotes_never_merge_rows(write, monkeypatch, content, block):
+    monkeypatch.setattr(sources, "BLOCK_BYTES", block)
     with pytest.raises(InputError, match=r"data\.csv, line 3: a quote"):
         read(write(content), column="text")
 
@@ -282,7 +286,9 @@ def test_numbers(write):
         numbers("12", "1,250")
 
 
-def test_totals_row_is_dropped_but_the_word_total_is_not(write):
+@pytest.mark.parametrize("block", [sources.BLOCK_BYTES, 7])
+def test_totals_row_is_dropped_but_the_word_total_is_not(write, monkeypatch, block):
+    monkeypatch.setattr(sources, "BLOCK_BYTES", block)
     assert read(write("word,joy\na,0.75\nb,0.5\nTotal,1.25\n")).column(0) == ["a", "b"]
     assert read(write("word,joy\na,0.25\nb,0.5\ntotal,0.75\n")).column(0) == ["a", "b", "total"]
 

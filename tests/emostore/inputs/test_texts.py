@@ -7,6 +7,8 @@ import io
 import itertools
 import json
 import lzma
+import os
+import threading
 import zipfile
 from pathlib import Path
 
@@ -134,9 +136,9 @@ class TestSeveralFiles:
 
     def test_nothing_is_skipped_in_silence(self, write, tmp_path, recorder):
         write("A speech.", "all/a.txt")
-        write("%PDF-", "all/b.pdf")
+        write("sound", "all/b.mp3")
         assert list(unlabelled(tmp_path / "all", progress=recorder).text) == ["A speech."]
-        assert "left out b.pdf" in recorder.notes[0]
+        assert "left out b.mp3" in recorder.notes[0]
         write("text\nb\n", "all/c.csv")
         with pytest.raises(InputError, match=r"both tables, such as c\.csv, and plain text"):
             unlabelled(tmp_path / "all", progress=recorder)
@@ -186,7 +188,13 @@ def test_all_bad_rows_are_counted_and_a_few_shown(write):
 
 class TestReadTexts:
     def test_lines_keep_their_numbers(self, write):
-        assert [row.text for row in read_texts(write("\ufefftext\n\nb, c\n", "a.txt"))] == ["text", "", "b, c"]
+        assert [row.text for row in read_texts(write("\ufeffa\n\nb, c\n\n", "a.txt"))] == ["a", "", "b, c", ""]
+
+    def test_a_pipe(self, tmp_path):
+        os.mkfifo(pipe := tmp_path / "pipe")
+        for read in (lambda: [each.text for each in read_texts(pipe)], lambda: list(unlabelled(pipe).text)):
+            threading.Thread(target=pipe.write_text, args=["so mad\nwon&#39;t\n"]).start()
+            assert read() == ["so mad", "won't"]
 
     def test_an_iterable_is_not_read_ahead(self):
         assert next(read_texts(itertools.repeat("so mad"))).text == "so mad"
@@ -204,7 +212,7 @@ class TestReadTexts:
 
     @pytest.mark.parametrize("name", ["a.csv", "a.tsv", "a.jsonl"])
     def test_a_table_in_parts(self, write, monkeypatch, name):
-        monkeypatch.setattr("emostore.inputs.texts._PART_CHARACTERS", 100)
+        monkeypatch.setattr("emostore.inputs.sources.BLOCK_BYTES", 100)
         rows = [(f'text {n}, "quoted"\nand on', f"{n + 1}/02/2020" if n < 15 else "") for n in range(25)]
         content = io.StringIO()
         if name == "a.jsonl":

@@ -1,4 +1,3 @@
-from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -100,11 +99,27 @@ def test_the_forecast_allows_for_the_models_and_layers(tiny_model, run, stored):
     assert "Kept columns: forum." in shown.out and "planted" in shown.out
 
 
-def test_a_store_records_how_its_texts_were_prepared(stored):
-    study = study_for(["so mad", "mad again, and sad"], words=["mad"])
-    store = stored(replace(study, corpus=replace(study.corpus, prepared=("markup",))))
-    assert (store.manifest.format, store.manifest.prepared) == (3, ["markup"])
-    assert study_for(None, store, words=["sad"]).corpus.prepared == ("markup",)
+@pytest.mark.parametrize(
+    ("made", "text", "record"), [({}, "so mad & sad", ["markup"]), ({"verbatim": True}, "so mad &amp; sad", [])]
+)
+def test_a_store_grows_by_the_steps_that_it_records(stored, tmp_path, made, text, record):
+    """Releases before these steps wrote what `verbatim` does."""
+    (path := tmp_path / "a.csv").write_text("text,forum\nso mad &amp; sad,a\nmad again,b\n")
+    store = stored(study_for(path, words=["mad"], **made))
+    assert (store.manifest.prepared, store.manifest.format) == (record, 3 if record else 1)
+    grown = study_for(path, store, words=["sad"], keep_columns=["forum"]).corpus
+    assert (grown.sentences.loc[0, ["text", "forum"]].tolist(), list(grown.prepared)) == ([text, "a"], record)
+    if record:
+        with pytest.raises(StoreError, match="made without `verbatim`"):
+            study_for(path, store, verbatim=True)
+
+
+def test_a_store_keeps_the_dates_that_its_release_read(stored, tmp_path):
+    (path := tmp_path / "a.csv").write_text("text,date,forum\nso mad,2023-12-31 20:30 GMT+9,a\n")
+    study = study_for(path, words=["mad"], keep_columns=["date"])
+    study.corpus.sentences["date"] = "2024-01-01 05:30:00"
+    grown = study_for(path, stored(study), keep_columns=["date", "forum"]).corpus.sentences
+    assert grown.loc[0, ["date", "forum"]].tolist() == ["2024-01-01 05:30:00", "a"]
 
 
 KILLS = pd.DataFrame(

@@ -115,3 +115,16 @@ def test_a_word_is_found_whatever_surrounds_it(before, after):
 def test_ascii_is_cut_into_the_same_tokens_as_other_text(text, language):
     matcher = Matcher("exact", language)
     assert matcher.tokens(f"It's {text}") == matcher.tokens(f"It's {text} é")[:-1]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("F*ck this bullsh*t, motherf*cker", ["F*ck", "this", "bullsh*t", "motherf*cker"]),
+        ("s*** f**king f*ck*ng", ["s***", "f**king", "f*ck*ng"]),
+        ("**so** *sad*okay happy*sad 2*3", ["so", "sad", "okay", "happy", "sad", "2", "3"]),
+    ],
+)
+def test_stars_that_hide_letters_are_part_of_the_word(text, words):
+    found = [text[start:end] for _, start, end in Matcher("exact").tokens(text)]
+    assert [token for token in found if token not in "*,"] == words

@@ -12,8 +12,9 @@ import pytest
 
 from emostore.errors import InputError, StoreError
 from emostore.extraction.request import study_for
+from emostore.inputs import sources
 from emostore.selection.matching import Matcher
-from emostore.selection.scan import quick_filter, sample, streams
+from emostore.selection.scan import query, quick_filter, sample
 from emostore.selection.scan import study as scanning
 from emostore.selection.settings import Settings
 
@@ -78,7 +79,7 @@ def test_true_counts_weights_and_other_text(dump, notes):
     others = study.corpus.sentences.iloc[study.background["sentence"]]
     assert others["forum"].value_counts().tolist() == [15, 15] and others["text"].str.endswith("crypt made").all()
     assert list(study.corpus.sentences) == ["text", "labels", "split", "forum"] and study.scanned == 609
-    assert notes == ["Left out the rows that have no text: 2, from part0.zst, line 153 on."]
+    assert notes == ["part0.zst: left out 2 rows that have no text, from line 153 on."]
 
 
 @pytest.mark.parametrize("by", ["forum", "created_utc"])
@@ -87,14 +88,14 @@ def test_the_sample_follows_the_seed_and_not_the_workers(dump, notes, monkeypatc
     assert texts(scanned(dump, notes, by=by, seed=1)) != texts(first)
     assert set(texts(scanned(dump, notes, by=by, max_count=2))) < set(texts(first))
 
-    def apart(query, files, scheduler, progress):
-        merged, *others = (sample.sample_files(query, {at: files[at]}, 1) for at in (2, 0, 3, 1))
+    def apart(asked, files, scheduler, progress):
+        merged, *others = (sample.sample_streams(asked, {at: files[at]}, 1) for at in (2, 0, 3, 1))
         for other in others:
             merged.merge(other)
         return merged
 
     monkeypatch.setattr(scanning, "_sample", apart)
-    monkeypatch.setattr(streams, "BLOCK_BYTES", 1)
+    monkeypatch.setattr(sources, "BLOCK_BYTES", 2_000)
     again = scanned(dump, notes, by=by)
     for table in ("occurrences", "counts", "background"):
         pd.testing.assert_frame_equal(getattr(again, table), getattr(first, table))
@@ -129,14 +130,14 @@ def test_a_large_file_of_any_kind_gives_the_same_sample(dump, tmp_path, notes, m
     else:
         frame.to_csv(path, sep="," if ending == ".csv" else "\t", index=False, encoding="utf-8-sig")
     assert not scanned(path, notes, by="Forum").scanned
-    monkeypatch.setattr(streams, "LARGE_BYTES", 100)
+    monkeypatch.setattr(query, "LARGE_BYTES", 100)
     study = scanned(path, notes, by="Forum")
     assert study.scanned == 600 and sorted(texts(study)) == sorted(texts(scanned(dump, notes, by="forum")))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_a_text_file_keeps_its_last_line_without_a_line_break(tmp_path, notes, monkeypatch, encoding):
-    monkeypatch.setattr(streams, "LARGE_BYTES", 1)
+    monkeypatch.setattr(query, "LARGE_BYTES", 1)
     (tmp_path / "lines.txt").write_bytes("so mad\r\n\ncalm\nmad, très".encode(encoding))
     study = study_for(tmp_path / "lines.txt", words=["mad"], encoding=encoding, progress=notes)
     assert study.scanned == 3 and texts(study) == ["so mad", "mad, très"]
@@ -147,8 +148,8 @@ def test_faults_are_named_with_their_place(tmp_path, notes):
     write(tmp_path / "a.zst", good[:10])
     lines = [json.dumps(row).encode() for row in good]
     for broken, message in [
-        (lines[6][:30], "b.gz, line 7 is not JSON"),
-        (b'{"body": "\xff"}', "b.gz, line 7 is not utf-8"),
+        (lines[6][:30], "b.gz, line 7: not valid JSON"),
+        (b'{"body": "\xff"}', "b.gz, line 7: the file is not utf-8"),
     ]:
         (tmp_path / "b.gz").write_bytes(gzip.compress(b"\n".join([*lines[:6], broken, *lines[7:]])))
         with pytest.raises(InputError, match=message):
@@ -156,7 +157,7 @@ def test_faults_are_named_with_their_place(tmp_path, notes):
     (tmp_path / "b.gz").unlink()
     write(tmp_path / "b.zst", good)
     (tmp_path / "b.zst").write_bytes((tmp_path / "b.zst").read_bytes()[:-100])
-    with pytest.raises(InputError, match=r"b.zst is cut off.*b.zst, line \d,\d\d\d"):
+    with pytest.raises(InputError, match=r"b.zst is cut off after line \d,\d\d\d"):
         scanned(tmp_path / "*", notes)
     write(tmp_path / "b.zst", good)
     with pytest.raises(InputError, match="ids and not groups"):
@@ -187,7 +188,7 @@ def test_escapes_nested_keys_and_documents(tmp_path, notes):
 
 def test_a_scanned_store_grows_only_with_its_files(dump, notes, stored):
     store = stored(scanned(dump, notes, by="forum"))
-    assert store.manifest.format == 2
+    assert store.manifest.format == 3
     with pytest.raises(StoreError, match="cannot grow without those files"):
         study_for(None, store, words=["crypt"])
     with pytest.raises(StoreError, match="other files"):

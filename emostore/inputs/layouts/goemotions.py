@@ -8,10 +8,10 @@ from pathlib import Path
 
 from emostore.errors import InputError
 from emostore.inputs.cells import Row, fold, folded
-from emostore.inputs.formats import decode, read_table
-from emostore.inputs.grid import NoTableError, RowTest, TableSpec
+from emostore.inputs.formats import read_batches
+from emostore.inputs.formats.grid import NoTableError, RowTest, TableSpec
 from emostore.inputs.records import Labels
-from emostore.inputs.sources import FilePath, files_in, find_file, is_bundle
+from emostore.inputs.sources import File, FilePath, files_in, find_file, is_bundle
 from emostore.inputs.table import Table
 
 # The authors' own grouping. Neutral stays itself.
@@ -28,8 +28,6 @@ EKMAN = {
 }
 GROUP_OF = {label: group for group, labels in EKMAN.items() for label in labels}
 LABELS = (*sorted(GROUP_OF), "neutral")
-# No file has this header, so it tells these tables from a user's own.
-_HEADER = ("text", "label ", "id")
 _NAMES_FILE = r"emotions\.txt"
 
 
@@ -45,17 +43,7 @@ def has_layout(cells: Row) -> bool:
 
 def row_test(files: Mapping[str, FilePath]) -> RowTest:
     """Return the test for rows among `files`. Without an `emotions.txt`, ids have names only in GoEmotions itself."""
-    return has_layout if find_file(files, _NAMES_FILE) else is_row
-
-
-def is_split(table: Table) -> bool:
-    """Whether `table` was read in the layout of the train, dev and test files."""
-    return table.header[:2] == _HEADER[:2]
-
-
-def is_raw(table: Table) -> bool:
-    """Whether `table` has the layout of the full dataset, with a row for each rater."""
-    return set(LABELS) <= set(folded(table.header)) and table.find("example_very_unclear") is not None
+    return has_layout if find_file(files, _NAMES_FILE, "utf-8") else is_row
 
 
 def is_original(table: Table, names: Sequence[str]) -> bool:
@@ -65,7 +53,7 @@ def is_original(table: Table, names: Sequence[str]) -> bool:
 
 def with_header(table: Table) -> Table:
     """Return a GoEmotions table with its columns named."""
-    return replace(table, header=_HEADER[: table.width])
+    return replace(table, header=("text", "label", "id")[: table.width])
 
 
 @cache
@@ -74,31 +62,29 @@ def grouped(labels: Labels) -> Labels:
     return tuple(sorted({GROUP_OF.get(label, label) for label in labels}))
 
 
-def read_splits(files: Mapping[str, FilePath], encoding: str) -> list[Table]:
+def split_files(files: Mapping[str, FilePath], encoding: str) -> list[File]:
     """Return those of the train, dev and test files that are at most one folder down, if they are in this layout."""
     files = {name: path for name, path in files.items() if name.count("/") < 2}
-    tables, others = [], []
+    splits: list[File] = []
+    others: list[File] = []
     for split in ("train", "dev", "test"):
-        if file := find_file(files, rf"{split}\.(tsv|csv|txt|xlsx)"):
+        if file := find_file(files, rf"{split}\.(tsv|csv|txt|xlsx)", encoding):
             try:
-                table = read_table(file, encoding, TableSpec(is_row=row_test(files)))
+                fits = not next(read_batches(file, TableSpec(is_row=row_test(files), streamed=True))).header
             except NoTableError:
-                table = None
-            if table is None or table.header:
-                others.append(file.name)
-            else:
-                tables.append(with_header(table))
-    if tables and others:
-        raise InputError(f"{others[0]} is not in GoEmotions' layout, as {tables[0].name} is. Get it again.")
-    return tables
+                fits = False
+            (splits if fits else others).append(file)
+    if splits and others:
+        raise InputError(f"{others[0].name} is not in GoEmotions' layout, as {splits[0].name} is. Get it again.")
+    return splits
 
 
 def read_label_names(path: Path, encoding: str) -> tuple[tuple[str, ...], dict[str, str]]:
     """Return the labels of the `emotions.txt` in or beside `path` and its checksum, or else the published labels."""
-    file = find_file(files_in(path, 1) if is_bundle(path) else files_in(path.parent, 0), _NAMES_FILE)
+    file = find_file(files_in(path, 1) if is_bundle(path) else files_in(path.parent, 0), _NAMES_FILE, encoding)
     if file is None:
         return LABELS, {}
-    names = tuple(filter(str.strip, decode(file, encoding).splitlines()))
+    names = tuple(filter(str.strip, file.text().splitlines()))
     if not names:
         raise InputError(f"{file.name} is empty. List the label names in it, one a line, in id order.")
-    return names, {file.name: file.checksum}
+    return names, {file.name: file.checksum()}

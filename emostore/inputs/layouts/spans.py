@@ -7,8 +7,8 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from emostore.inputs.cells import fold, normalise, parse_nested, quoted, to_number
-from emostore.inputs.labels import label_position
-from emostore.inputs.structured import read_records
+from emostore.inputs.formats.json_files import read_records
+from emostore.inputs.layouts.labels import label_position
 from emostore.inputs.table import Table
 
 LIST_COLUMNS = ("spans", "entities")
@@ -42,13 +42,18 @@ def find_marks(table: Table, texts: Sequence[str], label_column: str | None, kep
         if position is not None and lists_spans(table, position):
             spans, owners = _listed(table, position)
             return Marks(spans, owners, _offsets(spans, [texts[row] for row in owners], listed=True), position)
-    if table.find("start") is None or table.find("end") is None or {"start", "end"} & set(map(fold, kept)):
-        return None
-    filled = list(filter(None, table.cells("start") + table.cells("end")))
-    are_times = table.find("word") is None and 2 * list(map(_offset, filled)).count(None) > len(filled)
-    if not filled or are_times:
+    if not has_offsets(table, kept):
         return None
     return Marks(table, range(len(table)), _offsets(table, texts, listed=False), None)
+
+
+def has_offsets(table: Table, kept: Sequence[str]) -> bool:
+    """Whether a table's columns `start` and `end` mark spans, and are not times or `kept` for themselves."""
+    if table.find("start") is None or table.find("end") is None or {"start", "end"} & set(map(fold, kept)):
+        return False
+    filled = list(filter(None, table.cells("start") + table.cells("end")))
+    are_times = table.find("word") is None and 2 * list(map(_offset, filled)).count(None) > len(filled)
+    return bool(filled) and not are_times
 
 
 def lists_spans(table: Table, position: int) -> bool:

@@ -9,21 +9,25 @@ from itertools import islice
 from typing import Any
 
 from emostore.errors import InputError
-from emostore.inputs.cells import Row, cell_text
-from emostore.inputs.grid import HEAD_ROWS, NoTableError, TableSpec, collect
-from emostore.inputs.sources import check_size
-from emostore.inputs.structured import brief
+from emostore.inputs.cells import Row, brief, cell_text
+from emostore.inputs.formats.grid import HEAD_ROWS, NoTableError, TableSpec, collect
+from emostore.inputs.sources import File, check_size
 from emostore.inputs.table import Table
+
+OLD_OFFICE = b"\xd0\xcf\x11\xe0"
+"""The first bytes of xls and doc files, and of encrypted newer ones."""
 
 _MOST_EMPTY_CELLS = 20_000_000
 # pandas and openpyxl save a text such as "=) so glad" as a formula with no value, which calamine reads as empty.
 _UNCALCULATED = re.compile(rb"<c (r=\"\w+\")[^<>]*><f>([^<]*)</f>(?:<v ?/>|<v></v>)?</c>")
 
 
-def read_workbook(name: str, data: bytes, spec: TableSpec) -> Table:
+def read(file: File, spec: TableSpec) -> Iterator[Table]:
     """Read the one visible sheet that holds the expected table. A formula gives its saved value."""
     from python_calamine import CalamineError, SheetTypeEnum, SheetVisibleEnum, load_workbook
 
+    name, data = file.name, file.read()
+    refuse_encrypted(name, data)
     merges = b"content.xml" not in data  # calamine does not list an ods file's merged cells
     try:
         book = load_workbook(io.BytesIO(_unpacked(name, data) if data.startswith(b"PK") else data))
@@ -50,7 +54,13 @@ def read_workbook(name: str, data: bytes, spec: TableSpec) -> Table:
         )
     [(title, start)] = starts.items()
     records = islice(enumerate(_rows(name, sheets[title], merges), 1), start.row, None)
-    return collect(name, records, start.is_header, spec, "row")
+    yield collect(name, records, start.is_header, spec, "row")
+
+
+def refuse_encrypted(name: str, data: bytes) -> None:
+    """Refuse an Office file that has a password. It is no zip, but a container with the zip encrypted inside."""
+    if data.startswith(OLD_OFFICE) and "EncryptedPackage".encode("utf-16-le") in data:
+        raise InputError(f"{name} is encrypted. Save a copy without the password.")
 
 
 def _rows(name: str, sheet: Any, merges: bool) -> Iterator[Row]:

@@ -6,25 +6,38 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from statistics import fmean
 
 from emostore.inputs.cells import MISSING, fold, quoted, to_flag, to_number
-from emostore.inputs.labels import DEFAULT_COLUMNS, EMOTIONS, RATER_COLUMNS
-from emostore.inputs.records import Labels, Span, Spans
+from emostore.inputs.layouts.labels import DEFAULT_COLUMNS, EMOTIONS, RATER_COLUMNS
+from emostore.inputs.records import ANONYMOUS, Labels, Span, Spans
 from emostore.inputs.rows import Rows
 from emostore.inputs.table import Table, places, shown_columns
 from emostore.progress import Progress
 
 AGREEING_RATERS = 2
 LONGEST_SCALE = 10
+_VERDICTS = ("accept", "reject", "ignore")
 _ANSWER_COLUMNS = {*RATER_COLUMNS, *DEFAULT_COLUMNS, *EMOTIONS, "answer", "_annotator_id"}
 _TIME = re.compile(r"(1[5-9]|20)\d\d(s|-.*)?")  # a year, a decade or an ISO date
 
 
-def joined(tables: Sequence[Table], rows: Rows, progress: Progress) -> Rows:
+def has_verdicts(table: Table) -> bool:
+    """Whether a table says of each row if it was accepted, as Prodigy's do. Its first rows may not be annotated yet."""
+    if table.find("example_very_unclear") is not None:
+        return True
+    return table.find("answer") is not None and set(map(fold, table.cells("answer"))) <= {*_VERDICTS, ""}
+
+
+def is_scale(cells: Iterable[str]) -> bool:
+    """Whether a column holds only such small numbers as a rating scale has."""
+    numbers = [to_number(cell) for cell in set(cells) if fold(cell) not in MISSING]
+    return bool(numbers) and all(number is not None and abs(number) <= LONGEST_SCALE for number in numbers)
+
+
+def joined(tables: Sequence[Table], rows: Rows, has_raters: bool, progress: Progress) -> Rows:
     """Join the `rows` of `tables` that have one text, if they are spans or answers. Only accepted answers are kept.
 
     Where a text has several raters, a label or a span counts if two of them give it, and ratings are averaged. Rows
     that differ in a kept column about the text, such as its year, are different texts with the same words.
     """
-    has_raters = any(table.find(*RATER_COLUMNS) is not None for table in tables)
     if not (rows.are_spans or has_raters or any(map(_verdicts, tables))):
         return rows
     raters = [rater for table in tables for rater in table.cells(*RATER_COLUMNS)]
@@ -72,9 +85,8 @@ def _verdicts(table: Table) -> list[str]:
     """Return Prodigy's `answer` for each row; none means not annotated. In GoEmotions, unclear is rejected."""
     if table.find("example_very_unclear") is not None:
         return ["reject" if to_flag(cell) else "accept" for cell in table.cells("example_very_unclear")]
-    answers = [fold(cell) for cell in table.cells("answer")] if table.find("answer") is not None else []
-    is_prodigy = any(answers) and set(answers) <= {"accept", "reject", "ignore", ""}
-    return [answer or "ignore" for answer in answers] if is_prodigy else []
+    answers = list(map(fold, table.cells("answer"))) if has_verdicts(table) else []
+    return [answer or "ignore" for answer in answers] if any(answers) else []
 
 
 def _asks_yes_or_no(table: Table) -> bool:
@@ -101,9 +113,8 @@ def _scales(rows: Rows, groups: Collection[list[int]]) -> list[str]:
     """Return the kept columns that are rating scales under any name: small numbers on which raters often differ."""
     scales = []
     for name, cells in rows.kept_cells().items():
-        numbers = [to_number(cell) for cell in set(cells) if fold(cell) not in MISSING]
-        is_small = all(number is not None and abs(number) <= LONGEST_SCALE for number in numbers)
-        if not is_small or name in rows.ratings or fold(name) in RATER_COLUMNS or _is_id(name):
+        is_unit = name.endswith(ANONYMOUS) or fold(name) in RATER_COLUMNS or _is_id(name)
+        if is_unit or name in rows.ratings or not is_scale(cells):
             continue
         is_span_field = name not in rows.kept
         if is_span_field or 4 * sum(_differ(cells, group) for group in groups) >= len(groups):
@@ -115,7 +126,7 @@ def _is_about_text(name: str, rows: Rows, groups: Collection[list[int]]) -> bool
     """Whether a kept column tells apart some rows with the same words, and does not just describe an answer or span."""
     cells = rows.kept[name]
     is_row_id = _is_id(name) and len(set(cells)) == len(cells)
-    if is_row_id or fold(name) in _ANSWER_COLUMNS:
+    if is_row_id or name.endswith(ANONYMOUS) or fold(name) in _ANSWER_COLUMNS:
         return False
     if rows.are_spans and not all(_TIME.fullmatch(cell.strip()) for cell in set(cells) if fold(cell) not in MISSING):
         # Each span of a text may have a value of its own, but one span cannot have two.

@@ -30,6 +30,7 @@ class TableSpec:
     `is_header` recognises the header; with no test at all, that is the first row. `is_row` recognises a row of data,
     for files whose header may have any names or be missing. In a `word_list`, `#` starts a comment and spaces may be
     the separator. A `headerless` table is data from its first row on. `remedy` is said where no table is found.
+    A table that is `streamed` is never held whole, so the limits on its size do not apply.
     """
 
     is_header: RowTest | None = None
@@ -37,6 +38,7 @@ class TableSpec:
     word_list: bool = False
     headerless: bool = False
     remedy: str = ""
+    streamed: bool = False
 
     def is_comment(self, row: Row) -> bool:
         """Whether `row` is a `#` comment. A hashtag with its scores is not, nor is any row of a corpus."""
@@ -99,11 +101,17 @@ class NoTableError(InputError):
         super().__init__(f"{name} {cause}. {spec.remedy}".strip())
 
 
-def collect(name: str, records: Iterable[tuple[int, Row]], has_header: bool, spec: TableSpec, unit: str) -> Table:
-    """Gather numbered `records` into a table, without empty rows, comments, Markdown and repeats of the header."""
-    header: Row = ()
-    names: Row = ()
-    longest = ""  # A row without the header's longest name is no repeat of it, which is quick to tell.
+def collect(
+    name: str, records: Iterable[tuple[int, Row]], has_header: bool, spec: TableSpec, unit: str, header: Row = ()
+) -> Table:
+    """Gather numbered `records` into a table, without empty rows, comments, Markdown and repeats of the header.
+
+    `header` is given if an earlier batch had it.
+    """
+    names = folded(header)
+    # A row without the header's longest name is no repeat of it, which is quick to tell.
+    longest = max(names, key=len, default="")
+    is_top = not header
     rows: list[Row] = []
     lines: list[int] = []
     for line, row in records:
@@ -116,7 +124,7 @@ def collect(name: str, records: Iterable[tuple[int, Row]], has_header: bool, spe
             longest = max(names, key=len)
         elif len(names) > 1 and longest in content.casefold() and folded(row) == names:
             continue
-        elif rows or not _is_rule(row):
+        elif rows or not (is_top and _is_rule(row)):
             rows.append(row)
             lines.append(line)
             if len(rows) > MAX_ROWS:

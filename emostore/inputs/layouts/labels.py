@@ -5,7 +5,6 @@ import unicodedata
 from collections.abc import Collection, Sequence
 
 from emostore.errors import InputError
-from emostore.inputs import goemotions, semeval
 from emostore.inputs.cells import (
     MISSING,
     UNSTORABLE,
@@ -17,6 +16,7 @@ from emostore.inputs.cells import (
     quoted,
     to_flag,
 )
+from emostore.inputs.layouts import goemotions, semeval
 from emostore.inputs.records import Labels
 from emostore.inputs.table import Table
 

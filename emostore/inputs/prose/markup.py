@@ -1,0 +1,74 @@
+"""HTML in a text, as a browser shows it."""
+
+import html.entities
+import re
+from collections.abc import Mapping
+
+# Not html.unescape alone, which would also turn the "&not" of "this&nothing" into a symbol.
+_ENTITY = re.compile(r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|([A-Za-z][A-Za-z0-9]{1,31}));")
+_BLOCKS = (
+    *("address", "article", "aside", "blockquote", "body", "caption", "dd", "details", "div", "dl", "dt", "fieldset"),
+    *("figcaption", "figure", "footer", "form", "h1", "h2", "h3", "h4", "h5", "h6", "header", "hr", "li", "main"),
+    *("nav", "ol", "option", "p", "pre", "section", "summary", "table", "td", "th", "tr", "ul"),
+)
+_INLINE = (
+    *("a", "b", "cite", "code", "del", "em", "font", "i", "ins", "mark", "q", "s", "small", "span", "strong", "sub"),
+    *("sup", "u"),
+)
+_UNSEEN = ("head", "title", "script", "style", "template", "noscript", "svg", "iframe")
+# People write "<3", "a<b" and "<sigh>", and corpora hide names as "<user>". So only these show that a text is HTML.
+_TAG = re.compile(rf"<br ?/?>|<p>|</(?:{'|'.join(_BLOCKS + _INLINE)})>", re.IGNORECASE)
+
+
+def without_markup(text: str) -> str:
+    """Return a text with its entities decoded and, if it is HTML, without its tags."""
+    if _TAG.search(text):
+        return shown_text(text)
+    return _ENTITY.sub(_character, text)
+
+
+def _character(entity: re.Match[str]) -> str:
+    is_known = entity[1] is None or f"{entity[1]};" in html.entities.html5
+    return html.unescape(entity[0]) if is_known else entity[0]
+
+
+def shown_text(source: str, *, is_page: bool = False) -> str:
+    """Return the text of some HTML, with an empty line between paragraphs.
+
+    In a page, a line break is only a space. In a comment with a few tags, it is the writer's own.
+    """
+    from lxml import etree
+
+    parser = etree.HTMLParser(target=_Shown(is_page), encoding="utf-8", huge_tree=True)
+    parser.feed(source.encode("utf-8", "replace") or b" ")
+    lines = (" ".join(line.split()) for line in parser.close().split("\n"))
+    return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()
+
+
+class _Shown:
+    """Gathers the visible text as lxml's parser goes through the elements. No tree is built, so any depth will do."""
+
+    def __init__(self, is_page: bool) -> None:
+        self._pieces: list[str] = []
+        self._inside = [(True, not is_page)]  # for each open element: whether it shows, and keeps its line breaks
+
+    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
+        shows, keeps_lines = self._inside[-1]
+        is_hidden = (
+            tag in _UNSEEN or "hidden" in attributes or "display:none" in attributes.get("style", "").replace(" ", "")
+        )
+        self._inside.append((shows and not is_hidden, keeps_lines or tag == "pre"))
+        if shows and (tag == "br" or tag in _BLOCKS):
+            self._pieces.append("\n" if tag == "br" else "\n\n")
+
+    def end(self, tag: str) -> None:
+        if self._inside.pop()[0] and tag in _BLOCKS:
+            self._pieces.append("\n\n")
+
+    def data(self, text: str) -> None:
+        shows, keeps_lines = self._inside[-1]
+        if shows:
+            self._pieces.append(text if keeps_lines else text.replace("\n", " "))
+
+    def close(self) -> str:
+        return "".join(self._pieces)

@@ -1,0 +1,303 @@
+"""The one way in. Every command reads a corpus through these steps, whether it holds the rows or streams them.
+
+1. Records (`parts.py`, `formats/`): files become batches of rows.
+2. Layout (`layouts/`): each batch becomes a plain table, and then `Rows` of texts.
+3. Texts (`prose/`): each text loses its markup, is unwrapped, and may be cut into sentences.
+
+`Reading` takes the first two steps, and says how the third is to be taken.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain, islice
+from typing import Any, Literal, get_args
+
+from emostore.errors import InputError, unknown
+from emostore.inputs.catalog import CATALOG, own_origin
+from emostore.inputs.cells import Row, fold
+from emostore.inputs.dates import DateOrder
+from emostore.inputs.formats import JSON_LINES
+from emostore.inputs.formats.nested import field_names, unnested, with_fields
+from emostore.inputs.layouts import goemotions
+from emostore.inputs.layouts.columns import (
+    PLACE_COLUMNS,
+    Wanted,
+    has_raters,
+    has_spans,
+    joins_rows,
+    rows_of,
+    seems_labelled,
+    split_in_name,
+)
+from emostore.inputs.layouts.known import GOEMOTIONS_SPLIT, PLAIN, Layout, layout_of
+from emostore.inputs.layouts.raters import joined
+from emostore.inputs.parts import Part, named_paths, parts_of
+from emostore.inputs.prose import Cut
+from emostore.inputs.records import CorpusSource, Origin
+from emostore.inputs.rows import Rows, concatenated, date_spellings
+from emostore.inputs.sources import check_total_size
+from emostore.inputs.table import Table, check_rows, no_column, whole
+from emostore.progress import SILENT, Progress
+
+STEPS = ("markup", "messages", "wrapping")
+"""The steps that may change a text from how it is written. A store records those that did, and grows by them alone."""
+
+_BATCHES_LOOKED_AT = 16  # for a key that the first lines of a stream lack
+
+
+@dataclass(frozen=True)
+class Options:
+    """How to read a corpus. `read_corpus` explains them; `blank_lines` keeps those of a file of lines as rows."""
+
+    wanted: Wanted = Wanted()  # noqa: RUF009
+    grouping: Literal["ekman", "none"] = "ekman"
+    cut: Cut = "none"
+    language: str = "en"
+    dates: DateOrder = "auto"
+    encoding: str = "utf-8"
+    steps: tuple[str, ...] = STEPS
+    unkept: bool = False
+    blank_lines: bool = False
+
+    def __post_init__(self) -> None:
+        if self.grouping not in ("ekman", "none"):
+            raise InputError(f"--grouping is ekman or none, not {self.grouping!r}.")
+        if self.cut not in get_args(Cut):
+            raise unknown("--cut", self.cut, get_args(Cut))
+
+
+def listed(names: Sequence[str]) -> Sequence[str]:
+    """Return names that may have been given as `a,b`."""
+    return names.split(",") if isinstance(names, str) and names else names
+
+
+def options_for(
+    *,
+    text_column: str = "text",
+    label_column: str = "label",
+    split_column: str | None = None,
+    keep_columns: Sequence[str] = (),
+    label_names: Sequence[str] = (),
+    verbatim: bool = False,
+    steps: Sequence[str] = STEPS,
+    **others: Any,
+) -> Options:
+    """Return the options that the keywords of `read_corpus` stand for."""
+    label = ",".join(listed(label_column))
+    wanted = Wanted(str(text_column), label, split_column, tuple(listed(keep_columns)), tuple(listed(label_names)))
+    return Options(wanted, steps=() if verbatim else tuple(steps), **others)
+
+
+@dataclass(frozen=True)
+class OpenPart:
+    """A part whose first rows have shown its layout and its columns, so that each further batch is read alike.
+
+    `saved_header` is that of the file, and `header` that of the plain table.
+    """
+
+    part: Part
+    layout: Layout
+    wanted: Wanted
+    saved_header: Row
+    header: Row
+    unit: str
+    seems_labelled: bool
+    joins_rows: bool
+
+    def batches(self) -> Iterator[Rows]:
+        """Stream the part's rows. That is right unless it `joins_rows`."""
+        return map(self.rows, self.part.batches(True))
+
+    def rows(self, batch: Table) -> Rows:
+        """Take the layout step for one batch. A column that it lacks is empty."""
+        table = _plain(batch, self.layout, self.wanted)
+        named = [name for name in (self.wanted.text, *self.wanted.keep) if fold(name) in map(fold, self.header)]
+        table = table.with_columns({name: [""] * len(table) for name in named if table.find(name) is None})
+        return rows_of(table, replace(self.wanted, reads_labels=False, reads_spans=False), SILENT)
+
+
+class Reading:
+    """A corpus that is being read. Its rows come all at once from `held`, or part by part from `streams`."""
+
+    def __init__(self, source: CorpusSource, options: Options, progress: Progress = SILENT) -> None:
+        self.options = options
+        self.parts = parts_of(source, options.wanted.text, options.encoding, progress, blank_lines=options.blank_lines)
+        self.opened: list[OpenPart] = []
+        self._source = source
+        self._progress = progress
+        self._other_checksums: dict[str, str] = {}
+
+    @property
+    def name(self) -> str:
+        """What messages and a store call the corpus."""
+        first, *others = self.parts
+        return f"{first.name} and {len(others):,} more" if others else first.name
+
+    def held(self) -> Rows:
+        """Read all rows into memory, with those about one text joined and with ISO dates."""
+        check_total_size(self.name, [file for part in self.parts for file in part.files])
+        self.opened = []
+        tables, parts = [], []
+        for part in self.parts:
+            table = self._open(part, whole(part.batches(False)))
+            check_rows(self.name, sum(map(len, tables)) + len(table))
+            tables.append(table)
+            parts.append(rows_of(table, self.opened[-1].wanted, self._progress))
+        rows = concatenated(parts)
+        rows.respell(date_spellings([rows], self.options.dates))
+        are_rated = any(has_raters(table, each.wanted) for table, each in zip(tables, self.opened, strict=True))
+        rows = joined(tables, rows, are_rated, self._progress)
+        if self.public == "goemotions" and self.options.grouping == "ekman":
+            rows.labels = list(map(goemotions.grouped, rows.labels))
+        return rows
+
+    @cached_property
+    def streams(self) -> list[OpenPart]:
+        """The parts, of which only the first rows have been read. They are empty if the corpus has to be held."""
+        if not all(part.streams for part in self.parts):
+            return []
+        self.opened = []
+        for part in self.parts:  # All are checked before the work, since the last may be the odd one.
+            self._open(part, self._first_rows(part))
+            if self.opened[-1].joins_rows:
+                return []
+        return self.opened
+
+    @property
+    def public(self) -> str:
+        """The catalog's name for the corpus, if it is a public one. This and what follows need an opened part."""
+        return self.opened[0].layout.public if self.opened else ""
+
+    @property
+    def is_documents(self) -> bool:
+        """Whether each row is a whole file."""
+        return self.opened[0].unit == "file"
+
+    @property
+    def steps(self) -> tuple[str, ...]:
+        """The steps that may change its texts. A public corpus stays as it was published, and was scored by others."""
+        return () if self.public else self.options.steps
+
+    @property
+    def layout_steps(self) -> set[str]:
+        """The steps by which a layout has changed its texts."""
+        return {each.layout.step for each in self.opened if each.layout.step}
+
+    def cut(self, is_labelled: bool) -> Cut:
+        """Return which texts to cut. `auto` spares labelled texts, and cuts unlabelled files however short they are."""
+        if self.options.cut != "auto":
+            return self.options.cut
+        return "none" if is_labelled else "sentences" if self.is_documents else "auto"
+
+    def origin(self, progress: Progress = SILENT) -> Origin:
+        """Return the corpus's name, terms and checksums."""
+        checksums = {}
+        for part in self.parts:
+            checksums[part.name] = part.checksum()
+            progress.advance(sum(file.saved_size for file in part.files))
+        checksums |= self._other_checksums
+        return CATALOG[self.public].origin(checksums) if self.public else own_origin(self.name, checksums)
+
+    def _first_rows(self, part: Part) -> Table:
+        """Return a part's first batch or, while its lines of JSON have not shown a wanted key, a few more."""
+        wanted = self.options.wanted
+        batches = []
+        for batch in islice(part.batches(True), _BATCHES_LOOKED_AT):
+            batches.append(batch)
+            first = whole(batches)
+            layout = layout_of(first)
+            if part.format is not JSON_LINES or not _lacking(
+                _plain(first, layout, wanted), _with_defaults(wanted, layout)
+            ):
+                break
+        return first
+
+    def _open(self, part: Part, first: Table) -> Table:
+        """Work out from a part's `first` rows how to read it, and return those as a plain table."""
+        wanted = self.options.wanted
+        nested = unnested(first, wanted.text)
+        layout = layout_of(nested)
+        if layout.step and layout.step not in self.options.steps:
+            layout = PLAIN
+        if layout is GOEMOTIONS_SPLIT:
+            layout, wanted = self._with_label_names(first)
+        if self.opened and layout.public != self.public:
+            raise InputError(f"{self.parts[0].name} and {part.name} are not files of one corpus. Give one kind.")
+        wanted = _with_defaults(wanted, layout)
+        is_split = (
+            layout.public
+            or not first.header
+            or (len(self.parts) > 1 and all(split_in_name(each.name) for each in self.parts))
+        )
+        if is_split and not wanted.split:
+            wanted = replace(wanted, default_split=split_in_name(part.name))
+        if first.unit == "file" and "file" not in map(fold, wanted.keep):
+            wanted = replace(wanted, keep=(*wanted.keep, "file"))
+
+        table = _plain(nested, layout, wanted)
+        if lacking := _lacking(table, wanted):
+            table.check()
+            flag = "--text-column" if lacking == wanted.text else "--keep-columns"
+            raise no_column(table.name, lacking, field_names(table), flag)
+        if self.options.unkept:
+            wanted = replace(wanted, unkept=_unkept(table, wanted))
+            table = with_fields(table, wanted.unkept)
+        signs = seems_labelled(table, wanted), joins_rows(table, wanted)
+        self.opened.append(OpenPart(part, layout, wanted, first.header, table.header, first.unit, *signs))
+        return table
+
+    def _with_label_names(self, first: Table) -> tuple[Layout, Wanted]:
+        """Name the ids of a file in GoEmotions' layout. Other corpora borrow it, with names and terms of their own."""
+        wanted = self.options.wanted
+        if not wanted.label_names:
+            names, self._other_checksums = goemotions.read_label_names(
+                named_paths(self._source)[0], self.options.encoding
+            )
+            wanted = replace(wanted, label_names=names)
+        is_original = bool(self.public) if self.opened else goemotions.is_original(first, wanted.label_names)
+        return GOEMOTIONS_SPLIT if is_original else replace(GOEMOTIONS_SPLIT, public=""), wanted
+
+
+def no_texts(reading: Reading) -> InputError:
+    """Return the error for a corpus of which no row has a text."""
+    if reading.is_documents:
+        return InputError(f"{reading.name} has no text. Its documents are empty.")
+    return InputError(f"The text column of {reading.parts[0].name} is empty. Choose another with --text-column.")
+
+
+def _with_defaults(wanted: Wanted, layout: Layout) -> Wanted:
+    """Fill in the columns that a layout is known to have."""
+    if layout.text and fold(wanted.text) == "text":
+        wanted = replace(wanted, text=layout.text)
+    if layout.labels and fold(wanted.label) == "label":
+        wanted = replace(wanted, label=",".join(layout.labels))
+    return wanted
+
+
+def _plain(batch: Table, layout: Layout, wanted: Wanted) -> Table:
+    """Return a batch as an ordinary table, with a column for each wanted field."""
+    table = unnested(batch, wanted.text)
+    if layout.plain:
+        table = layout.plain(table)
+    return with_fields(table, chain(wanted.keep, wanted.label.split(","), [wanted.split or ""], wanted.unkept))
+
+
+def _lacking(table: Table, wanted: Wanted) -> str:
+    """Return the first of the text column and the kept ones that a table lacks. Its spans may have further fields."""
+
+    def lacks(name: str) -> bool:
+        return table.find(name) is None and not (name.strip().isdecimal() and 0 < int(name) <= table.width)
+
+    if lacks(wanted.text):
+        return wanted.text
+    names = [name for name in wanted.keep if fold(name) not in PLACE_COLUMNS and lacks(name)]
+    return names[0].strip() if names and not has_spans(table, wanted) else ""
+
+
+def _unkept(table: Table, wanted: Wanted) -> tuple[str, ...]:
+    """Name the columns and fields that are not wanted otherwise."""
+    named = [wanted.text, *wanted.label.split(","), *wanted.keep, "split"]
+    positions = {table.position(name) for name in named if table.find(name) is not None or name.isdecimal()}
+    taken = {table.header[at] for at in positions}
+    return tuple(name for name in field_names(table, in_lists=False) if name and name not in taken)
