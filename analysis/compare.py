@@ -2,18 +2,23 @@
 
 from collections.abc import Sequence
 
+from analysis.codes.answers import read_codes
+from analysis.codes.coding import Coding
+from analysis.codes.comparison import CodedComparison, with_codes
+from analysis.codes.prediction import circular_measures, with_categories
 from analysis.groups.axis import Axis, Kind, marked_missing, name_of
 from analysis.groups.comparison import Comparison, ranked_words, typical_sentences
-from analysis.groups.design import arrange
+from analysis.groups.design import Design, Observations, arrange
 from analysis.groups.differences import estimate
-from analysis.groups.readings import VIEWS, Readings, chosen_uses, complete_uses, partial_message, read_uses
+from analysis.groups.readings import CODED, VIEWS, Readings, chosen_uses, complete_uses, partial_message, read_uses
 from analysis.groups.tone import boilerplate
 from analysis.groups.units import GivenUnit, Unit, choose_unit, named_unit, possible_columns
 from analysis.groups.verdicts import judged, why_skipped
-from analysis.readers import GivenReader, Reader, reader_for
+from analysis.readers import GivenReader, Reader, reader_for, starting_reader
 from analysis.wording import quoted
 from emostore.commands import command
 from emostore.errors import TooLittleDataError, unknown
+from emostore.inputs.sheets import Sheets
 from emostore.progress import SILENT, Progress
 from emostore.uses import Names, Source, Uses, View, several
 
@@ -29,13 +34,14 @@ def compare(
     kind: Kind = "auto",
     period: str | None = None,
     missing: Names = None,
+    codes: Sheets | None = None,
     words: Names = None,
     view: View = "both",
     measures: Names = None,
     model: str | None = None,
     reader: GivenReader = None,
     progress: Progress = SILENT,
-) -> Comparison:
+) -> Comparison | CodedComparison:
     """Test how a word's emotion differs by group or over time.
 
     Example: emostore compare forums.zarr --by forum --figure forums.pdf
@@ -49,38 +55,49 @@ def compare(
         kind: Treat the column as groups or as a trend. auto takes a trend for numbers or dates of over two values.
         period: The length of a period: a number, or for dates day, week, month, quarter, year or decade.
         missing: The values of --by and --adjust that mean missing, or none. Default: outlying codes such as -99.
+        codes: Filled sheets, as `sheet` writes them. Each coded column is then estimated on the coder's scale, with
+            intervals that hold whatever the reader gets wrong.
       What to analyse:
         words: Compare only these words. Default: all.
         view: Read the word itself, the sentences that hold it, or both.
-        measures: Test only these of valence, arousal and the emotions. Fewer tests give smaller q. Default: all.
+        measures: Test only these of valence, arousal, the emotions and coded columns. Fewer tests give smaller q.
+            Default: all.
         model: The store's model to read. Default: the first that has a reader.
-        reader: A reader's file, as `teach` writes. Default: the model's ready reader.
+        reader: A reader's file, from `teach` or `annotate --save`. Default: the model's ready reader.
     """
     uses = chosen_uses(store, words)
+    coded = None if codes is None else read_codes(codes, uses, progress)
+    reader = starting_reader(uses, model, reader) if coded else reader_for(uses, model, reader)
+    uses = with_categories(uses, reader, coded, [by, *several(adjust)])
     by, held = uses.column(by), tuple(dict.fromkeys(map(uses.column, several(adjust))))
-    given, codes = named_unit(uses, unit), None if missing is None else several(missing)
+    given, missing_values = named_unit(uses, unit), None if missing is None else several(missing)
     columns = [by, *held, *(given.required if given else [])]
     uses = complete_uses(uses, columns, progress)
     if by != "emotion":  # within a label, a sample drawn by label is fair
         uses = _without_partial_words(uses, progress)
-    axis = Axis.of(uses.table, by, kind, has_reference=reference is not None, period=period, missing=codes)
-    reader = reader_for(uses, model, reader)
+    axis = Axis.of(uses.table, by, kind, has_reference=reference is not None, period=period, missing=missing_values)
+    readings = Readings.of(uses.table, read_uses(uses, reader, progress), reader.all_emotions)
 
     result = compare_readings(
-        Readings.of(uses.table, read_uses(uses, reader, progress), reader.emotions),
+        readings.without(CODED, None if coded else circular_measures(reader, [by, *held])).answered(progress),
         other_text(uses, reader, columns),
         axis,
         unit=given,
         possible_units=possible_columns(uses),
         adjust=held,
-        missing=codes,
+        missing=missing_values,
+        coding=Coding.of(uses, coded, reader, readings, progress) if coded else None,
         reference=reference,
-        views=list(VIEWS) if view == "both" else [view],
+        views=list(VIEWS) if view == "both" else [view, CODED],
         measures=several(measures),
         model=reader.model.name,
         progress=progress,
     )
-    if result.differences["tone"].isna().all() and by in uses.sentences:
+    if (
+        result.differences["tone"].isna().all()
+        and set(columns) <= set(uses.sentences)
+        and (result.differences["view"] != CODED).any()
+    ):
         progress.note(
             "The store has too little other text to measure the groups' own tone, so a difference may belong to all "
             "their text. If the corpus has such text, add it with `emostore extract STORE --by COLUMN`."
@@ -97,6 +114,7 @@ def compare_readings(
     possible_units: Sequence[str] = (),
     adjust: Sequence[str] = (),
     missing: Sequence[str] | None = None,
+    coding: Coding | None = None,
     reference: object = None,
     views: Sequence[str] = tuple(VIEWS),
     measures: Sequence[str] = (),
@@ -105,18 +123,46 @@ def compare_readings(
 ) -> Comparison:
     """Compare scores that are already read, beside those of `other` text. Neither has empty cells where it matters.
 
-    Without a `unit`, one is chosen among the columns `possible_units`. The other keywords are those of `compare`.
+    Without a `unit`, one is chosen among the columns `possible_units`. A `coding` adds the corrected rows. The
+    other keywords are those of `compare`.
     """
-    measures = [each.strip().lower() for each in measures] or uses.measures
-    if strange := [each for each in measures if each not in uses.measures]:
-        raise unknown("measure", strange[0], uses.measures)
+    measures, known = (
+        [each.strip().lower() for each in measures],
+        [*uses.measures, *(coding.measures if coding else ())],
+    )
+    measures += [each for each in known if each.partition("=")[0] in measures]  # a category stands for its levels
+    if strange := [each for each in measures if each not in {*known, *(name.partition("=")[0] for name in known)}]:
+        raise unknown("measure", strange[0], known)
     codes = {name: marked_missing(uses.table[name], missing) for name in adjust} | {axis.column: axis.missing}
     uses = _without_codes(uses, codes, progress).counted_once()
     other = _without_codes(other, codes, None) if other else None
     other = other.counted_once() if other else None
-    unit = unit or choose_unit(uses, [name for name in possible_units if name not in adjust], axis)
+    if unit is None:
+        possible_units = [name for name in possible_units if name not in adjust]
+        unit = choose_unit(uses, possible_units, axis)
+        unit = coding.unit(unit, uses, possible_units, axis) if coding else unit
 
     design, sample, other_sample = arrange(uses, other, axis, unit, adjust, reference)
+    keys = [key for key in uses.keys if key[0] in views and (key[1] in measures or not measures)]
+    plain = _compared(uses, design, sample, other_sample, keys, model, progress) if keys else None
+    if coding:
+        return with_codes(plain, coding, uses, design, sample, measures, progress)
+    if plain is None:
+        raise TooLittleDataError("The reader has nothing to compare with this --view and --measures. Leave them out.")
+    return plain
+
+
+def _compared(
+    uses: Readings,
+    design: Design,
+    sample: Observations,
+    other_sample: Observations | None,
+    keys: Sequence[tuple[str, str]],
+    model: str,
+    progress: Progress,
+) -> Comparison:
+    """Estimate the reader's own differences, and judge those of the views and measures in `keys`."""
+    views, measures = ({key[at] for key in keys} for at in (0, 1))
     rows, means, skipped = estimate(uses, design, sample, other_sample, progress)
     if rows.empty:
         raise TooLittleDataError(f"No verdict is possible. {why_skipped(skipped, design)}")
@@ -158,7 +204,7 @@ def _without_partial_words(uses: Uses, progress: Progress) -> Uses:
 def other_text(uses: Uses, reader: Reader, columns: list[str]) -> Readings | None:
     """Read the sampled sentences that hold none of the store's words, if there are any."""
     other = uses.background(reader.stored_model(uses).name)
-    if not set(columns) <= set(other.columns):
+    if not (reader.emotions and set(columns) <= set(other.columns)):
         return None
     other = other[(other["words"].map(len) == 0) & other[columns].notna().all(axis=1)]
     if other.empty:

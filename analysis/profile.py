@@ -6,11 +6,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
+from analysis.codes import agreement
+from analysis.codes import means as coded_means
+from analysis.codes.answers import read_codes
+from analysis.codes.coding import Coding
 from analysis.figures import drawable, styled
 from analysis.groups import figures
 from analysis.groups.readings import (
+    CODED,
     DIMENSIONS,
     VIEWS,
     Readings,
@@ -21,17 +25,19 @@ from analysis.groups.readings import (
     read_uses,
 )
 from analysis.groups.units import DOMINANT, GivenUnit, Unit, choose_unit, named_unit, possible_columns, stored_axis
-from analysis.readers import NONE, GivenReader, reader_for
-from analysis.statistics import MIN_UNITS, mean_interval
+from analysis.readers import NONE, GivenReader, reader_for, starting_reader
+from analysis.readers.learnt import Scale, beside
+from analysis.statistics import MIN_UNITS, Interval, mean_interval, share_interval
 from analysis.wording import listed
 from emostore.commands import command
 from emostore.errors import TooLittleDataError
 from emostore.inputs.lexicon import write_lexicon
+from emostore.inputs.sheets import Sheets
 from emostore.outputs.checks import check_lexicon_output
 from emostore.progress import SILENT, Progress
 from emostore.results import Finding, Result, table
 from emostore.selection.columns import MIN_TEXTS
-from emostore.uses import Names, Source, View
+from emostore.uses import Names, Source, Uses, View
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -66,6 +72,9 @@ class Profile(Result):
 
     def findings(self) -> list[Finding]:
         """Describe the most used words, and name the extremes where there are many."""
+        own = coded_means.findings(self.measures[self.measures["view"] == CODED], _WORDS_TOLD)
+        if self.words.empty:
+            return own
         words = self._in_first_view().dropna(subset="low")
         found = [self._described(row) for row in words[:_WORDS_TOLD].itertuples()]
         if len(words) > _WORDS_TOLD:
@@ -74,12 +83,14 @@ class Profile(Result):
                 f"Of {len(words):,} words, “{by_valence[-1]}” has the highest valence, “{by_valence[0]}” the lowest, "
                 f"and “{by_mixing[-1]}” the most mixed uses."
             )
-        return [Finding(text) for text in found]
+        return own + [Finding(text) for text in found]
 
     def _described(self, row: Any) -> str:
         is_word = row.view == "word"
         subject = f"“{row.word}”" if is_word else f"The sentences around “{row.word}”"
-        emotion = f"the leading emotion is {row.emotion} ({row.share:.0%}), and {row.p_none:.0%} have none"
+        emotion = (
+            f"the leading emotion is {row.emotion} ({row.share:.0%}), and {getattr(row, 'p_none', 0):.0%} have none"
+        )
         if row.emotion == NONE:
             emotion = f"{'it expresses' if is_word else 'they express'} no emotion here ({row.p_none:.0%} have none)"
         return (
@@ -104,7 +115,53 @@ class Profile(Result):
         return words[["word"]].merge(self.measures)
 
     def _in_first_view(self) -> pd.DataFrame:
+        if self.words.empty:
+            raise TooLittleDataError("There are no emotions to draw, only coded measures.")
         return self.words[self.words["view"] == self.words["view"].iloc[0]]
+
+    def table(self, name: str | None = None, *, brief: bool = False) -> pd.DataFrame:
+        """Return a table by name: by default the first that has rows."""
+        return super().table(name or next(each for each in self.captions() if len(getattr(self, each))), brief=brief)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CodedProfile(Profile):
+    """How do your own codes, and the reader, judge each word in this corpus?
+
+    The view coded is on the coder's scale. A measure learnt from the codes reads every use, and its errors on the coded
+    sample correct the mean and widen its interval. The emotions are the reader's own, uncorrected.
+    """
+
+    coded: pd.DataFrame = table(
+        "Each word's corrected means, with 95% intervals. alone is the mean from the codes alone, of which it would "
+        "take as many as worth to be as precise. more_codes would halve the interval.",
+        brief="word measure mean low high alone codes worth more_codes",
+    )
+    validation: pd.DataFrame = table(agreement.CAPTION, brief=agreement.BRIEF)
+    scales: tuple[Scale, ...] = field(default=(), repr=False)
+
+    @classmethod
+    def captions(cls) -> dict[str, str]:
+        """Map each table's name to its caption, with the corrected means first."""
+        return {"coded": ""} | super().captions()
+
+    def findings(self) -> list[Finding]:
+        """Give the corrected means, the reader's profiles, and how well the codes were predicted."""
+        return super().findings() + agreement.findings(self.validation, self.scales)
+
+    def plot(self, kind: str | None = None, **options: Any) -> "Figure":
+        """Draw one of `plots()`, by default the corrected means."""
+        return super().plot(kind or "coded", **options)
+
+    @styled
+    def plot_coded(self) -> "Figure":
+        """The corrected mean of each coded measure, with its 95% interval."""
+        return coded_means.draw(self.coded, _WORDS_DRAWN)
+
+    @styled
+    def plot_validation(self) -> "Figure":
+        """Agreement with the codes, of the reader, the learnt measure and other coders, with 95% intervals."""
+        return agreement.draw(self.validation)
 
 
 @command
@@ -114,11 +171,12 @@ def profile(
     words: Names = None,
     view: View = "word",
     unit: GivenUnit = None,
+    codes: Sheets | None = None,
     save: str | os.PathLike[str] | None = None,
     model: str | None = None,
     reader: GivenReader = None,
     progress: Progress = SILENT,
-) -> Profile:
+) -> Profile | CodedProfile:
     """Show each word's emotions in this corpus, with no labels.
 
     Example: emostore profile forums.zarr --table uses --out uses.csv
@@ -127,43 +185,75 @@ def profile(
         words: Profile only these words. Default: all.
         view: Read the word itself, the sentences that hold it, or both.
         unit: The column whose values are independent, such as an author. Default: as `compare` finds it.
+        codes: Filled sheets, as `sheet` writes them. Each coded column's mean is then estimated on the coder's scale.
         save: Write the emotion shares to this file as a lexicon, which --lexicon and `refit` read.
         model: The store's model to read. Default: the first that has a reader.
-        reader: A reader's file, as `teach` writes. Default: the model's ready reader.
+        reader: A reader's file, from `teach` or `annotate --save`. Default: the model's ready reader.
     """
     uses, views = chosen_uses(store, words), tuple(VIEWS) if view == "both" else (view,)
     if save is not None:
-        save = check_lexicon_output(save, [uses, reader], flag="--save")
+        save = check_lexicon_output(save, [uses, reader, codes], flag="--save")
     if given := named_unit(uses, unit):
         uses = complete_uses(uses, given.required, progress)
-    reader = reader_for(uses, model, reader)
+    coded = None if codes is None else read_codes(codes, uses, progress)
+    reader = starting_reader(uses, model, reader) if coded else reader_for(uses, model, reader)
     answers = read_uses(uses, reader, progress)
+    everything = Readings.of(uses.table, answers, (*reader.all_emotions, NONE))
+    coding = Coding.of(uses, coded, reader, everything, progress) if coded else None
+    everything = everything.counted_once()
+    each_use = _each_use(everything.table, uses.kept_columns, answers)
+    readings, axis = everything.answered(progress), stored_axis(uses)
     independent = given or choose_unit(
-        Readings.of(uses.table, answers, reader.emotions).counted_once(), possible_columns(uses), stored_axis(uses)
+        readings.without("word", [NONE]).without("sentence", [NONE]), possible_columns(uses), axis
     )
-    readings = Readings.of(uses.table, answers, reader.classes).counted_once()
-    summary, measures, sentences = _profiles(readings, views, independent, answers["word"]["negated"].to_numpy())
+    if coding and not given:
+        independent = coding.unit(independent, readings, possible_columns(uses), axis)
 
+    views = tuple(
+        view for view in views if any(key[0] == view != CODED and key[1] not in DIMENSIONS for key in readings.keys)
+    )
+    negated = answers["word"]["negated"].loc[readings.table.index].to_numpy(float, na_value=np.nan)
+    tables = _emotions(uses, readings, views, independent, negated, progress) if views else [pd.DataFrame()] * 4
+    summary, measures, sentences, lexicon = tables
+    if save is not None:
+        if lexicon.empty:
+            raise TooLittleDataError("No word has enough emotional uses for a lexicon. Add text, or leave out --save.")
+        write_lexicon(lexicon, save)
+    others = (sentences, each_use, lexicon, reader.model.name, independent)
+    if coding:
+        means, validation = coded_means.corrected_means(coding, readings, independent, axis, progress)
+        measures, scales = (
+            pd.concat([means, measures], ignore_index=True),
+            tuple(each.coded.scale for each in coding.columns),
+        )
+        return CodedProfile(summary, measures, *others, coded=means, validation=validation, scales=scales)
+    if reader.learnt:
+        measures = pd.concat([measures, coded_means.learnt_means(readings, independent)], ignore_index=True)
+    if measures.empty:
+        raise TooLittleDataError("The reader has no emotions in this --view. Leave it out.")
+    return Profile(summary, measures, *others)
+
+
+def _emotions(
+    uses: Uses, readings: Readings, views: tuple[str, ...], independent: Unit, negated: np.ndarray, progress: Progress
+) -> list[pd.DataFrame]:
+    """Return the tables `words`, `measures`, `sentences` and `lexicon`, and say which words they cannot vouch for."""
+    summary, measures, sentences = _profiles(readings, views, independent, negated)
     summary["partial"] = summary["word"].isin(uses.partial_words)
     if partial := list(summary["word"][summary["partial"]].unique()):
         progress.note(f"{partial_message(partial)} Until then, their profiles describe only the stored labels' uses.")
     dominant = summary.pop("dominant")
-    few = summary[summary["low"].isna()].drop_duplicates("word")
+    few = summary[~summary["word"].isin(measures.dropna()["word"])].drop_duplicates("word")
     if len(few):
         names = [repr(word) + (f" (mostly {dominant[at]})" if dominant[at] else "") for at, word in few["word"].items()]
         progress.note(
             f"No interval or lexicon entry for {listed(names)}: a word needs {MIN_TEXTS} distinct texts and "
             f"{MIN_UNITS} independent units, here {independent.plural}, of which none holds over half. Add text."
         )
-    shares = measures[(measures["view"] == views[0]) & measures["measure"].isin(reader.emotions)].dropna()
+    shares = measures[(measures["view"] == views[0]) & ~measures["measure"].isin([*DIMENSIONS, NONE])].dropna()
     lexicon = shares[shares["mean"] >= _COMMON_SHARE].rename(columns={"measure": "emotion", "mean": "score"})
     lexicon = lexicon[["word", "emotion", "score"]].sort_values(["word", "emotion"], ignore_index=True)
-    if save is not None:
-        if lexicon.empty:
-            raise TooLittleDataError("No word has enough emotional uses for a lexicon. Add text, or leave out --save.")
-        write_lexicon(lexicon, save)
-    each_use = _each_use(readings.table, uses.kept_columns, answers["word"], answers["sentence"])
-    return Profile(summary, measures, sentences, each_use, lexicon, reader.model.name, independent)
+    return [summary, measures, sentences, lexicon]
 
 
 def _profiles(
@@ -173,7 +263,6 @@ def _profiles(
 
     `words` has one more column, which names the `dominant` unit of a word that has one.
     """
-    names, classes = readings.measures, readings.measures[len(DIMENSIONS) :]
     texts, by_word = readings.table["text_id"].to_numpy(), readings.table.groupby("word").indices
     weights, units = readings.table["weight"].to_numpy(), unit.numbers(readings.table)
     summary, measures, typical = [], [], []
@@ -187,7 +276,11 @@ def _profiles(
         dominant = unit.one(readings.table.iloc[rows[first_of_unit[unit_weights.argmax()]]]) if is_dominated else ""
         about = {"n": len(rows), "units": len(unit_weights), "corpus_uses": weights[rows].sum(), "dominant": dominant}
         for view in views:
-            scores = np.column_stack([readings.column(view, name)[rows] for name in names])
+            classes = tuple(name for own_view, name in readings.keys if own_view == view and name not in DIMENSIONS)
+            names, unread = (*DIMENSIONS, *classes), np.full(len(rows), np.nan)  # labels alone teach no valence
+            scores = np.column_stack(
+                [readings.column(view, name)[rows] if (view, name) in readings.keys else unread for name in names]
+            )
             mean, low, high = _means(scores, own, own_units, text_weights)
             if is_dominated or len(text_weights) < MIN_TEXTS:
                 low = high = np.full(len(mean), np.nan)
@@ -211,6 +304,8 @@ def _profiles(
 
 def _leading(shares: np.ndarray, classes: tuple[str, ...]) -> int:
     """Return the position of the commonest emotion, or of `none` where most uses have none and all are rare."""
+    if NONE not in classes:
+        return int(shares.argmax())
     none = classes.index(NONE)
     commonest = int(np.argmax(np.where(np.arange(len(classes)) == none, -1, shares)))
     return none if shares[commonest] < _COMMON_SHARE and shares[none] > 0.5 else commonest
@@ -221,15 +316,12 @@ def _means(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return one word's means and the ends of their intervals. The weights sum to 1.
 
-    A share's interval is Clopper and Pearson's at the effective sample size, since Student's is far too narrow for a
-    rare emotion. That size is the one that gives the jackknife's margin, but at most the effective number of texts.
+    A share's effective sample size is at most the effective number of texts.
     """
     means = mean_interval(scores, units=units, weights=weights)
     low, high, shares = means.low.copy(), means.high.copy(), slice(len(DIMENSIONS), None)
-    share, margin = means.estimate[shares].clip(1e-12, 1 - 1e-12), (high - means.estimate)[shares]
-    size = np.minimum(share * (1 - share) * (special.ndtri(0.975) / margin) ** 2, 1 / (text_weights**2).sum())
-    low[shares] = special.betaincinv(size * share, size * (1 - share) + 1, 0.025)
-    high[shares] = special.betaincinv(size * share + 1, size * (1 - share), 0.975)
+    exact = share_interval(Interval(means.estimate[shares], low[shares], high[shares]), 1 / (text_weights**2).sum())
+    low[shares], high[shares] = exact.low, exact.high
     return means.estimate, low, high
 
 
@@ -252,11 +344,11 @@ def _typical(probabilities: np.ndarray, weights: np.ndarray) -> list[tuple[int, 
     return found
 
 
-def _each_use(table: pd.DataFrame, kept: list[str], word: pd.DataFrame, sentence: pd.DataFrame) -> pd.DataFrame:
+def _each_use(table: pd.DataFrame, kept: list[str], answers: dict[str, pd.DataFrame]) -> pd.DataFrame:
     """Join the uses and their readings. A kept column named like a reading gets `kept_` before its name."""
-    sentence = sentence.drop(columns=["negated", "negated_emotion"]).add_prefix("sentence_")
+    sentence = answers["sentence"].drop(columns=["negated", "negated_emotion"], errors="ignore").add_prefix("sentence_")
     first = table[["word", "form", "sentence", "start", "end", "text_id", "weight", "use_id"]]
     label = table[["emotion"]].rename(columns={"emotion": "label"}).dropna(axis=1, how="all")
-    ours = pd.concat([first, label, word, sentence], axis=1)
+    ours = beside(pd.concat([first, label, answers["word"], sentence], axis=1), answers[CODED])
     theirs = table[kept].rename(columns={name: f"kept_{name}" for name in kept if name in ours})
     return pd.concat([ours, theirs, table.filter(["text"])], axis=1).reset_index(drop=True)

@@ -59,6 +59,19 @@ def mean_interval(values: ArrayLike, *, units: ArrayLike | None = None, weights:
         return Interval(mean, mean - margin, mean + margin)
 
 
+def share_interval(share: Interval, most: ArrayLike) -> Interval:
+    """Replace a share's symmetric interval by Clopper and Pearson's, since Student's is far too narrow for a rare one.
+
+    The sample size is the effective one, which gives the same margin, but at `most` so many.
+    """
+    inside, margin = np.clip(share.estimate, 1e-12, 1 - 1e-12), (share.high - share.low) / 2
+    tail = (1 - LEVEL) / 2
+    size = np.minimum(inside * (1 - inside) * (special.ndtri(tail) / margin) ** 2, most)
+    size = np.where((inside != share.estimate) & ~np.isnan(margin), most, size)  # at 0 or 1 the margin says nothing
+    low = special.betaincinv(size * inside, size * (1 - inside) + 1, tail)
+    return Interval(share.estimate, low, special.betaincinv(size * inside + 1, size * (1 - inside), 1 - tail))
+
+
 @dataclass(frozen=True)
 class Bootstrap:
     """A statistic's `estimate`, and its `draws` along a first axis. `units` is an effective number, or NaN."""

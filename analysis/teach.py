@@ -1,4 +1,4 @@
-"""Make a reader with no labels: a ridge from a model's vectors to what a teacher says about the store's own text."""
+"""Make a reader: from codes, or as a ridge from a model's vectors to what a teacher says of a store's text."""
 
 import os
 import re
@@ -11,8 +11,9 @@ import pandas as pd
 from scipy.special import expit, softmax
 
 from analysis import figures
+from analysis.codes.teaching import LearntMeasures, learn_measures
 from analysis.linear import LinearMap, grouped_folds
-from analysis.readers import MEASURES, NONE, Reader, files, prompts, ready_reader
+from analysis.readers import MEASURES, NONE, GivenReader, Reader, files, prompts, ready_reader, starting_reader
 from analysis.readers.embedding import embed, load_encoder, source_of
 from analysis.readers.language import language_of
 from analysis.readers.maps import ContextMap, LayerMean, Vectors
@@ -20,8 +21,10 @@ from analysis.readers.reader import TOWARDS, is_same_model, layers_to_read, with
 from analysis.readers.training import calibrated, regress, seed_words, side_by_side
 from analysis.readers.words import expressive_spans
 from analysis.statistics import correlation_interval
+from analysis.wording import listed
 from emostore.commands import command
 from emostore.errors import InputError, TooLittleDataError
+from emostore.inputs.sheets import Sheets
 from emostore.progress import SILENT, Progress
 from emostore.results import Finding, Result, table
 from emostore.uses import Numbers, Source, Uses, uses_of
@@ -57,11 +60,14 @@ class Teaching(Result):
         "Pearson's r between the reader's and the teacher's scores, on held-out words and texts. Chance is 0.",
         brief="view measure n r low high",
     )
+    has_own_emotions: bool = False
 
     def findings(self) -> list[Finding]:
         """Give the range of agreement on the emotions of words, and name the scores that were not learnt."""
         words = self.agreement[self.agreement["view"] == "word"]
         emotions = words[words["measure"].isin(self.reader.emotions)]
+        if self.has_own_emotions:
+            return [Finding(_unchecked(self.reader.emotions))]
         text = (
             f"On held-out words, its emotions correlate with the teacher's at {emotions['r'].min():.2f} to "
             f"{emotions['r'].max():.2f}. That is agreement with a model, not accuracy against people's labels."
@@ -86,6 +92,8 @@ def teach(
     store: Source,
     *,
     out: str | os.PathLike[str],
+    codes: Sheets | None = None,
+    reader: GivenReader = None,
     emotions: Emotions = (),
     model: str | None = None,
     layers: Numbers = None,
@@ -96,24 +104,38 @@ def teach(
     device: str = "auto",
     seed: int = 0,
     progress: Progress = SILENT,
-) -> Teaching:
-    """Make a reader for another model, or for your own emotions.
+) -> LearntMeasures | Teaching:
+    """Make a reader of your own measures, or for another model.
 
-    It needs no labels: a teacher answers for the words of the store's own text. Give the file to other commands
-    with --reader.
+    With --codes, each coded column becomes a measure, in seconds and from the stored vectors. Without, a teacher
+    answers for the words of the store's own text. Give the file to other commands with --reader.
 
-    Example: emostore teach s.zarr --out mine.npz --emotions "pride: proud, honoured; shame: ashamed, guilty"
+    Example: emostore teach s.zarr --codes sheet.csv --out mine.npz
 
     Args:
         out: The .npz file to write.
-        emotions: Your own emotions, each with a few common words for feeling it. Default: the teacher's six.
+        codes: Filled sheets, as `sheet` writes them. They need not be a random sample.
+        reader: With --codes, the reader to start from and add to. Default: the model's ready reader, if it has one.
         layers: The layers to average. Default: five, from half to five sixths of the way up.
+      Without codes:
+        emotions: Other emotions, each with a few common words for feeling it: "pride: proud, honoured; shame:
+            ashamed". Nothing checks the result, so for a measure to publish use --codes.
         sentences: How many of the store's sentences to learn from. The time grows with it.
         teacher: A ready reader's model, such as the fast distilroberta-base, or the file of another reader. Default:
             roberta-large, or xlm-roberta-large for a store that is not in English.
         teacher_path: The folder of the teacher's model, if it is not to come from the hub.
     """
     uses, named = uses_of(store), _named(emotions)
+    if codes is not None:
+        if named or teacher is not None:
+            raise InputError("With --codes, the codes are the teacher. Drop --emotions and --teacher.")
+        files.check_destination(out, [uses, codes])
+        learnt = learn_measures(uses, codes, starting_reader(uses, model, reader), layers, seed, progress)
+        files.save(learnt.reader, out)
+        progress.status(f"Saved {os.path.basename(out)}.")
+        return learnt
+    if reader is not None:
+        raise InputError("--reader is what --codes add to. Without them, give the reader as --teacher.")
     student = uses.model(model)
     chosen = layers_to_read(uses, student.name, layers)
     files.check_destination(out, [uses, teacher])
@@ -154,10 +176,21 @@ def teach(
     agreement = [{"view": "word"} | row for row in word_rows] + [{"view": "sentence"} | row for row in text_rows[:-1]]
     maps = ContextMap(word_mean, sentence_mean, (word,)), sentence_mean.followed_by(whole)
     credit = f"Taught by {teacher.model.name} on the text of {uses.origins['corpus'].name}. {teacher.credit}".strip()
-    reader = Reader(without_alias(student), names, *maps, rivals, credit, language)
-    files.save(reader, out)
+    taught = Reader(without_alias(student), names, *maps, rivals, credit, language)
+    files.save(taught, out)
     progress.status(f"Saved {os.path.basename(out)}.")
-    return Teaching(reader, pd.DataFrame(agreement))
+    return Teaching(taught, pd.DataFrame([row for row in agreement if row["measure"] not in named]), bool(named))
+
+
+def _unchecked(names: Sequence[str]) -> str:
+    """Say that own emotions have no score. Agreeing with a teacher that misreads them would only look like one."""
+    return (
+        f"Nothing has checked whether this reader measures {listed(names)}. It imitates a language model's guesses at "
+        "what the writer feels, which can miss a dimension altogether, such as how threatening something is made to "
+        "seem. So the table leaves those out.\nTo measure them, draw `emostore sheet STORE --out sheet.csv --columns "
+        f"{','.join(names)}`, code it, and run `emostore teach STORE --codes sheet.csv --out FILE`, "
+        "which reports accuracy."
+    )
 
 
 def _named(emotions: Emotions) -> _Named:

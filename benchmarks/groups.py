@@ -307,7 +307,7 @@ def scale(folder: str, *, sizes: tuple[float, ...] = (1, 10), layers: int = 8, d
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
             store, reader, count = Path(scratch, "s.zarr"), Path(scratch, "r.npz"), round(100_000 * size)
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as worker:  # a child inherits our peak
-                worker.submit(_generate, store, reader, count, layers, dim).result()
+                worker.submit(generate_at_scale, store, reader, count, layers, dim).result()
             files = ["--reader", reader, "--out", Path(scratch, "out.csv")]
             command = ["compare", store, "--by", "forum", "--unit", "author", *files]
             started = time.perf_counter()
@@ -321,8 +321,9 @@ def scale(folder: str, *, sizes: tuple[float, ...] = (1, 10), layers: int = 8, d
     return pd.DataFrame(rows)
 
 
-def _generate(store: Path, reader: Path, count: int, layers: int, dim: int) -> None:
-    rng, words = np.random.default_rng(0), [f"word{number}" for number in range(200)]
+def generate_at_scale(store: Path, reader: Path, count: int, layers: int, dim: int, word_count: int = 200) -> None:
+    """Write a store of `count` uses in 20 forums, with authors and other text, and a random reader for it."""
+    rng, words = np.random.default_rng(0), [f"word{number}" for number in range(word_count)]
     used = [*rng.choice(words, count), *["it"] * (count // 10)]
     authors = rng.integers(count // 20, size=len(used))
     sentences = pd.DataFrame({"text": [f"Line {number} has {word}." for number, word in enumerate(used)], "split": ""})

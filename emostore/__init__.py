@@ -16,6 +16,9 @@ COMMANDS = {
         "profile": "analysis.profile",
         "compare": "analysis.compare",
         "neighbours": "analysis.neighbours",
+    },
+    "Bring your own judgement": {
+        "sheet": "analysis.sheet",
         "teach": "analysis.teach",
     },
     "Make a store of vectors": {
@@ -66,6 +69,7 @@ if TYPE_CHECKING:  # the same names, for editors and type checkers
     from analysis.refit.files import refit as refit
     from analysis.report import report as report
     from analysis.report.demo import demo as demo
+    from analysis.sheet import sheet as sheet
     from analysis.similarity import similarity as similarity
     from analysis.teach import teach as teach
     from emostore.extraction.extract import extract as extract

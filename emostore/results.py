@@ -19,12 +19,13 @@ if TYPE_CHECKING:
 _ROWS_SHOWN = 30
 
 
-def table(caption: str, *, brief: str = "") -> Any:
+def table(caption: str, *, brief: str = "", **options: Any) -> Any:
     """Declare a field of a result as one of its tables. The first is the default, and `--table` names the others.
 
     `brief` lists, with spaces between, the columns to show where room is short: 80 characters in a terminal.
+    `options` are those of `dataclasses.field`.
     """
-    return field(metadata={"caption": caption, "brief": brief.split()})
+    return field(metadata={"caption": caption, "brief": brief.split()}, **options)
 
 
 @dataclass(frozen=True)

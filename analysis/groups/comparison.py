@@ -11,7 +11,7 @@ from analysis.figures import drawable, styled
 from analysis.groups import figures
 from analysis.groups.design import Design, Observations
 from analysis.groups.headlines import finding
-from analysis.groups.readings import VIEWS, Readings, quoted_uses
+from analysis.groups.readings import CODED, VIEWS, Readings, quoted_uses
 from analysis.groups.verdicts import CLEAR, FALSE_DISCOVERY_RATE, VERDICTS
 from emostore.errors import TooLittleDataError, unknown
 from emostore.results import Finding, Result, table
@@ -95,7 +95,7 @@ class Comparison(Result):
             rows = rows[rows["group"] != against]
         lines = rows[["word", "group"]].drop_duplicates()
         rows = _in_order(rows.merge(lines[:_LINES_DRAWN]), word=self.words["word"], group=design.groups)
-        name, base = figures.measure_name(measure), "the other groups" if against is None else drawable(against)
+        name, base = figures.measure_name(measure, rows), "the other groups" if against is None else drawable(against)
         label = f"Change in {name}" if design.trend else f"Difference in {name}\nfrom {base}"
         figure = figures.draw_differences(rows, _labels(rows), label)
         if len(lines) > _LINES_DRAWN:
@@ -130,7 +130,8 @@ class Comparison(Result):
         known = sorted(self.differences["measure"].unique())
         if measure is not None and measure not in known:
             raise unknown("measure", measure, known)
-        return measure or ("valence" if "valence" in known else self.differences["measure"].iloc[0])
+        own = self.differences["measure"][self.differences["view"] == CODED]  # the user's own measures come first
+        return measure or next(iter(own), "valence" if "valence" in known else self.differences["measure"].iloc[0])
 
 
 def _leading_rows(differences: pd.DataFrame) -> pd.DataFrame:

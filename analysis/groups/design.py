@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from analysis.groups.axis import Axis, is_quantity, name_of, names_ids, numbers_of
 from analysis.groups.readings import Readings
+from analysis.groups.regression import Regression, fit
 from analysis.groups.units import Unit
 from emostore.errors import InputError, unknown
 from emostore.selection.columns import MAX_GROUPS, MAX_PERIODS, MIN_TEXTS
@@ -56,9 +58,18 @@ class Observations:
     numbers: np.ndarray
     scores: np.ndarray
 
-    def take(self, keep: np.ndarray) -> "Observations":
+    def take(self, keep: np.ndarray) -> Self:
         """Keep the rows at some positions, or where a mask is true."""
-        return Observations(*(getattr(self, each.name)[keep] for each in fields(self)))
+        return type(self)(*(getattr(self, each.name)[keep] for each in fields(self)))
+
+    @property
+    def is_known(self) -> np.ndarray:
+        """Which rows count towards the texts and units that a verdict needs: all, unless only a sample is coded."""
+        return np.ones(len(self.unit), bool)
+
+    def fit(self, design: np.ndarray, reported: int) -> Regression:
+        """Regress the scores on a design. Fit through this, and `--codes` will correct the result."""
+        return fit(design, self.scores, self.weight, self.unit, reported)
 
     def covariates(self) -> np.ndarray:
         """Return the adjustments as standardised columns, with one for each category but the first."""

@@ -7,8 +7,8 @@ import pandas as pd
 
 from analysis.groups.axis import dates_of
 from analysis.groups.design import Design, Observations
-from analysis.groups.readings import DIMENSIONS, Readings
-from analysis.groups.regression import Estimates, Regression, fit
+from analysis.groups.readings import CODED, DIMENSIONS, Readings
+from analysis.groups.regression import Estimates, Regression
 from analysis.groups.sizes import CONFOUNDED, NO_OTHERS, ONE_UNIT, Sizes
 from analysis.groups.tone import beyond_tone, sentence_columns
 from analysis.statistics import unit_sums
@@ -35,7 +35,7 @@ class GroupMeans:
         cell = np.where(sizes.enough, sizes.enough.cumsum() - 1, np.where(sizes.rows > 0, sizes.enough.sum(), -1))
         cells = cell.max() + 1
         design = np.hstack([np.eye(cells)[cell[sample.group]], sample.covariates()])
-        return cls(fit(design, sample.scores, sample.weight, sample.unit, cells), cell, sizes)
+        return cls(sample.fit(design, cells), cell, sizes)
 
     def means(self, groups: np.ndarray) -> Estimates:
         """Estimate the means of `groups`. One that is too small gets NaN."""
@@ -78,7 +78,7 @@ class Line:
         along = (sample.position - sample.position.mean()) / span
         design = np.column_stack([along, np.ones(len(along)), sample.covariates()])
         sides = Sizes.of(sample, (along > 0).astype(np.int64), 2)
-        return cls(fit(design, sample.scores, sample.weight, sample.unit, 1), span, sides)
+        return cls(sample.fit(design, 1), span, sides)
 
     def change(self, distance: float) -> Estimates:
         """Estimate the change over a distance."""
@@ -228,5 +228,5 @@ def _long(parts: list[Columns], uses: Readings) -> pd.DataFrame:
 
 
 def _clipped(means: pd.DataFrame) -> pd.DataFrame:
-    is_share = ~means["measure"].isin(DIMENSIONS)
+    is_share = ~means["measure"].isin(DIMENSIONS) & (means["view"] != CODED)
     return means.assign(**{end: means[end].mask(is_share, means[end].clip(0, 1)) for end in ("low", "high")})

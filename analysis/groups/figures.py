@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from analysis.figures import CONTROL, INK, PAGE_INCHES, drawable, key, legend, new_figure
-from analysis.groups.readings import DIMENSIONS, VIEWS
+from analysis.groups.readings import CODED, DIMENSIONS, VIEWS
 from analysis.groups.verdicts import CLEAR
+from emostore.errors import TooLittleDataError
 from emostore.outputs.colours import emotion_colours
 
 if TYPE_CHECKING:
@@ -17,16 +18,17 @@ if TYPE_CHECKING:
 _VIEW_TITLES = {view: words.title for view, words in VIEWS.items()}
 _POINT: dict[str, Any] = {"marker": "o", "markersize": 4.5, "color": INK, "linestyle": ""}
 _TONE: dict[str, Any] = {"marker": "D", "markersize": 3, "color": CONTROL, "linestyle": ""}
+_ALONE: dict[str, Any] = _TONE | {"marker": "s"}
 _TREND: dict[str, Any] = {"color": "#8A63D9", "linewidth": 1.8}
 
 
 def draw_differences(rows: pd.DataFrame, labels: pd.Series, axis_label: str) -> "Figure":
     """Draw differences with their intervals, on a line for each of `labels` and in a panel for each view."""
     lines = list(dict.fromkeys(labels))
-    has_tone = rows["tone"].notna().any()
-    figure, grid = _grid(1, rows, 0.85 + _height(lines, 0.34 if has_tone else 0.26))
+    has_tone, has_codes = rows["tone"].notna().any(), (rows["view"] == CODED).any() and "alone" in rows
+    figure, grid = _grid(1, rows, 0.85 + _height(lines, 0.34 if has_tone or has_codes else 0.26))
     for panel, (view, own) in zip(grid[0], _by_view(rows), strict=True):
-        y = labels[own.index].map(lines.index).to_numpy() - 0.13 * has_tone
+        y = labels[own.index].map(lines.index).to_numpy() - 0.13 * (has_tone or has_codes)
         clear = (own["verdict"] == CLEAR).to_numpy()
         panel.axvline(0, color=CONTROL, linewidth=0.6)
         panel.hlines(y, own["low"], own["high"], color=INK, linewidth=1.2)
@@ -34,6 +36,9 @@ def draw_differences(rows: pd.DataFrame, labels: pd.Series, axis_label: str) -> 
         panel.plot(own["difference"][~clear], y[~clear], **_POINT, markerfacecolor="white")
         panel.hlines(y + 0.3, own["tone_low"], own["tone_high"], color=CONTROL, linewidth=0.7)
         panel.plot(own["tone"], y + 0.3, **_TONE)
+        if "alone" in own:
+            panel.hlines(y + 0.3, own["alone_low"], own["alone_high"], color=CONTROL, linewidth=0.7)
+            panel.plot(own["alone"], y + 0.3, **_ALONE)
         panel.locator_params(axis="x", nbins=6)
         panel.set(title=_VIEW_TITLES[view], xlabel=axis_label)
     _name_lines(grid[0][0], lines)
@@ -42,6 +47,7 @@ def draw_differences(rows: pd.DataFrame, labels: pd.Series, axis_label: str) -> 
         "Not clear, or tone": key(**_POINT, markerfacecolor="white"),
         "95% interval": key(color=INK, linewidth=1.2),
     }
+    keys |= {"The codes alone": key(**_ALONE)} if has_codes else {}
     legend(figure, keys | ({"Expected from other text": key(**_TONE)} if has_tone else {}))
     return figure
 
@@ -62,11 +68,11 @@ def draw_curves(means: pd.DataFrame, words: list[str], measure: str, by: str) ->
             fills = np.where(own["low"].isna(), "white", INK)
             panel.scatter(own["position"], own["mean"], areas, c=fills, edgecolors=INK, linewidths=0.7, zorder=3)
             panel.set_title(_VIEW_TITLES[view] if word == words[0] else "")
-        row[0].set_ylabel(f"“{drawable(word)}”\n{measure_name(measure)}")
+        row[0].set_ylabel(f"“{drawable(word)}”\n{measure_name(measure, means)}")
     span = max(np.ptp(panel.get_ylim()) for panel in grid.flat)
     for panel in grid.flat:  # one scale for all, so that slopes compare, but each around its own level
         middle = float(np.mean(panel.get_ylim()))
-        bottom = middle - span / 2 if measure in DIMENSIONS else max(middle - span / 2, 0)
+        bottom = middle - span / 2 if _is_rating(measure, means) else max(middle - span / 2, 0)
         panel.set_ylim(bottom, bottom + span)
     for panel in grid[-1]:
         panel.set_xlabel(drawable(by))
@@ -89,7 +95,9 @@ def draw_shares(means: pd.DataFrame, labels: pd.Series) -> "Figure":
     """Draw the emotions' shares as a stacked bar for each of `labels`. What a bar leaves is no emotion."""
     from matplotlib.patches import Patch
 
-    means = means[~means["measure"].isin([*DIMENSIONS, "none"])]
+    means = means[~means["measure"].isin([*DIMENSIONS, "none"]) & (means["view"] != CODED)]
+    if means.empty:
+        raise TooLittleDataError("There are no emotions to draw, only coded measures.")
     lines, colours = list(dict.fromkeys(labels[means.index])), emotion_colours(means["measure"].unique())
     figure, grid = _grid(1, means, 0.85 + _height(lines, 0.22))
     for panel, (view, own) in zip(grid[0], _by_view(means), strict=True):
@@ -105,7 +113,7 @@ def draw_shares(means: pd.DataFrame, labels: pd.Series) -> "Figure":
 
 def draw_dimensions(means: pd.DataFrame) -> "Figure":
     """Draw each word's valence and arousal with their intervals, with a marker for each view."""
-    words, views = list(dict.fromkeys(means["word"])), _by_view(means)
+    words, views = list(dict.fromkeys(means["word"])), _by_view(means[means["view"] != CODED])
     lines = [drawable(word) for word in words]
     figure = new_figure(PAGE_INCHES, 0.7 + _height(lines, 0.1 + 0.12 * len(views)))
     grid = figure.subplots(1, 2, sharey=True)
@@ -123,9 +131,13 @@ def draw_dimensions(means: pd.DataFrame) -> "Figure":
     return figure
 
 
-def measure_name(measure: str) -> str:
-    """Return a measure's name for an axis."""
-    return measure if measure in DIMENSIONS else f"share of {drawable(measure)}"
+def measure_name(measure: str, rows: pd.DataFrame) -> str:
+    """Return for an axis the name of the measure of some rows."""
+    return drawable(measure) if _is_rating(measure, rows) else f"share of {drawable(measure)}"
+
+
+def _is_rating(measure: str, rows: pd.DataFrame) -> bool:
+    return measure in DIMENSIONS or bool((rows["view"] == CODED).any())
 
 
 def _by_view(rows: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:

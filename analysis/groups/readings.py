@@ -1,6 +1,6 @@
 """A reader's scores beside the rows that they belong to."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,6 +14,8 @@ from emostore.progress import Progress
 from emostore.uses import Names, Source, Uses, uses_of
 
 DIMENSIONS = ("valence", "arousal")
+CODED = "coded"
+"""The view whose measures are the user's own coded columns."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class ViewWords:
 VIEWS = {
     "word": ViewWords("The word itself", "“{}” itself"),
     "sentence": ViewWords("Its sentence", "the sentences around “{}”", is_plural=True),
+    CODED: ViewWords("On the coder's scale", "“{}”"),
 }
 """The views that are read, in the order in which they are shown. Each has the measures that its answers have."""
 
@@ -42,11 +45,17 @@ class Readings:
 
     @classmethod
     def of(cls, table: pd.DataFrame, answers: Mapping[str, pd.DataFrame], classes: Sequence[str]) -> "Readings":
-        """Gather valence, arousal and the probabilities of `classes`, as far as each view's answers have them."""
-        columns = {name: name for name in DIMENSIONS} | {name: f"p_{name}" for name in classes}
-        keys = [(view, name) for view, own in answers.items() for name in columns if columns[name] in own]
-        scores = [answers[view][columns[name]].to_numpy(float) for view, name in keys]
-        return cls(table, np.column_stack(scores), tuple(keys))
+        """Gather valence, arousal and the probabilities of `classes`, as far as each view's answers have them.
+
+        The view `CODED` gives all its numbers.
+        """
+        usual = {name: name for name in DIMENSIONS} | {name: f"p_{name}" for name in classes}
+        scores = {}
+        for view, own in answers.items():
+            columns = {name: name for name in own.select_dtypes("number")} if view == CODED else usual
+            found = {name: column for name, column in columns.items() if column in own and own[column].notna().any()}
+            scores |= {(view, name): own[column].to_numpy(float) for name, column in found.items()}
+        return cls(table, np.column_stack([np.zeros((len(table), 0)), *scores.values()]), tuple(scores))
 
     def __len__(self) -> int:
         return len(self.table)
@@ -63,6 +72,26 @@ class Readings:
     def take(self, keep: np.ndarray) -> "Readings":
         """Keep the rows at some positions, or where a mask is true."""
         return replace(self, table=self.table.iloc[keep], scores=self.scores[keep])
+
+    def without(self, view: str, measures: Collection[str] | None = None) -> "Readings":
+        """Leave out a view, or some of its measures."""
+        kept = [
+            at
+            for at, key in enumerate(self.keys)
+            if key[0] != view or (measures is not None and key[1] not in measures)
+        ]
+        if len(kept) == len(self.keys):
+            return self
+        return replace(self, scores=self.scores[:, kept], keys=tuple(self.keys[at] for at in kept))
+
+    def answered(self, progress: Progress) -> "Readings":
+        """Leave out the words that have no answer, from a reader that knows some classes only for the words it saw."""
+        is_unanswered = np.isnan(self.scores).any(axis=1)
+        if not is_unanswered.any():
+            return self
+        words = quoted(list(self.table["word"][is_unanswered].unique()))
+        progress.note(f"Left out: {words}. The reader learnt its classes from labels, and saw too few of these words'.")
+        return self.take(~is_unanswered)
 
     def counted_once(self) -> "Readings":
         """Give the copies of a text one `text_id`, the weight of one between them, and the scores of the plainest.
@@ -85,12 +114,9 @@ def chosen_uses(store: Source, words: Names) -> Uses:
 
 def read_uses(uses: Uses, reader: Reader, progress: Progress) -> dict[str, pd.DataFrame]:
     """Return the reader's answers in each of `VIEWS`."""
-    progress.start("Reading emotions", len(VIEWS))
-    answers = {}
-    for view in VIEWS:
-        answers[view] = reader.read(uses, view=view)
-        progress.advance()
-    return answers
+    progress.start("Reading emotions")
+    answers = reader.read_views(uses)
+    return {"word": answers.word, "sentence": answers.sentence, CODED: answers.learnt}
 
 
 def complete_uses(uses: Uses, columns: Sequence[str], progress: Progress) -> Uses:

@@ -64,7 +64,8 @@ class Regression:
 
     `coefficients` is (k, m), and `covariance` (2, m, k, k): robust, then pooled. `df` (k, m) belongs to the robust
     variances, and `pooled_df` to the others. `spread` is the residuals' standard deviation. A contrast that is not
-    orthogonal to the columns of `confounded` cannot be estimated.
+    orthogonal to the columns of `confounded` cannot be estimated. A coefficient is its column of `influence` (n, k)
+    times the scores, and `inflation` (units, k) is 1 / (1 - a unit's leverage).
     """
 
     coefficients: np.ndarray
@@ -74,6 +75,12 @@ class Regression:
     confounded: np.ndarray
     residuals: np.ndarray
     spread: np.ndarray
+    influence: np.ndarray
+    inflation: np.ndarray
+
+    def moves(self, score: int, by_unit: sparse.csr_array) -> np.ndarray:
+        """Return (units, k): how far leaving out each unit moves the coefficients of one score."""
+        return _moves(self.residuals[:, score], self.influence, self.inflation, by_unit)
 
     def contrast(self, weights: np.ndarray) -> Estimates:
         """Estimate each row of `weights` (contrasts, k) times the coefficients. The values are (contrasts, m)."""
@@ -106,7 +113,7 @@ def fit(design: np.ndarray, scores: np.ndarray, weights: np.ndarray, units: np.n
     pooled_df = max(round(len(sizes) - leverage.sum()), 1)
     leverage = np.maximum(leverage[:, None], by_unit @ (influence * design[:, :reported]))
     inflation = 1 / np.maximum(1 - leverage, 1e-4)
-    moves = ((by_unit @ (influence * each[:, None])) * inflation for each in residuals.T)
+    moves = (_moves(each, influence, inflation, by_unit) for each in residuals.T)
     robust = np.stack([each.T @ each for each in moves])
 
     variance = weights @ residuals**2 * len(scores) / max(len(scores) - spanned.sum(), 1)
@@ -122,7 +129,16 @@ def fit(design: np.ndarray, scores: np.ndarray, weights: np.ndarray, units: np.n
     squares += np.outer(2 * (between * within).sum(axis=0), shared * (1 - shared))
     df = np.maximum(total**2 / np.maximum(squares, np.finfo(float).tiny) - 1, 1)
     covariance, confounded = np.stack([robust, pooled]), vectors[:reported, ~spanned]
-    return Regression(coefficients[:reported], covariance, df, pooled_df, confounded, residuals, np.sqrt(variance))
+    spread = np.sqrt(variance)
+    return Regression(
+        coefficients[:reported], covariance, df, pooled_df, confounded, residuals, spread, influence, inflation
+    )
+
+
+def _moves(
+    residuals: np.ndarray, influence: np.ndarray, inflation: np.ndarray, by_unit: sparse.csr_array
+) -> np.ndarray:
+    return (by_unit @ (influence * residuals[:, None])) * inflation
 
 
 def _correlation_within_units(

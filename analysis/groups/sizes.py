@@ -33,6 +33,9 @@ class Sizes:
     @classmethod
     def of(cls, sample: Observations, group: np.ndarray, count: int) -> "Sizes":
         """Count a sample's rows by `group`, a number below `count` for each."""
+        rows, known = np.bincount(group, minlength=count), sample.is_known
+        if not known.all():
+            sample, group = sample.take(known), group[known]
 
         def inside_and_outside(ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             """Count the distinct ids in each group, and those in any other group."""
@@ -45,7 +48,7 @@ class Sizes:
         units, other_units = inside_and_outside(sample.unit)
         dominant, others_are_dominated = _dominant_units(sample, group, count)
         has_others = (other_texts >= MIN_TEXTS) & (other_units >= MIN_UNITS) & ~others_are_dominated
-        return cls(np.bincount(group, minlength=count), texts, units, dominant, has_others)
+        return cls(rows, texts, units, dominant, has_others)
 
     @property
     def enough(self) -> np.ndarray:

@@ -30,6 +30,11 @@ class Scale:
         """Whether the measures run from 0 to 1, so that their means are shares."""
         return self.kind != "rating"
 
+    def likeliest(self, shares: np.ndarray) -> pd.api.extensions.ExtensionArray:
+        """Return each row's likeliest level, or yes or no, given (rows, measures) probabilities."""
+        chosen = shares.argmax(axis=1) if self.levels else (shares[:, 0] > 0.5).astype(int)
+        return pd.array(np.array(self.levels or ("no", "yes"))[chosen], dtype="str")
+
 
 @dataclass(frozen=True)
 class Learnt:
@@ -49,7 +54,7 @@ class Learnt:
         values = softmax(scores, axis=1) if scale.levels else expit(scores) if scale.is_share else scores
         table = pd.DataFrame(values, columns=list(scale.measures))
         if scale.levels:
-            table.insert(0, scale.name, pd.array(np.array(scale.levels)[scores.argmax(axis=1)], dtype="str"))
+            table.insert(0, scale.name, scale.likeliest(values))
         return table
 
 

@@ -86,6 +86,15 @@ class Reader:
         return self.store_part.classes or (*self.emotions, NONE)
 
     @property
+    def all_emotions(self) -> tuple[str, ...]:
+        """The emotions of either view. The sentence view keeps its own where labels gave the word view others."""
+        return tuple(name for name in dict.fromkeys([*self.classes, *self.emotions]) if name != NONE)
+
+    def without_additions(self) -> "Reader":
+        """Return the reader as it was before any labels or codes."""
+        return replace(self, store_part=StorePart(), learnt=())
+
+    @property
     def knows_its_classes(self) -> bool:
         """Whether its own emotions can answer in its `classes`, which `positive` and `negative` would rule out."""
         return bool(self.emotions) and len(set(self.emotions) & set(self.classes)) >= min(2, len(self.emotions))

@@ -7,6 +7,7 @@ from analysis.report import folder
 from analysis.report.contents import Options, analyse
 from analysis.report.writing import write_report
 from emostore.commands import command
+from emostore.inputs.sheets import Sheets
 from emostore.outputs.running_text import running_text
 from emostore.progress import SILENT, Progress
 from emostore.uses import Names, Numbers, Source, Uses, several, uses_of
@@ -19,6 +20,7 @@ def report(
     *,
     by: str | None = None,
     unit: str | None = None,
+    codes: Sheets | None = None,
     words: Names = None,
     text: bool = True,
     models: Names = None,
@@ -42,9 +44,10 @@ def report(
         out: The folder to write to. An earlier report there is replaced; no other file is touched.
         by: The kept column to compare by. Default: up to four that allow it, starting with the store's --by.
         unit: The column whose values are independent in profiles and comparisons. Default: as `compare` finds it.
+        codes: Filled sheets, as `sheet` writes them, to add corrected estimates and their validation.
         words: Up to four words to draw in the figures. They change no score. Default: the largest test words.
         text: Show no sentence, name or rating of the lexicon, for sharing a report on data that may not be shared.
-        reader: A file that `teach` wrote, to read emotions with. Default: each model's ready reader.
+        reader: A file from `teach` or `annotate --save`, to read emotions with. Default: each model's ready reader.
     """
     uses = uses_of(store)
     root = folder.checked_folder(out, uses)
@@ -52,7 +55,7 @@ def report(
         uses = _without_running_text(uses, progress)
     words, models, layers = (None if each is None else several(each) for each in (words, models, layers))
     options = Options(
-        words, text, models, layers, reader, min_count, min_share, max_count, seed, jobs, scheduler, by, unit
+        words, text, models, layers, reader, min_count, min_share, max_count, seed, jobs, scheduler, by, unit, codes
     )
     contents = analyse(uses, options, progress)
     for part, reason in contents.left_out.items():

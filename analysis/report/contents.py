@@ -15,15 +15,18 @@ from analysis.clustering.fitted import fit_clustering, fit_models, fit_subspaces
 from analysis.clustering.spaces import SPACES, Method
 from analysis.clustering.subspace import TrainingSet, training_set
 from analysis.clustering.words import ROLES, Word, in_split, largest, load_words, named, note_sampling, require_targets
+from analysis.codes.answers import read_codes
+from analysis.codes.prediction import with_categories
 from analysis.compare import compare
 from analysis.lexicon import modify_lexicon, original_entries
 from analysis.profile import profile
-from analysis.readers import Reader, load_reader, usable_reader
+from analysis.readers import Reader, load_reader, starting_reader, usable_reader
 from analysis.readers.reader import is_same_model
 from analysis.report.comparisons import MAX_COMPARISONS, plan, without_names
 from analysis.report.section import Section
 from analysis.workers import Workers, working
 from emostore.errors import DamagedStoreError, EmostoreError, InputError, NotFoundError, StoreError, TooLittleDataError
+from emostore.inputs.sheets import Sheets
 from emostore.progress import Progress
 from emostore.results import Result
 from emostore.uses import Names, Numbers, Uses
@@ -55,6 +58,7 @@ class Options:
     scheduler: str | None = None
     by: str | None = None
     unit: str | None = None
+    codes: Sheets | None = None
 
 
 class Contents(Progress):
@@ -104,7 +108,9 @@ def analyse(uses: Uses, options: Options, progress: Progress) -> Contents:
     contents = Contents(uses, options, progress)
     for model in contents.models:
         uses.layers(model, options.layers)
-    contents.readers = _readers(uses, contents.models, options.reader)
+    readers = _readers(uses, contents.models, options.reader)
+    # Clusters and the explorer stand beside the store's labels, so they take no part of a reader that labels taught.
+    contents.readers = {model: reader.without_additions() for model, reader in readers.items() if reader.emotions}
     sample = {name: getattr(options, name) for name in ("seed", "min_count", "min_share", "max_count")}
     try:
         words = load_words(uses, ROLES, progress=contents, **sample)
@@ -122,8 +128,8 @@ def analyse(uses: Uses, options: Options, progress: Progress) -> Contents:
     contents.words = sorted(largest(words), key=lambda word: word.name not in first)
     note_sampling(uses, contents.words, contents)
 
-    if uses.kept_columns or options.by or options.unit or not targets:
-        _add_profiles(contents)
+    if uses.kept_columns or options.by or options.unit or options.codes is not None or not targets:
+        _add_profiles(contents, readers)
     with working(options.jobs, options.scheduler, contents) as workers:
         if targets:
             _add_scores(contents, targets, words, workers)
@@ -211,23 +217,33 @@ def _add_groups(contents: Contents, words: list[Word], workers: Workers) -> None
     contents.add("cluster", contents.attempt("clusters", grouping))
 
 
-def _add_profiles(contents: Contents) -> None:
+def _add_profiles(contents: Contents, readers: dict[str, Reader]) -> None:
     """Compare the words by each kept column that allows it, and profile them, by the first model with a reader."""
-    options, model = contents.options, next(iter(contents.readers), contents.models[0])
-    reader = contents.readers.get(model)
+    options, model = contents.options, next(iter(readers), contents.models[0])
+    reader = readers.get(model)
+    codes = None if options.codes is None else read_codes(options.codes, contents.uses, contents)
+    if codes:
+        reader = starting_reader(contents.uses, model, reader)
+    if reader:
+        contents.uses = with_categories(contents.uses, reader, codes, [options.by])
     planned = plan(contents.uses, reader, options.by, options.unit, contents)
     if not options.text:  # before anything is analysed, so that no table, figure or note can hold a name
         contents.uses = without_names(contents.uses, planned, options.by)
     uses = contents.uses
     shared: dict[str, Any] = {"model": model, "reader": reader, "progress": contents}
     excused = (InputError, NotFoundError) if reader else (InputError, NotFoundError, StoreError)
-    profiled = contents.attempt("profiles", partial(profile, uses, unit=planned.unit, **shared), *excused)
+
+    def attempt(part: str, work: Callable[..., T]) -> T | None:
+        """Where the codes cannot correct a part, it is still shown without them."""
+        with_codes = partial(work, codes=options.codes, unit=options.unit)  # the codes may show a unit of their own
+        corrected = codes and contents.attempt(f"the codes in {part}", with_codes, *excused)
+        return corrected or contents.attempt(part, work, *excused)
+
+    profiled = attempt("profiles", partial(profile, uses, unit=planned.unit, **shared))
     for number, (by, unit) in enumerate(planned.comparisons.items()):
         name = "compare-" + (re.sub(r"[^a-z0-9]+", "-", by.lower()).strip("-")[:40] or "column")
         name += f"-{number + 1}" * any(section.name == name for section in contents.sections)
-        result = contents.attempt(
-            f"the comparison by {by}", partial(compare, uses, by=by, unit=unit, **shared), *excused
-        )
+        result = attempt(f"the comparison by {by}", partial(compare, uses, by=by, unit=unit, **shared))
         if result and not options.text and "“" in result.boilerplate:
             result = replace(result, boilerplate="a fixed opening or ending")
         contents.add(name, result, by=by)

@@ -64,12 +64,14 @@ class File:
     """A file on disk or in a zip, compressed or not, which can be read any number of times.
 
     `name` is what messages call it. `position` is how many of its saved bytes the latest reading has passed.
+    `errors` is what `lines` does with bytes that are not UTF-8, as in `bytes.decode`.
     """
 
-    def __init__(self, path: FilePath, name: str = "", encoding: str = "utf-8") -> None:
+    def __init__(self, path: FilePath, name: str = "", encoding: str = "utf-8", errors: str = "strict") -> None:
         self.path = path.absolute() if isinstance(path, Path) else path  # a worker may run in another folder
         self.name = name or path.name
         self.encoding = encoding
+        self.errors = errors
         self.position = 0
         self._piped: bytes | None = None
         if is_pipe(path):
@@ -168,7 +170,7 @@ class File:
     def lines(self, block: Block) -> list[str]:
         """Return the lines of one of its blocks, with their line breaks."""
         try:
-            text = block.data.decode("utf-8-sig" if block.first_line == 1 else "utf-8")
+            text = block.data.decode("utf-8-sig" if block.first_line == 1 else "utf-8", self.errors)
         except UnicodeDecodeError as error:
             raise _not_text(
                 self.name, self.encoding, block.first_line + block.data.count(b"\n", 0, error.start)

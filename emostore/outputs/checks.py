@@ -46,7 +46,7 @@ def check_lexicon_output(path: Location, inputs: Iterable[object] = (), *, flag:
 
 
 def check_table_output(path: Location, inputs: Iterable[object] = (), *, flag: str = "--out") -> Path:
-    """Like `check_output`, for a table. It does not replace what looks like a corpus or a lexicon either."""
+    """Like `check_output`, for a table. It does not replace what looks like a corpus, a lexicon or a sheet."""
     target = check_output(path, inputs, flag=flag, is_earlier_result=_is_result_table)
     if (ending := Path(path).suffix.lower()) in _NOT_TEXT:
         raise InputError(f"{flag} cannot write {ending} files. End the name in .csv, which spreadsheets open.")
@@ -95,4 +95,5 @@ def _spare_sources(path: Location, inputs: list[Any], flag: str) -> None:
 def _is_result_table(path: Path) -> bool:
     columns = set(re.findall(r"[\w-]+", head(path).partition(b"\n")[0].decode("latin-1").lower()))
     is_corpus = "text" in columns and not any(re.fullmatch("sentence|word|model|p_.*", name) for name in columns)
-    return is_text(path) and not is_corpus and not (len(columns) > 1 and columns <= _LEXICON_COLUMNS)
+    is_sheet = {"use_id", "left", "right"} <= columns and not columns & {"word", "p_none"}  # it may hold hours of work
+    return is_text(path) and not (is_corpus or is_sheet) and not (len(columns) > 1 and columns <= _LEXICON_COLUMNS)

@@ -215,6 +215,10 @@ class Uses:
         part.sentences = self.sentences.assign(**columns)
         return part
 
+    def with_use_columns(self, columns: Mapping[str, Any]) -> "Uses":
+        """Return the same uses with more columns, each with a value for each use. They are among the `span_columns`."""
+        return self._narrowed(self._selected.assign(**columns))
+
     def _narrowed(self, selected: pd.DataFrame) -> "Uses":
         """Return a copy with other rows. It shares what has been read of the corpus."""
         part = object.__new__(Uses)

@@ -112,7 +112,8 @@ def _call(command: Command, values: dict[str, Any], shown: dict[str, Any]) -> No
         if format == "table" and not name:
             output.say_findings([each.text for each in result.findings()])
     elif isinstance(result, pd.DataFrame):
-        output.show(result, format, out)
+        if format != "table" or not values.get("out"):  # a command that writes its own file need not fill the screen
+            output.show(result, format, out)
     elif isinstance(result, Store):
         from emostore.sharing.summary import headline
 

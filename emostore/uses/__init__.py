@@ -6,9 +6,22 @@ from emostore.selection.columns import typed
 from emostore.store.arguments import Names, Numbers, several
 from emostore.store.manifest import ModelRecord, Provenance
 from emostore.store.reader import Store
+from emostore.store.use_ids import mixed
 from emostore.store.uses import Uses, View
 
-__all__ = ["ModelRecord", "Names", "Numbers", "Provenance", "Source", "Uses", "View", "several", "typed", "uses_of"]
+__all__ = [
+    "ModelRecord",
+    "Names",
+    "Numbers",
+    "Provenance",
+    "Source",
+    "Uses",
+    "View",
+    "mixed",
+    "several",
+    "typed",
+    "uses_of",
+]
 
 Source = Uses | Store | os.PathLike[str] | str
 """What an analysis takes: a selection, an open store, or a store's location."""

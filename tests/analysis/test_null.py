@@ -15,6 +15,7 @@ from scipy.stats import binom
 import emostore
 from analysis.annotate import evaluate
 from analysis.classifiers.scoring import _guesses
+from analysis.codes.teaching import learn_measures
 from analysis.readers import LayerMap, Reader
 from analysis.report.contents import Options, analyse
 from benchmarks.generated import generated_store
@@ -31,6 +32,8 @@ ANALYSES = {
     "annotate": lambda uses: [evaluate(uses)],
     "probe": lambda uses: [emostore.probe(uses, target=target, layers=1) for target in ("labels", "rating")],
     "compare": lambda uses: [compared(uses)],
+    "compare --codes": lambda uses: [compared(uses, codes=coded(uses))],
+    "teach --codes": lambda uses: [learn_measures(uses, coded(uses), Reader.blank(uses.model()), None, 0, SILENT)],
     "report": lambda uses: [each.result for each in analyse(uses, Options(layers=1, jobs=1), SILENT).sections],
 }
 KINDS = ["plain", "repeated texts", "rare class", "multi-label"]
@@ -86,13 +89,19 @@ def null_uses(path, kind, seed):
     )
 
 
-def compared(uses):
+def coded(uses):
+    """Return a sheet of three words, filled with the texts' random ratings."""
+    sheet = emostore.sheet(uses, count=120, words=WORDS[:3])
+    return sheet.assign(code=uses.table.set_index("use_id")["rating"][sheet["use_id"]].to_numpy())
+
+
+def compared(uses, **options):
     """Compare forums by a random reader; or, in a sample that was drawn by label, the labels."""
     linear = LayerMap(
         (1,), np.random.default_rng(0).normal(size=(1, DIM, len(EMOTIONS) + 4)), np.zeros(len(EMOTIONS) + 4)
     )
     groups = {"by": "emotion"} if uses.partial_words else {"by": "forum", "unit": "author"}
-    return emostore.compare(uses, reader=Reader(uses.model(), EMOTIONS, linear, linear), **groups)
+    return emostore.compare(uses, reader=Reader(uses.model(), EMOTIONS, linear, linear), **groups, **options)
 
 
 @pytest.fixture(scope="module")

@@ -70,7 +70,9 @@ def test_named_emotions_come_from_the_blanks_of_another_model(uses, masked_model
     reader = load_reader(tmp_path / "r.npz")
     assert reader.classes == ("cool", "fear", "none") and len(reader.rivals) == 5
     np.testing.assert_allclose(reader.read(uses).filter(regex="^p_").sum(axis=1), 1)
-    assert "Do not rely on" in result.findings()[1].text  # two random models have little in common
+    [finding] = result.findings()
+    assert finding.clear is None and "Nothing has checked" in finding.text and "--columns cool,fear" in finding.text
+    assert "valence" in set(result.agreement["measure"]) and not {"cool", "fear"} & set(result.agreement["measure"])
     with pytest.raises(InputError, match="has none"):
         teach(uses, emotions="zzqx", **options)
 

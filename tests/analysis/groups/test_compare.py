@@ -84,7 +84,7 @@ def test_no_reader_and_no_column_name_their_remedies(whole):
     with pytest.raises(NotFoundError, match="emostore teach"):
         compare(whole[0], by="forum")
     with pytest.raises(NotFoundError, match="--keep-columns"):
-        compare(whole[0], by="country")
+        compare(whole[0], by="country", reader=whole[1])
 
 
 def test_figures_show_the_tables_numbers_inside_their_canvas(whole, overflowing):

@@ -1,0 +1,182 @@
+"""How well the reader, the learnt measure and the coders agree with the codes: the table and figure for a paper."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from analysis import figures
+from analysis.readers.learnt import Scale
+from analysis.statistics import Bootstrap, Interval, bootstrap, mean_interval
+from emostore.errors import TooLittleDataError
+from emostore.results import Finding
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+ALL = "all"
+READER, LEARNT, CODERS = "reader", "learnt", "coders"
+CAPTION = (
+    "Agreement with the codes, overall and in each group, with 95% intervals. It is Pearson's r for the reader's "
+    "closest reading and for the measure learnt from other codes, and Krippendorff's alpha between coders. bias is the "
+    "learnt measure's mean error."
+)
+BRIEF = "measure group source reading n agreement low high"
+COLUMNS = ["measure", "group", "source", "reading", "n", "statistic", "agreement", "low", "high", "bias"]
+
+_LEAST_USES = 10
+_MOST_PANELS, _MOST_LINES = 6, 13
+_STYLES: dict[str, dict[str, Any]] = {
+    READER: {"marker": "D", "color": figures.CONTROL, "markersize": 3.5},
+    LEARNT: {"marker": "o", "color": figures.INK, "markersize": 4.5},
+    CODERS: {"marker": "s", "color": figures.GROUP_COLOURS[0], "markersize": 4},
+}
+_LEGEND = {READER: "Reader, r", LEARNT: "Learnt measure, held out, r", CODERS: "Coders, Krippendorff's α"}
+
+
+def krippendorffs_alpha(answers: np.ndarray, uses: np.ndarray) -> Interval:
+    """Return alpha for (answers, measures), where `uses` says what each is about, with a bootstrap interval over uses.
+
+    The distance of two answers is the sum of their squared differences. That gives interval alpha for one column of
+    ratings, and nominal alpha for the indicator columns of a category. A use with one answer does not count.
+    Alpha is 1 - observed / expected disagreement (Krippendorff 2011), both of which follow from sums of squares.
+    """
+    by_use = pd.DataFrame(answers).groupby(uses)
+    sizes = by_use.size().to_numpy(float)
+    sums, within = by_use.sum().to_numpy(), by_use.var().sum(axis=1).to_numpy()
+    squares = pd.Series((answers**2).sum(axis=1)).groupby(uses).sum().to_numpy()
+    columns = np.column_stack([sizes, sizes * within, squares, sums])[sizes > 1]
+
+    def alpha(totals: np.ndarray) -> np.ndarray:
+        count, observed = totals[:, 0], totals[:, 1] / totals[:, 0]
+        expected = (totals[:, 2] - (totals[:, 3:] ** 2).sum(axis=1) / count) / (count - 1)
+        return 1 - observed / np.where(expected > 1e-12, expected, np.nan)
+
+    return bootstrap(alpha, columns).interval().clip(-1, 1)
+
+
+def resample_kappas(codes: np.ndarray, choices: Sequence[np.ndarray], units: np.ndarray, seed: int) -> Bootstrap:
+    """Resample Cohen's kappa of (uses, levels) `codes`, which are shares of coders, with each of some 0/1 `choices`."""
+    levels = codes.shape[1]
+
+    def kappas(sums: np.ndarray) -> np.ndarray:
+        means = sums / sums[:, :levels].sum(axis=1, keepdims=True)
+        own = means[:, levels:].reshape(len(sums), len(choices), levels + 1)
+        by_chance = (own[:, :, 1:] * means[:, None, :levels]).sum(axis=2)
+        return (own[:, :, 0] - by_chance) / np.maximum(1 - by_chance, 1e-12)
+
+    columns = [np.column_stack([(codes * each).sum(axis=1), each]) for each in choices]
+    return bootstrap(kappas, np.hstack([codes, *columns]), units=units, seed=seed)
+
+
+def correlation(first: np.ndarray, second: np.ndarray, units: np.ndarray) -> Interval:
+    """Return Pearson's r, or NaN for a constant. Its interval is from the influence function, on Fisher's z scale."""
+    if min(np.ptp(first), np.ptp(second)) < 1e-9:
+        return Interval(np.nan, np.nan, np.nan)
+    x, y = ((each - each.mean()) / each.std() for each in (first, second))
+    r = float(np.clip(x @ y / len(x), -1 + 1e-12, 1 - 1e-12))
+    influence = mean_interval(x * y - r * (x**2 + y**2) / 2, units=units)
+    margin = (influence.high - influence.estimate) / (1 - r**2)
+    return Interval(r, np.tanh(np.arctanh(r) - margin), np.tanh(np.arctanh(r) + margin))
+
+
+def validation(
+    name: str,
+    codes: pd.DataFrame,
+    answers: pd.DataFrame,
+    readings: pd.DataFrame,
+    predictions: np.ndarray,
+    groups: pd.Categorical,
+    units: np.ndarray,
+) -> pd.DataFrame:
+    """Return the rows of the validation table for the coded column `name`. See `CAPTION`.
+
+    `codes` has a row for each coded use, as have `readings`, the held-out `predictions`, `groups` and `units`. The
+    index of each coder's `answers` is the position of its use among these.
+    """
+    parts = {group: np.asarray(groups == group) for group in groups.categories} if len(groups.categories) > 1 else {}
+    subsets = [
+        (ALL, np.ones(len(codes), bool)),
+        *((group, own) for group, own in parts.items() if own.sum() >= _LEAST_USES),
+    ]
+    rows: list[dict[str, Any]] = []
+    for (measure, column), predicted in zip(codes.items(), predictions.T, strict=True):
+        true = column.to_numpy()
+        reading, closest = _closest(readings, true)
+        for group, own in subsets:
+            about = {"measure": measure, "group": group, "n": own.sum(), "statistic": "r", "reading": ""}
+            if reading:
+                r = correlation(closest[own], true[own], units[own])
+                rows.append(about | {"source": READER, "reading": reading} | r.columns("agreement"))
+            r = correlation(predicted[own], true[own], units[own])
+            rows.append(about | {"source": LEARNT, "bias": (predicted - true)[own].mean()} | r.columns("agreement"))
+    for group, own in subsets:
+        given = answers[own[answers.index]]
+        if count := given.index[given.index.duplicated()].nunique():
+            alpha = krippendorffs_alpha(given.to_numpy(), given.index.to_numpy())
+            about = {"measure": name, "group": group, "n": count, "statistic": "alpha", "source": CODERS, "reading": ""}
+            rows.append(about | alpha.columns("agreement"))
+    return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def _closest(readings: pd.DataFrame, codes: np.ndarray) -> tuple[str, np.ndarray]:
+    """Return the name and values of the reading that correlates most with the codes, reversed if that is negatively."""
+    varying = readings.loc[:, np.ptp(readings.to_numpy(), axis=0) > 1e-9]
+    if varying.empty:
+        return "", codes
+    covariances = (codes - codes.mean()) @ ((varying - varying.mean()) / varying.std()).to_numpy()
+    best = int(np.abs(covariances).argmax())
+    name, values = str(varying.columns[best]), varying.iloc[:, best].to_numpy()
+    return (name, values) if covariances[best] >= 0 else (f"{name}, reversed", -values)
+
+
+def findings(table: pd.DataFrame, scales: Sequence[Scale]) -> list[Finding]:
+    """Say for each column how well all sources agree with its codes."""
+    return [Finding(text) for scale in scales if (text := _summary(table, scale.measures, scale.name))]
+
+
+def _summary(table: pd.DataFrame, measures: Sequence[str], name: str) -> str:
+    overall, parts = table[table["group"] == ALL], []
+    for source, subject in ((LEARNT, "the learnt measure, held out,"), (READER, "the reader")):
+        own = overall[(overall["source"] == source) & overall["measure"].isin(measures)].dropna(subset="agreement")
+        if len(own) == 1:
+            row = own.iloc[0]
+            subject += f"'s closest reading ({row['reading']})" if row["reading"] else ""
+            parts.append(f"{subject} at r = {_with_interval(row)}")
+        elif len(own):
+            parts.append(f"{subject} at r = {own['agreement'].min():.2f} to {own['agreement'].max():.2f}")
+    text = f"The codes of “{name}” agree with {', and with '.join(parts)}." if parts else ""
+    for _, row in overall[(overall["source"] == CODERS) & (overall["measure"] == name)].iterrows():
+        text += f" On {row['n']:,} uses, the coders agree at Krippendorff's α = {_with_interval(row)}."
+    return text.strip()
+
+
+def _with_interval(row: pd.Series) -> str:
+    ends = "" if np.isnan(row["low"]) else f" (95% CI {row['low']:.2f} to {row['high']:.2f})"
+    return f"{row['agreement']:.2f}{ends}"
+
+
+def draw(table: pd.DataFrame) -> "Figure":
+    """Draw a panel for each measure, with a line for each group and a marker for each source."""
+    table = table.dropna(subset="agreement")
+    if table.empty:
+        raise TooLittleDataError("Too few uses are coded to show any agreement. Code more of the sheet.")
+    measures = list(table["measure"].unique()[:_MOST_PANELS])
+    lines = list(table["group"].unique()[:_MOST_LINES])
+    table = table[table["measure"].isin(measures) & table["group"].isin(lines)]
+    sources = [source for source in _STYLES if source in set(table["source"])]
+    figure, panels = figures.panels(len(measures), 3, 3.4, 0.9 + len(lines) * (0.1 + 0.1 * len(sources)))
+    for panel, measure in zip(panels, measures, strict=True):
+        for number, source in enumerate(sources):
+            own = table[(table["measure"] == measure) & (table["source"] == source)]
+            y = own["group"].map(lines.index).to_numpy(float) + 0.24 * (number - (len(sources) - 1) / 2)
+            panel.hlines(y, own["low"], own["high"], color=_STYLES[source]["color"], linewidth=1)
+            panel.plot(own["agreement"], y, linestyle="", **_STYLES[source])
+        panel.axvline(0, color=figures.CONTROL, linewidth=0.6)
+        panel.set_yticks(range(len(lines)), [figures.drawable(line) for line in lines])
+        left = min(table["low"].min(), table["agreement"].min(), 0) if table["low"].notna().any() else -1
+        panel.set(title=figures.drawable(measure), xlabel="Agreement with the codes", xlim=(left - 0.03, 1.03))
+        panel.set_ylim(len(lines) - 0.45, -0.55)
+    figures.legend(figure, {_LEGEND[source]: figures.key(linestyle="", **_STYLES[source]) for source in sources})
+    return figure

@@ -1,0 +1,139 @@
+"""Bring a random sample of codes into an analysis, as observations whose every fit is corrected."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from analysis.codes import agreement
+from analysis.codes.answers import Codes
+from analysis.codes.correction import CorrectedRegression, corrected_fit
+from analysis.codes.prediction import cross_predict
+from analysis.codes.sample import SampledColumn, placed_answers, random_sample
+from analysis.codes.sampling import Pool
+from analysis.groups.axis import Axis
+from analysis.groups.design import Observations
+from analysis.groups.readings import CODED, Readings
+from analysis.groups.units import Unit, choose_unit
+from analysis.readers import Reader
+from analysis.readers.learnt import Scale
+from emostore.progress import Progress
+from emostore.selection.units import tie_to_groups
+from emostore.uses import Uses
+
+
+@dataclass(frozen=True)
+class CodedObservations(Observations):
+    """Observations of one coded column. `codes` is NaN where uncoded, and `chance` is that of being coded.
+
+    `scores` are the `predictions` plus each coded row's error over its chance, so their weighted means are unbiased.
+    """
+
+    codes: np.ndarray
+    predictions: np.ndarray
+    chance: np.ndarray
+
+    @property
+    def is_known(self) -> np.ndarray:
+        """Only coded rows count towards the texts and units that a verdict needs."""
+        return ~np.isnan(self.codes[:, 0])
+
+    def fit(self, design: np.ndarray, reported: int) -> CorrectedRegression:
+        """Regress the codes on a design, by prediction-powered inference."""
+        return corrected_fit(design, self.codes, self.predictions, self.chance, self.weight, self.unit, reported)
+
+
+@dataclass(frozen=True)
+class Observed:
+    """One coded column in an analysis. `readings` has its predictions, for the same rows as `sample`."""
+
+    scale: Scale
+    readings: Readings
+    sample: CodedObservations
+    validation: pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Coding:
+    """The coded `columns` that are a random sample of a pool, and the reader that their predictions start from."""
+
+    pool: Pool
+    reader: Reader
+    columns: list[SampledColumn]
+
+    @classmethod
+    def of(cls, uses: Uses, codes: Codes, reader: Reader, readings: Readings, progress: Progress) -> "Coding":
+        """Check the sample. `readings` are those of all the `uses`."""
+        pool = Pool.of(uses)
+        return cls(pool, reader, random_sample(pool, codes, readings.without(CODED), progress))
+
+    @property
+    def measures(self) -> list[str]:
+        """The measures of all the columns."""
+        return [name for each in self.columns for name in each.coded.scale.measures]
+
+    def unit(self, found: Unit, uses: Readings, possible: Sequence[str], axis: Axis | None) -> Unit:
+        """Return the unit that was `found` in the readings, or one that the codes show and a reader may be blind to.
+
+        Of several, the one wins whose texts most often lie in the same group, since that would mislead most.
+        """
+        units = [found] if found.inflation else []
+        for column in self.columns if possible else ():
+            codes = column.codes.loc[uses.table.index].to_numpy()
+            own = Readings(uses.table, codes, _keys(column.coded.scale)).take(~np.isnan(codes[:, 0]))
+            if len(own) and (unit := choose_unit(own, possible, axis)).inflation:
+                units.append(unit)
+        if axis is None or len({unit.column for unit in units}) < 2:
+            return units[0] if units else found
+        groups = pd.factorize(axis.groups(axis.values(uses.table)).codes)[0]
+        return max(units, key=lambda unit: tie_to_groups(unit.numbers(uses.table), groups))
+
+    def observe(self, uses: Readings, sample: Observations, groups: pd.Categorical) -> list[Observed]:
+        """Predict each column for the rows of `uses`, which are counted once and have these observations and groups."""
+        pool, table = self.pool, uses.table
+        places, first, of_row = np.unique(
+            pool.of_row[pool.uses.table.index.get_indexer(table.index)], return_index=True, return_inverse=True
+        )
+        readings = uses.without(CODED)  # what a reader learnt from these same codes would pass for a perfect prediction
+        names = [
+            measure if view == "word" else view if view == "towards" else f"{view} {measure}"
+            for view, measure in readings.keys
+        ]
+        evidence = pd.DataFrame(readings.scores[first], pool.uses.table.index[pool.rows[places]], names)
+        all_codes = [column.codes.loc[table.index].to_numpy() for column in self.columns]
+        words = table["word"].iloc[first]
+        has_codes = np.any([~np.isnan(codes[first, 0]) for codes in all_codes], axis=0)
+        needed = words.isin(words[has_codes].unique()).to_numpy()  # other words' vectors need not be read
+        own_codes = [codes[first][needed] for codes in all_codes]
+        predicted = cross_predict(pool.uses, self.reader, evidence[needed], own_codes, sample.unit[first][needed])
+
+        observed = []
+        for column, codes, of_needed in zip(self.columns, all_codes, predicted, strict=True):
+            scale, chance = column.coded.scale, column.chances.loc[table.index].to_numpy()
+            predictions = np.zeros((len(first), codes.shape[1]))
+            predictions[needed] = of_needed
+            predictions = predictions[of_row]
+            scores = predictions + np.nan_to_num((codes - predictions) / chance[:, None])
+            own = CodedObservations(
+                **vars(replace(sample, scores=scores)), codes=codes, predictions=predictions, chance=chance
+            )
+            coded = own.is_known[first]
+            if not coded.any():
+                continue
+            at = first[coded]
+            validation = agreement.validation(
+                scale.name,
+                pd.DataFrame(codes[at], columns=list(scale.measures)),
+                placed_answers(pool, column.coded, places[coded]),
+                evidence[coded],
+                predictions[at],
+                groups[at],
+                sample.unit[at],
+            )
+            observed.append(Observed(scale, Readings(table, predictions, _keys(scale)), own, validation))
+        return observed
+
+
+def _keys(scale: Scale) -> tuple[tuple[str, str], ...]:
+    return tuple((CODED, name) for name in scale.measures)

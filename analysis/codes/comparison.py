@@ -1,0 +1,208 @@
+"""`compare --codes`: differences and trends on the coder's scale, and the result that tells them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from analysis.codes import agreement
+from analysis.codes.coding import Coding, Observed
+from analysis.codes.correction import more_codes, settling_margin
+from analysis.codes.prediction import is_among
+from analysis.figures import styled
+from analysis.groups import headlines, sizes
+from analysis.groups.comparison import Comparison, ranked_words, typical_sentences
+from analysis.groups.design import Design, Observations
+from analysis.groups.differences import estimate
+from analysis.groups.readings import CODED, Readings
+from analysis.groups.verdicts import CLEAR, FALSE_DISCOVERY_RATE, judged, why_skipped
+from analysis.readers.learnt import Scale
+from analysis.statistics import MIN_UNITS
+from analysis.wording import counted, quoted
+from emostore.errors import InputError, TooLittleDataError
+from emostore.progress import Progress
+from emostore.results import Finding, table
+from emostore.selection.columns import MIN_TEXTS
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+FEW_CODES = "too few codes"
+SAME_CODES = "all codes are equal"
+
+_WORDS_TOLD = 3
+_BRIEF = ["word", "measure", "group", "difference", "low", "high", "q", "alone", "more_codes"]
+_WORKING_COLUMNS = ["of_uses", "from_sampling"]
+
+
+@dataclass(frozen=True)
+class CodedComparison(Comparison):
+    """How does a word differ between groups, or over time, as your own codes judge it?
+
+    The view coded is on the coder's scale. A measure learnt from the codes reads every use, and its errors on the coded
+    sample correct the estimate and widen its interval, so these hold whatever the reader gets wrong. Beside each stands
+    the estimate from the codes alone. The other views are the reader's own, uncorrected.
+    """
+
+    validation: pd.DataFrame = table(agreement.CAPTION, brief=agreement.BRIEF, kw_only=True)
+    scales: tuple[Scale, ...] = field(default=(), repr=False)
+
+    def findings(self) -> list[Finding]:
+        """Tell each column's strongest difference in the first few words, and how well its codes were predicted."""
+        rows, found = self.differences[self.differences["view"] == CODED], []
+        if len(self.words) > _WORDS_TOLD:
+            clear = int((self.words["clear"] > 0).sum())
+            count = f"By your codes, {clear:,} of {len(self.words):,} words differ clearly by {self.design.by}."
+            found.append(Finding(count, None if clear else False))
+        for word in self.words["word"][:_WORDS_TOLD]:
+            for scale in self.scales:
+                own = rows[(rows["word"] == word) & rows["measure"].isin(scale.measures)]
+                found += [self._finding(row) for row in own[:1].itertuples()]
+        return found + agreement.findings(self.validation, self.scales)
+
+    def _finding(self, row: Any) -> Finding:
+        plain = headlines.claim(row, self.design, self._only_other(row.word, row.group))
+        ends = f"{headlines.signed(row.alone_low)} to {headlines.signed(row.alone_high)}"
+        evidence = [
+            headlines.figures(row),
+            f"This is on the coder's scale, corrected with {counted(int(row.codes), 'code')} of the word. The codes "
+            f"alone give {headlines.signed(row.alone)} ({ends}); "
+            f"used that way, it would take {row.worth:,.0f} to be as precise.",
+        ]
+        if row.verdict != CLEAR:
+            evidence.append(
+                "Even coding every stored use would probably not settle it."
+                if np.isnan(row.more_codes)
+                else f"If the estimate is right, about {row.more_codes:,.0f} more codes would probably settle it."
+            )
+        evidence.append(f"The {self.design.independent.plural} count as independent.")
+        return Finding(f"{plain}\n{' '.join(evidence)}", bool(row.verdict == CLEAR))
+
+    def table(self, name: str | None = None, *, brief: bool = False) -> pd.DataFrame:
+        """Return a table. The `brief` differences are the corrected ones."""
+        if brief and name in (None, "differences"):
+            return self.differences.loc[self.differences["view"] == CODED, _BRIEF]
+        return super().table(name, brief=brief)
+
+    @styled
+    def plot_validation(self) -> "Figure":
+        """Agreement with the codes, of the reader, the learnt measure and other coders, with 95% intervals."""
+        return agreement.draw(self.validation)
+
+
+def with_codes(
+    plain: Comparison | None,
+    coding: Coding,
+    uses: Readings,
+    design: Design,
+    sample: Observations,
+    measures: Sequence[str],
+    progress: Progress,
+) -> CodedComparison:
+    """Put the corrected rows before those of the `plain` comparison, if there is one. Their q is counted among them."""
+    if plain and measures and set(coding.measures).isdisjoint(measures):
+        raise InputError(
+            f"--measures names no coded column. Add one of {quoted(coding.measures)}, or leave out --codes."
+        )
+    groups = pd.Categorical.from_codes(sample.group, pd.Index(design.groups))
+    observed = [each for each in coding.observe(uses, sample, groups) if _wanted(each.scale, design, measures)]
+    parts = [_estimated(each, design, measures, progress) for each in observed]
+    rows, means, skipped = (
+        pd.concat([part[at] for part in parts] or [pd.DataFrame()], ignore_index=True) for at in range(3)
+    )
+    if rows.empty:
+        raise TooLittleDataError(f"No verdict is possible from the codes. {_why_skipped(skipped, design)}")
+    if len(skipped):
+        progress.note(f"Some groups get no verdict from the codes. {_why_skipped(skipped, design)}")
+    rows = _with_more_codes(judged(rows, has_boilerplate=False))
+    behind = [
+        typical_sentences(own, each.readings, design, sample)
+        for each in observed
+        if len(own := rows[rows["measure"].isin(each.scale.measures)])
+    ]
+    result = CodedComparison(
+        design,
+        coding.reader.model.name,
+        rows,
+        ranked_words(rows),
+        means.drop(columns=_WORKING_COLUMNS),
+        pd.concat(behind, ignore_index=True),
+        skipped,
+        validation=pd.concat([each.validation for each in observed], ignore_index=True),
+        scales=tuple(each.scale for each in observed),
+    )
+    if plain is None:
+        return result
+    names = ("differences", "means", "sentences", "skipped")
+    both: dict[str, Any] = {
+        name: pd.concat([result.table(name), plain.table(name)], ignore_index=True) for name in names
+    }
+    return replace(result, **both)
+
+
+def _wanted(scale: Scale, design: Design, measures: Sequence[str]) -> bool:
+    """A column is not compared by its own predicted levels, nor with them held constant."""
+    is_asked_for = not measures or not set(scale.measures).isdisjoint(measures)
+    return is_asked_for and not is_among(scale, [design.by, *design.adjust])
+
+
+def _estimated(
+    observed: Observed, design: Design, measures: Sequence[str], progress: Progress
+) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+    """Return one column's differences, means and skipped groups. A group with no code is not among "the others"."""
+    sample, scale = observed.sample, observed.scale
+    cells = pd.DataFrame(
+        {"word": observed.readings.table["word"].to_numpy(), "group": sample.group, "codes": sample.is_known}
+    )
+    of_word, of_group = (cells.groupby(key)["codes"].transform("sum") for key in ("word", ["word", "group"]))
+    keep = ((of_word >= MIN_TEXTS) & ((of_group > 0) | design.trend)).to_numpy()
+    lacking = cells[~keep & (of_word > 0)].groupby(["word", "group"], as_index=False).size()
+    skipped = lacking.rename(columns={"size": "n"}).assign(reason=FEW_CODES, dominant="")
+    skipped["group"] = [design.groups[number] for number in skipped["group"]]
+    if not keep.any():
+        return pd.DataFrame(), pd.DataFrame(), skipped.assign(measure=scale.name)
+
+    rows, means, short = estimate(observed.readings.take(keep), design, sample.take(keep), None, progress)
+    short["reason"] = short["reason"].replace(dict.fromkeys([sizes.FEW_TEXTS, sizes.NO_OTHERS], FEW_CODES))
+    is_flat = (rows["spread"] < 1e-9) & (rows["difference"].abs() < 1e-9)  # its interval would have no width
+    flat = rows[is_flat.groupby(rows["word"]).transform("all")].drop_duplicates(["word", "group"])
+    skipped = pd.concat([short, skipped, flat[["word", "group", "n", "units"]].assign(reason=SAME_CODES, dominant="")])
+    rows = rows[~is_flat]
+    if measures:
+        rows, means = rows[rows["measure"].isin(measures)], means[means["measure"].isin(measures)]
+    if scale.is_share:
+        means = means.assign(**{end: means[end].clip(0, 1) for end in ("mean", "low", "high")})
+    return rows, means, skipped.assign(measure=scale.name)
+
+
+def _with_more_codes(rows: pd.DataFrame) -> pd.DataFrame:
+    """Add how many more of a word's codes would make a row clear four times in five, if its estimate is the truth."""
+    margin = settling_margin(rows["difference"].to_numpy(), FALSE_DISCOVERY_RATE / _distinct_tests(rows))
+    shrinkage = margin / (rows["high"] - rows["difference"]).to_numpy()
+    more = more_codes(shrinkage, *(rows[name].to_numpy(float) for name in ("from_sampling", "codes", "of_uses")))
+    return rows.drop(columns=_WORKING_COLUMNS).assign(more_codes=np.where(rows["verdict"] == CLEAR, 0, more))
+
+
+def _distinct_tests(rows: pd.DataFrame) -> int:
+    """Two groups' rows mirror each other, and so cost nothing in q."""
+    return len(rows.assign(size=rows["difference"].abs().round(9)).drop_duplicates(["word", "size"]))
+
+
+def _why_skipped(skipped: pd.DataFrame, design: Design) -> str:
+    if skipped.empty:
+        return "No coded column is left to compare, since each is in --by or --adjust."
+    sentences = []
+    part = "A trend needs, before and after its mean," if design.trend else "A group needs"
+    remedies = {
+        FEW_CODES: f"{part} {MIN_TEXTS} coded texts from {MIN_UNITS} units, and so does what it stands against. "
+        "Code more, with `emostore sheet STORE --codes SHEET --out MORE.csv`, and choose fewer words or groups",
+        SAME_CODES: "Code more, or refine the scale",
+    }
+    for reason, remedy in remedies.items():
+        if len(own := skipped[skipped["reason"] == reason]):
+            words, groups = (quoted(list(own[name].unique())) for name in ("word", "group"))
+            sentences.append(f"For {words} in {groups}: {reason}. {remedy}.")
+    others = skipped[~skipped["reason"].isin(remedies)].drop_duplicates(["word", "group"])
+    return " ".join([*sentences, why_skipped(others, design) if len(others) else ""]).strip()

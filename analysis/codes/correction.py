@@ -1,0 +1,135 @@
+"""Prediction-powered regression: estimates on the coder's scale, valid whatever the predictions get wrong.
+
+For predictions f of every use and codes y of a random sample, the coefficients are
+
+    fit(λf, all uses) + fit(y - λf, coded uses weighted by 1 / their chance of being coded).
+
+The first term is precise and biased, and the second measures that bias (Angelopoulos et al. 2023, "Prediction-powered
+inference"; Egami et al. 2023, design-based supervised learning). λ is the slope of y on f, given the design. It is near
+0 for useless predictions, which leaves the codes alone (PPI++). Any linear contrast follows: a mean, a difference, a
+trend, an interaction. What a unit contributes to both terms is added before it is squared, so its uses may depend on
+each other in any way, coded or not.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from analysis.groups.regression import Estimates, Regression, fit
+from analysis.statistics import unit_sums
+
+_POWER = 0.8
+
+
+@dataclass(frozen=True)
+class CorrectedEstimates(Estimates):
+    """Corrected estimates, beside those from the `coded` rows `alone`.
+
+    `from_sampling` is the share of their variance that coding all the `rows` would remove.
+    """
+
+    alone: Estimates
+    from_sampling: np.ndarray
+    coded: int
+    rows: int
+
+    def columns(self, name: str, prefix: str = "") -> dict[str, np.ndarray]:
+        """Add the estimate from the codes `alone`, their `worth` in such codes, and what `more_codes` needs."""
+        margin = _margin(self)
+        counts = {"codes": self.coded, "of_uses": self.rows, "from_sampling": self.from_sampling}
+        return (
+            super().columns(name, prefix)
+            | self.alone.columns("alone", "alone_")
+            | {"worth": np.round(self.coded * (_margin(self.alone) / margin) ** 2)}
+            | {column: np.broadcast_to(values, margin.shape) for column, values in counts.items()}
+        )
+
+
+@dataclass(frozen=True)
+class CorrectedRegression(Regression):
+    """A corrected fit, beside that of the codes `alone`. Its `influence` and `inflation` are those of the coded rows.
+
+    `sampling` (m, k, k) is the covariance that comes from coding only a sample, and `reliance` is each measure's λ.
+    """
+
+    alone: Regression
+    sampling: np.ndarray
+    reliance: np.ndarray
+
+    def contrast(self, weights: np.ndarray) -> CorrectedEstimates:
+        """Estimate each row of `weights` (contrasts, k) times the coefficients. The values are (contrasts, m)."""
+        own = super().contrast(weights)
+        from_sampling = ((weights @ self.sampling) * weights).sum(axis=2).T / own.error[0] ** 2
+        sizes = len(self.alone.residuals), len(self.residuals)
+        return CorrectedEstimates(
+            own.value, own.error, own.df, self.alone.contrast(weights), from_sampling.clip(0, 1), *sizes
+        )
+
+
+def corrected_fit(
+    design: np.ndarray,
+    codes: np.ndarray,
+    predictions: np.ndarray,
+    chances: np.ndarray,
+    weights: np.ndarray,
+    units: np.ndarray,
+    reported: int,
+) -> CorrectedRegression:
+    """Regress `codes` (n, m), whose rows are NaN where uncoded, on `design` (n, columns), as `regression.fit` does.
+
+    `chances` are the rows' probabilities of being coded. A row's `predictions` must not have been learnt from the codes
+    of its own unit.
+    """
+    coded, units = ~np.isnan(codes[:, 0]), np.unique(units, return_inverse=True)[1]
+    sample_weights = weights[coded] / chances[coded]
+
+    def fit_coded(scores: np.ndarray) -> Regression:
+        return fit(design[coded], scores[coded], sample_weights, units[coded], reported)
+
+    alone, varying = fit_coded(codes), fit_coded(predictions).residuals
+    reliance = sample_weights @ (varying * alone.residuals) / np.maximum(sample_weights @ varying**2, 1e-12)
+    reliance = reliance.clip(0, 1)
+    predicted = fit(design, reliance * predictions, weights, units, reported)
+    errors = fit_coded(codes - reliance * predictions)
+
+    coded_units, among_coded = np.unique(units[coded], return_inverse=True)
+    by_unit, by_coded_unit = unit_sums(units), unit_sums(among_coded)
+    added, sampling = [], []
+    for measure in range(codes.shape[1]):
+        moves = predicted.moves(measure, by_unit)
+        together = moves[coded_units].T @ errors.moves(measure, by_coded_unit)
+        added.append(moves.T @ moves + together + together.T)
+        of_each_code = errors.influence * errors.residuals[:, [measure]]
+        sampling.append((of_each_code.T * (1 - chances[coded])) @ of_each_code)
+    # λ was fitted to these same codes, which makes their errors look smaller, and adds a variance of its own.
+    allowance = 1 + 2 * (reliance > 0) / errors.pooled_df
+    residuals = predicted.residuals.copy()
+    residuals[coded] += errors.residuals / chances[coded, None]
+    own = {
+        "coefficients": predicted.coefficients + errors.coefficients,
+        "covariance": errors.covariance * allowance[:, None, None] + np.stack(added),
+        "residuals": residuals,
+        "spread": alone.spread,
+    }
+    return CorrectedRegression(**vars(errors) | own, alone=alone, sampling=np.stack(sampling), reliance=reliance)
+
+
+def more_codes(shrinkage: np.ndarray, from_sampling: np.ndarray, coded: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Return how many more codes would multiply an interval's width by `shrinkage`, or NaN if all the rows would not.
+
+    The share of the variance that is `from_sampling` falls as 1 / coded - 1 / rows, and the rest stays.
+    """
+    with np.errstate(divide="ignore", invalid="ignore"):
+        left = 1 - (1 - shrinkage**2) / from_sampling
+        needed = 1 / (left * (1 / coded - 1 / rows) + 1 / rows)
+    return np.where(shrinkage >= 1, 0, np.where(left > 0, np.ceil(needed - coded), np.nan))
+
+
+def settling_margin(difference: np.ndarray, level: float) -> np.ndarray:
+    """Return the margin of a 95% interval at which a test at this level finds such a difference four times in five."""
+    return np.abs(difference) * special.ndtri(0.975) / (special.ndtri(1 - level / 2) + special.ndtri(_POWER))
+
+
+def _margin(estimates: Estimates) -> np.ndarray:
+    return estimates.interval()[1] - estimates.value

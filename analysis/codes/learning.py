@@ -1,0 +1,153 @@
+"""Learn to predict a coded column from a few hundred uses: from their vectors, and from a reader's readings of them.
+
+The model is a ridge regression with two penalties, one for the vectors and one for the readings. As a Gaussian process,
+the codes have the covariance I + a XX' + b ZZ', for vectors X and readings Z. The prior variances a and b are chosen by
+the marginal likelihood (Rasmussen and Williams 2006, section 5.4), and either may be 0. So the measure starts from the
+reader where that helps, and moves away from it as far as the codes justify. Each choice sees only the training rows.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+
+from analysis.linear import grouped_folds
+
+FOLDS = 5
+
+# Relative to the noise, for vectors of mean squared length 1.
+_VECTOR_VARIANCES = (0.0, 0.3, 1.2, 5.0, 20.0)
+_READING_VARIANCES = np.array([0, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 100])
+_LEAST_GAIN = 2.0  # in twice the log likelihood: Akaike's price for using the readings, or the vectors, at all
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """prediction = vectors @ `vector_weights` + readings @ `reading_weights` + `bias`, for each measure of a column."""
+
+    vector_weights: np.ndarray
+    reading_weights: np.ndarray
+    bias: np.ndarray
+
+    def __call__(self, vectors: np.ndarray, readings: np.ndarray) -> np.ndarray:
+        """Return (rows, measures)."""
+        return vectors @ self.vector_weights + readings @ self.reading_weights + self.bias
+
+
+class Learner:
+    """Fits predictors to any part of some coded uses, from one Gram matrix.
+
+    `vectors` is (uses, dim), `readings` (uses, k) and `codes` (uses, measures). Either of the first two may have no
+    columns.
+    """
+
+    def __init__(self, vectors: np.ndarray, readings: np.ndarray, codes: np.ndarray) -> None:
+        self.vectors, self.readings, self.codes = vectors, readings, codes
+        self._centred = vectors - vectors.mean(axis=0)
+        self._length = np.sqrt(np.vdot(self._centred, self._centred) / len(vectors)) or 1.0
+        self._centred /= self._length
+        self._gram = self._centred @ self._centred.T if len(vectors) <= vectors.shape[1] else None
+
+    def fit(self, rows: np.ndarray) -> Predictor:
+        """Learn from the uses at these positions."""
+        codes, readings = self.codes[rows], self.readings[rows]
+        targets = codes - codes.mean(axis=0)
+        scales = _relevance(readings, targets)
+        columns = np.hstack([(readings - readings.mean(axis=0)) * scales, targets])
+        vectors = self._centred[rows]
+        vectors -= vectors.mean(axis=0)
+        gram = self._gram_of(rows, vectors)
+
+        k, candidates = readings.shape[1], []
+        for variance in _VECTOR_VARIANCES if len(gram) else _VECTOR_VARIANCES[:1]:
+            solved, log_determinant = _solved(vectors, gram, variance, columns)
+            cost, weights = _best_readings(columns.T @ solved, k, len(rows))
+            cost += log_determinant + _LEAST_GAIN * (variance > 0)
+            candidates.append((cost, weights, variance * (solved[:, k:] - solved[:, :k] @ weights)))
+        _, weights, duals = min(candidates, key=lambda each: each[0])
+
+        of_vectors = vectors.T @ duals.astype(vectors.dtype) / self._length
+        of_readings = weights * scales[:, None]
+        centre = self.vectors[rows].mean(axis=0) @ of_vectors + readings.mean(axis=0) @ of_readings
+        return Predictor(of_vectors, of_readings, codes.mean(axis=0) - centre)
+
+    def cross_fit(self, folds: np.ndarray) -> list[Predictor]:
+        """Return for each of the `FOLDS` a predictor that never saw its uses."""
+        return [self.fit(np.flatnonzero(folds != fold)) for fold in range(FOLDS)]
+
+    def _gram_of(self, rows: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+        """Return the smaller of XX' and X'X, for the centred vectors of some rows."""
+        if self._gram is None:
+            return vectors @ vectors.T if len(rows) <= vectors.shape[1] else vectors.T @ vectors
+        gram = self._gram[rows][:, rows]
+        gram -= gram.mean(axis=0)
+        gram -= gram.mean(axis=1, keepdims=True)
+        return gram
+
+
+def folds_of(units: np.ndarray, coded: np.ndarray, seed: int = 0) -> np.ndarray:
+    """Give every row a fold, with each unit in one fold, and the coded rows spread evenly over the folds."""
+    of_unit = np.random.default_rng(seed % 2**64).integers(FOLDS, size=units.max() + 1)
+    of_unit[units[coded]] = grouped_folds(units[coded], FOLDS, seed)
+    return of_unit[units]
+
+
+def predict_by_fold(
+    predictors: list[Predictor], folds: np.ndarray, vectors: np.ndarray, readings: np.ndarray
+) -> np.ndarray:
+    """Return each row's prediction by the predictor of its own fold, (rows, measures)."""
+    return own_fold(joined(predictors)(vectors, readings), folds)
+
+
+def joined(predictors: list[Predictor]) -> Predictor:
+    """Return one predictor that gives the measures of all these, in order."""
+    return Predictor(
+        np.hstack([each.vector_weights for each in predictors]),
+        np.hstack([each.reading_weights for each in predictors]),
+        np.hstack([each.bias for each in predictors]),
+    )
+
+
+def own_fold(predictions: np.ndarray, folds: np.ndarray) -> np.ndarray:
+    """Pick from (rows, `FOLDS` * measures) each row's predictions by its own fold's predictor."""
+    return predictions.reshape(len(folds), FOLDS, -1)[np.arange(len(folds)), folds]
+
+
+def _relevance(readings: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Return each reading's scale. Its spread becomes its squared correlation with the codes, relative to the best.
+
+    A few readings matter for any one column, and with equal scales the others would only add noise.
+    """
+    spreads = readings.std(axis=0)
+    spreads = np.where(spreads > 1e-6, spreads, np.inf)
+    squares = (((readings / spreads).T @ targets) ** 2).sum(axis=1)
+    return squares / (squares.max(initial=0) or 1) / spreads
+
+
+def _solved(vectors: np.ndarray, gram: np.ndarray, variance: float, columns: np.ndarray) -> tuple[np.ndarray, float]:
+    """Return M⁻¹ columns and log det M, for M = I + variance XX'. With more rows than dimensions, `gram` is X'X."""
+    if not variance:
+        return columns, 0.0
+    matrix = gram * gram.dtype.type(variance)
+    matrix.flat[:: len(matrix) + 1] += 1
+    factor = cho_factor(matrix.T, lower=True, overwrite_a=True, check_finite=False)
+    log_determinant = 2 * float(np.log(factor[0].diagonal()).sum())
+    narrow = columns.astype(gram.dtype)
+    if len(gram) == len(columns):
+        return cho_solve(factor, narrow, check_finite=False), log_determinant
+    return columns - variance * (vectors @ cho_solve(factor, vectors.T @ narrow, check_finite=False)), log_determinant
+
+
+def _best_readings(products: np.ndarray, k: int, rows: int) -> tuple[float, np.ndarray]:
+    """Choose the readings' variance. Return minus twice the log likelihood for a measure, and the readings' weights.
+
+    `products` is T'M⁻¹T, where T has the k readings and then the targets.
+    """
+    values, axes = np.linalg.eigh(products[:k, :k])
+    along = axes.T @ products[:k, k:]
+    stretch = 1 + np.outer(_READING_VARIANCES, values.clip(0))
+    shrink = _READING_VARIANCES[:, None] / stretch
+    unexplained = np.maximum(np.trace(products[k:, k:]) - shrink @ (along**2).sum(axis=1), 1e-12)
+    costs = (rows - 1) * np.log(unexplained) + np.log(stretch).sum(axis=1) + _LEAST_GAIN * (_READING_VARIANCES > 0)
+    best = costs.argmin()
+    return float(costs[best]), axes @ (shrink[best, :, None] * along)

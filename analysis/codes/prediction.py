@@ -1,0 +1,97 @@
+"""Predict coded columns for all of a selection's uses, and offer a predicted category as a column."""
+
+from collections.abc import Collection, Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from analysis.codes.answers import Codes
+from analysis.codes.features import Features
+from analysis.codes.learning import FOLDS, Learner, folds_of, joined, own_fold
+from analysis.codes.sample import pooled_codes
+from analysis.codes.sampling import Pool
+from analysis.readers import Reader
+from analysis.readers.learnt import Scale
+from analysis.readers.stored import stored_scores
+from emostore.errors import TooLittleDataError
+from emostore.uses import Uses
+
+
+def cross_predict(
+    uses: Uses, reader: Reader, evidence: pd.DataFrame, columns: Sequence[np.ndarray], units: np.ndarray
+) -> list[np.ndarray]:
+    """Predict each of some columns of codes, (uses, measures) with NaN where uncoded, from the codes of other units.
+
+    `evidence` has the uses' readings, and its index says which rows of `uses.table` they are. A column that was coded
+    in too few units to learn from is predicted as 0.
+    """
+    rows, readings = evidence.index.to_numpy(), evidence.to_numpy(float)
+    any_coded = np.any([~np.isnan(codes[:, 0]) for codes in columns], axis=0)
+    predictions = [np.zeros(codes.shape) for codes in columns]
+    if not any_coded.any():
+        return predictions
+    features, fitted = Features.of(uses, rows[any_coded], reader), {}
+    for number, codes in enumerate(columns):
+        coded = ~np.isnan(codes[:, 0])
+        if len(np.unique(units[coded])) >= FOLDS:
+            folds = folds_of(units, coded)
+            learner = Learner(features.vectors[coded[any_coded]], readings[coded], codes[coded])
+            fitted[number] = (joined(learner.cross_fit(folds[coded])), folds)
+    maps = [features.maps(predictor) for predictor, _ in fitted.values()]
+    of_vectors = stored_scores(maps, uses, reader.stored_model(uses), rows)
+    for (number, (predictor, folds)), scores in zip(fitted.items(), of_vectors, strict=True):
+        predictions[number] = own_fold(scores + readings @ predictor.reading_weights, folds)
+    return predictions
+
+
+def with_categories(uses: Uses, reader: Reader, codes: Codes | None, wanted: Iterable[object]) -> Uses:
+    """Add a column for each learnt or coded category, or yes or no, whose name occurs in the `wanted` arguments.
+
+    It holds each use's likeliest level. One that is in the `codes` is predicted from other texts' codes, also for a
+    coded use: if coded uses were sorted better than the others, they would no longer be a random sample of their
+    group. A column of the store keeps its name, and the category of that name is then `coded_NAME`.
+    """
+    mentioned = " ".join(str(each) for each in wanted if each is not None).casefold()
+    taken = {name.casefold() for name in uses.table}
+
+    def column_name(name: str) -> str:
+        return f"coded_{name}" if name in taken else name
+
+    coded = [
+        each
+        for each in (codes.columns if codes else ())
+        if each.scale.is_share and column_name(each.scale.name) in mentioned
+    ]
+    learnt = [
+        each.scale
+        for each in reader.learnt
+        if each.scale.is_share and column_name(each.scale.name) in mentioned
+        if each.scale.name not in {column.scale.name for column in coded}
+    ]
+    found = {}
+    if learnt:
+        answers = reader.read_views(uses).learnt
+        found |= {scale: answers[list(scale.measures)].to_numpy() for scale in learnt}
+    if coded:
+        pool = Pool.of(uses)
+        evidence = reader.stored_evidence(uses, rows := uses.table.index[pool.rows].to_numpy()).set_axis(rows)
+        texts = pd.factorize(uses.table["text_id"])[0][pool.rows]
+        predictions = cross_predict(uses, reader, evidence, [pooled_codes(pool, each) for each in coded], texts)
+        for column, own in zip(coded, predictions, strict=True):
+            if not own.any():
+                raise TooLittleDataError(
+                    f"Too few uses have a code under {column.scale.name!r} to sort the others by it."
+                )
+            found[column.scale] = own[pool.of_row]
+    columns = {column_name(scale.name): scale.likeliest(values) for scale, values in found.items()}
+    return uses.with_use_columns(columns) if columns else uses
+
+
+def circular_measures(reader: Reader, columns: Collection[str]) -> list[str]:
+    """Return the learnt measures that some columns were made from, and that would differ by them by construction."""
+    return [name for each in reader.learnt if is_among(each.scale, columns) for name in each.scale.measures]
+
+
+def is_among(scale: Scale, columns: Collection[str]) -> bool:
+    """Tell whether one of `columns` is this category's likeliest level."""
+    return scale.is_share and not {scale.name, f"coded_{scale.name}"}.isdisjoint(columns)

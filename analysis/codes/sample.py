@@ -1,0 +1,135 @@
+"""Check that some codes are a random sample of a selection of uses, and give each its chance of being drawn."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from analysis.codes.answers import MAX_CATEGORIES, Coded, Codes
+from analysis.codes.sampling import Draw, Pool, chances, traced
+from analysis.groups.readings import Readings
+from analysis.statistics import unit_sums
+from analysis.wording import counted
+from emostore.errors import InputError, TooLittleDataError
+from emostore.progress import Progress
+from emostore.uses import Uses
+
+_WHY = (
+    "A correction assumes that the reader errs on the coded uses as it does on all the others, and only a random "
+    "sample ensures that. Such codes can still teach a measure, with `emostore teach STORE --codes`."
+)
+_LEAST_FILLED = 1 / 3
+_FEW_SKIPPED = 5
+_FALSE_ALARMS = 0.001
+
+
+@dataclass(frozen=True)
+class SampledColumn:
+    """A coded column beside a selection's uses. Both tables have the index of `Uses.table`.
+
+    `codes` has a column for each measure, and NaN for a use outside the random sample. Copies share their code.
+    """
+
+    coded: Coded
+    codes: pd.DataFrame
+    chances: pd.Series
+
+
+def random_sample(pool: Pool, codes: Codes, readings: Readings, progress: Progress) -> list[SampledColumn]:
+    """Return the columns that are a random sample, without any codes that were added by hand. Refuse if none is.
+
+    `readings` are those of all the pool's selection. They show whether the uses that a coder skipped are special.
+    """
+    listed, of_columns = pool.holds(codes.listed), [pool.holds(each.answers.index) for each in codes.columns]
+    any_coded = np.any(of_columns, axis=0)
+    if not any_coded.any():
+        raise TooLittleDataError("None of the selected uses is coded. Select others, or draw a sheet of these.")
+    draw = traced(pool, listed, any_coded)
+    drawn = draw.drawn(listed)
+    if not (drawn & any_coded).any():
+        raise InputError(
+            f"These codes are no random sample: their uses are not those that `emostore sheet` draws from "
+            f"{pool.uses.name}. {_WHY} Draw a sheet and fill it from the top or, if you did, "
+            "give all its earlier sheets too."
+        )
+    if extra := int((any_coded & ~drawn).sum()):
+        progress.note(f"Left out: {counted(extra, 'coded use')} that the sheet did not draw. {_WHY}")
+
+    columns, refusals = [], []
+    for column, coded in zip(codes.columns, of_columns, strict=True):
+        coded = coded & drawn
+        skipped = draw.passed_over(coded)
+        if flaw := _flaw(pool, draw, readings, coded, skipped, listed):
+            refusals.append(f"The codes under {column.scale.name!r} are no random sample: {flaw}.")
+            continue
+        if blank := int((skipped & listed).sum()):
+            progress.note(
+                f"Under {column.scale.name!r}, the sheet has {counted(blank, 'empty cell')} among the filled ones. The "
+                "estimates assume that those uses are like the others; fill them in to be sure."
+            )
+        columns.append(_sampled(pool, column, coded, draw))
+    if refusals:
+        message = f"{' '.join(refusals)} {_WHY} To correct with them, fill the sheet from the top without gaps."
+        if not columns:
+            raise InputError(message)
+        progress.note(f"Left out. {message}")
+    return columns
+
+
+def pooled_codes(pool: Pool, column: Coded) -> np.ndarray:
+    """Return (uses of the pool, measures) codes, with NaN for the uncoded. Coded copies are averaged."""
+    places = pool.places(column.values.index)
+    means = column.values[places >= 0].groupby(places[places >= 0]).mean()
+    return means.reindex(range(len(pool.rows))).to_numpy(float)
+
+
+def placed_answers(pool: Pool, column: Coded, places: np.ndarray) -> pd.DataFrame:
+    """Return each coder's answers for the uses at some `places` of the pool, indexed by position among those."""
+    positions = pd.Index(places).get_indexer(pool.places(column.answers.index))
+    return column.answers.set_axis(positions)[positions >= 0]
+
+
+def _sampled(pool: Pool, column: Coded, coded: np.ndarray, draw: Draw) -> SampledColumn:
+    values, rows = np.where(coded[:, None], pooled_codes(pool, column), np.nan), pool.uses.table.index
+    codes = pd.DataFrame(values[pool.of_row], rows, list(column.scale.measures))
+    return SampledColumn(column, codes, pd.Series(chances(draw.cells, coded)[pool.of_row], rows))
+
+
+def _flaw(
+    pool: Pool, draw: Draw, readings: Readings, coded: np.ndarray, skipped: np.ndarray, listed: np.ndarray
+) -> str:
+    """Say what shows that someone chose which uses to code, or return an empty string."""
+    count, blank = int(coded.sum()), int((skipped & listed).sum())
+    if not count:
+        return "the sheet drew none of their uses"
+    if count < _LEAST_FILLED * (count + blank):
+        return f"only {count:,} of the {count + blank:,} rows among which they lie are filled"
+    if skipped.sum() < max(_FEW_SKIPPED, count / 10):
+        return ""
+    both = coded | skipped
+    traits = _traits(pool.uses, readings, pool.rows[both])
+    cells = pd.factorize(draw.cells[both])[0]
+    values = np.column_stack([coded[both], traits.rank().fillna((len(traits) + 1) / 2)])
+    values -= (unit_sums(cells) @ values / np.bincount(cells)[:, None])[cells]
+    lengths = np.linalg.norm(values, axis=0).clip(1e-9)
+    # Spearman's correlation of being coded with each trait, within cells, as a z.
+    z = np.abs(values[:, 0] @ values[:, 1:]) / (lengths[0] * lengths[1:]) * np.sqrt(len(cells) - cells.max() - 1)
+    if len(z) and 2 * special.ndtr(-z.max()) < _FALSE_ALARMS / len(z):
+        trait = traits.columns[z.argmax()]
+        return f"{int(skipped.sum()):,} uses were passed over, and they differ from the coded ones in {trait}"
+    return ""
+
+
+def _traits(uses: Uses, readings: Readings, rows: np.ndarray) -> pd.DataFrame:
+    """Return what is known of some uses without coding them: their readings and kept columns, as numbers."""
+    table = uses.table.iloc[rows]
+    traits = {f"the {view}'s {measure}": readings.column(view, measure)[rows] for view, measure in readings.keys}
+    for name in uses.kept_columns:
+        if table[name].dtype.kind in "iufM":
+            traits[repr(name)] = table[name].rank().to_numpy(float, na_value=np.nan)
+            continue
+        shares = table[name].value_counts(normalize=True)[:MAX_CATEGORIES]
+        for value in shares.index[shares.between(0.1, 0.9)]:
+            traits[f"whether {name!r} is {value!r}"] = (table[name] == value).to_numpy(float)
+    return pd.DataFrame(traits, range(len(rows)))

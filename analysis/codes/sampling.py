@@ -1,0 +1,179 @@
+"""The order in which sheets list the uses, and the chance that each coded use had of being drawn.
+
+Every use has a *ticket*, a random number that follows from its id and the seed (a permanent random number, in survey
+sampling). A *cell* is a word's uses in one group. A sheet takes from each cell in the order of its tickets, and the
+words and cells take turns. So any top part of a sheet is a stratified random sample, and a second sheet just goes on.
+Nothing need be recorded: codes that come back are such a sample exactly if they have their cells' lowest tickets.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import xxhash
+
+from analysis.groups.copies import copies_in
+from emostore.selection.columns import MAX_GROUPS, groups_of
+from emostore.uses import Uses, mixed
+
+SEEDS = 10_000
+"""Seeds count modulo this, so that the seed of a sheet can be found again by trying them all."""
+
+_TRIED_USES = 400
+_PRICE_OF_A_CELL = 1.5  # in uses passed over: splitting a cell hides about one, whatever the draw was
+_DOUBT = 2  # another column than the store's own must explain the gaps far better
+_LEAST_EVIDENCE = 5.0  # a z that one of the seeds reaches by luck with a chance of 0.3%
+_MANY = 8  # listed uses, for a cell to show its own usual gap
+_NEARLY_ALL = 0.8
+
+
+@dataclass(frozen=True)
+class Pool:
+    """The uses that a sheet can draw: one for each set of copies, such as a word in a post and in its retweets.
+
+    `rows` are their positions in `Uses.table`, and `of_row` gives each row of that table its place in the pool.
+    `keys` are their ids as numbers.
+    """
+
+    uses: Uses
+    rows: np.ndarray
+    of_row: np.ndarray
+    keys: np.ndarray
+    words: np.ndarray
+
+    @classmethod
+    def of(cls, uses: Uses) -> "Pool":
+        """Take from each set of copies the plainest."""
+        table = uses.table
+        rows, of_row = np.unique(copies_in(table)[1], return_inverse=True)
+        ids = table["use_id"].iloc[rows].tolist()
+        keys = np.array([xxhash.xxh3_64_intdigest(each.encode()) for each in ids], np.uint64)
+        return cls(uses, rows, of_row, keys, pd.factorize(table["word"])[0][rows])
+
+    def places(self, ids: pd.Index) -> np.ndarray:
+        """Return the place in the pool of the use with each id, or -1 if it is not selected."""
+        found = np.flatnonzero(self.uses.table["use_id"].isin(ids))
+        among_found = pd.Index(self.uses.table["use_id"].iloc[found]).get_indexer(ids)
+        return np.append(self.of_row[found], -1)[among_found]
+
+    def holds(self, ids: pd.Index) -> np.ndarray:
+        """Tell which uses of the pool have one of these ids, or have a copy that does."""
+        return np.isin(np.arange(len(self.rows)), self.places(ids))
+
+    def cells(self, by: str | None) -> np.ndarray:
+        """Number the cells of words and the groups of a column. Without one, the groups are the store's own."""
+        table = self.uses.table
+        if by is None:
+            groups = table.get("stratum", table["word"])
+        elif by in self.uses.kept_columns:  # periods are those of the whole corpus, whatever is selected
+            groups = groups_of(self.uses.sentences[by]).iloc[table["sentence"]]
+        else:
+            groups = groups_of(table[by])
+        codes = pd.factorize(groups, use_na_sentinel=False)[0][self.rows]
+        return pd.factorize(self.words * (codes.max() + 1) + codes)[0]
+
+
+@dataclass(frozen=True)
+class Draw:
+    """How a sheet was drawn from a pool: by which column and seed, and so with which `cells` and `tickets`."""
+
+    by: str | None
+    seed: int
+    cells: np.ndarray
+    tickets: np.ndarray
+
+    @classmethod
+    def of(cls, pool: Pool, by: str | None, seed: int) -> "Draw":
+        """Deal the tickets."""
+        return cls(by, seed % SEEDS, pool.cells(by), tickets(pool.keys, seed))
+
+    def passed_over(self, taken: np.ndarray) -> np.ndarray:
+        """Tell which uses are not `taken`, although one of their cell with a higher ticket is."""
+        highest = np.full(self.cells.max() + 1, -1.0)
+        np.maximum.at(highest, self.cells[taken], self.tickets[taken])
+        return ~taken & (self.tickets < highest[self.cells])
+
+    def drawn(self, listed: np.ndarray) -> np.ndarray:
+        """Tell which of the `listed` uses a sheet drew, as against those that someone added by hand.
+
+        A sheet's uses lie close together at the start of their cell, with gaps only where rows were deleted or the
+        store has grown. So each listed use earns several times the usual gap, each gap costs its length, and a cell's
+        run ends where that balance is highest.
+        """
+        if not self.passed_over(listed).any():
+            return listed
+        ranks, cells = ranks_within(self.cells, self.tickets), self.cells[listed]
+        sizes = np.bincount(self.cells)[cells]
+        is_nearly_all = listed.sum() >= _NEARLY_ALL * np.isin(self.cells, cells).sum()
+        if not is_nearly_all and _lowness((ranks[listed] + 0.5) / sizes) < _LEAST_EVIDENCE:
+            return np.zeros_like(listed)
+        own = pd.DataFrame({"cell": cells, "rank": ranks[listed]}, np.flatnonzero(listed)).sort_values("rank")
+        gaps = own["rank"] - own.groupby("cell")["rank"].shift(fill_value=-1) - 1
+        by_cell = gaps.groupby(own["cell"])
+        usual = by_cell.transform("median").where(by_cell.transform("size") >= _MANY, 0).clip(lower=gaps.median())
+        credit = (3 + 5 * usual - gaps).groupby(own["cell"]).cumsum()
+        best = credit.groupby(own["cell"]).transform("max")
+        last = own["rank"].where((credit == best) & (best >= 0), -1).groupby(own["cell"]).transform("max")
+        return np.isin(np.arange(len(listed)), own.index[own["rank"] <= last])
+
+
+def tickets(keys: np.ndarray, seed: int | np.ndarray) -> np.ndarray:
+    """Return a number from 0 to 1 for each key; for a column of seeds, a row of them for each."""
+    salt = mixed(np.atleast_1d(seed % SEEDS).astype(np.uint64) + np.uint64(1))
+    return (mixed(keys ^ salt) >> np.uint64(11)) / 2.0**53
+
+
+def sheet_order(words: np.ndarray, cells: np.ndarray, own_tickets: np.ndarray) -> np.ndarray:
+    """Return the positions of all uses, in the order of a sheet that goes on to the end.
+
+    Each round of turns has its own random order, or a row's number would give its group away.
+    """
+    shuffle = own_tickets * 2.0**26 % 1  # a ticket's last digits say nothing about its first
+    in_word = ranks_within(words, ranks_within(cells, own_tickets) + shuffle)
+    return np.argsort(in_word + shuffle * 2.0**13 % 1, kind="stable")
+
+
+def ranks_within(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Rank each group's values from 0."""
+    order = np.lexsort([values, groups])
+    sizes = np.bincount(groups)
+    ranks = np.empty(len(order), np.int64)
+    ranks[order] = np.arange(len(order)) - (sizes.cumsum() - sizes)[groups[order]]
+    return ranks
+
+
+def chances(cells: np.ndarray, coded: np.ndarray) -> np.ndarray:
+    """Return each use's chance of being coded, which is the coded share of its cell."""
+    return (np.bincount(cells, coded) / np.bincount(cells))[cells]
+
+
+def traced(pool: Pool, listed: np.ndarray, coded: np.ndarray) -> Draw:
+    """Find the draw that best explains which uses are `listed` in some sheets, of which some are `coded`."""
+    taken = coded if listed.mean() >= _NEARLY_ALL else listed  # a list of all uses fits any draw
+    usual = Draw.of(pool, None, 0)
+    if not usual.passed_over(taken).any():
+        return usual
+    keys = pool.keys[taken][:: 1 + int(taken.sum()) // _TRIED_USES]
+    lowness = [_lowness(tickets(keys, seeds)) for seeds in np.split(np.arange(SEEDS)[:, None], 50)]
+    dealt = {int(seed): tickets(pool.keys, seed) for seed in (0, *np.argsort(-np.concatenate(lowness))[:3])}
+
+    uses, is_of_drawn_word = pool.uses, np.isin(pool.words, pool.words[taken])
+    columns = [
+        name
+        for name in dict.fromkeys([*uses.kept_columns, *uses.span_columns])
+        if uses.table[name].dtype.kind in "iufM" or uses.table[name].nunique() <= MAX_GROUPS
+    ]
+    misfits = []
+    for by in (None, *columns):
+        cells = pool.cells(by)
+        price = _PRICE_OF_A_CELL * len(np.unique(cells[is_of_drawn_word]))
+        for seed, own in dealt.items():
+            gaps = Draw(by, seed, cells, own).passed_over(taken).sum()
+            misfits.append(((gaps if by is None else _DOUBT * gaps) + price, by, seed))
+    _, by, seed = min(misfits, key=lambda each: each[0])
+    return Draw.of(pool, by, seed)
+
+
+def _lowness(shares: np.ndarray) -> np.ndarray:
+    """Return by how many standard errors the mean of some numbers lies below that of uniform ones."""
+    return (0.5 - shares.mean(axis=-1)) * np.sqrt(12 * shares.shape[-1])

@@ -1,0 +1,116 @@
+"""Draw a blind random sample of uses for someone to code. See `docs/codes.md`."""
+
+import os
+
+import numpy as np
+import pandas as pd
+
+from analysis.codes.answers import coded_columns, known_ids
+from analysis.codes.sampling import Draw, Pool, sheet_order, traced
+from analysis.context import in_context
+from analysis.groups.readings import chosen_uses
+from analysis.wording import counted
+from emostore.commands import command
+from emostore.errors import InputError, TooLittleDataError
+from emostore.inputs.sheets import Sheets, read_sheets
+from emostore.inputs.table import Table
+from emostore.outputs.sheet_files import SHEET_COLUMNS, check_sheet_output, write_sheet
+from emostore.progress import SILENT, Progress
+from emostore.uses import Names, Source, Uses, several
+
+_CONTEXT = 500  # characters on each side
+_ENOUGH = 40  # codes of a word, below which a comparison says little
+
+
+@command
+def sheet(
+    store: Source,
+    *,
+    out: str | os.PathLike[str] | None = None,
+    count: int = 200,
+    columns: Names = None,
+    words: Names = None,
+    by: str | None = None,
+    codes: Sheets | None = None,
+    seed: int | None = None,
+    progress: Progress = SILENT,
+) -> pd.DataFrame:
+    """Draw a blind random sample of uses, for you to code.
+
+    It is spread evenly over the words and groups, and shows neither groups nor readings. Fill it from the top, as far
+    as you get, and give it to `compare`, `profile` or `teach` as --codes.
+
+    Example: emostore sheet s.zarr --out sheet.csv --count 200 --columns threat,sense
+
+    Args:
+        out: The .csv, .tsv or .xlsx file to write. A sheet that holds codes is never written over.
+        count: How many uses to draw.
+        columns: The empty columns to fill, each with ratings, yes and no, or categories. Default: one, called code.
+        words: Draw only from these words. Default: all.
+        by: The kept column whose groups get equal shares of the sheet. Default: that of `extract --by`.
+        codes: Earlier sheets to continue. Their uses are not drawn again, and their columns and settings carry over.
+        seed: Decides which uses are drawn. Default: 0.
+    """
+    uses = chosen_uses(store, words)
+    uses.require_text("A sheet")
+    if count < 1:
+        raise InputError(f"--count must be at least 1, not {count}.")
+    path = None if out is None else check_sheet_output(out, [uses, codes])
+    pool, by = Pool.of(uses), by and uses.column(by)
+    earlier = [] if codes is None else read_sheets(codes)
+    names = _column_names(columns, earlier, uses)
+    listed = pool.holds(pd.Index([each for table in earlier for each in known_ids(table, uses)]))
+    for table in earlier:
+        table.check()
+    draw = _continued(pool, listed, by, seed) if listed.any() else Draw.of(pool, by, seed or 0)
+
+    order = sheet_order(pool.words, draw.cells, draw.tickets)
+    drawn = order[~listed[order]][:count]
+    if not len(drawn):
+        raise TooLittleDataError("The earlier sheets hold every use already. Extract more with a higher --max-count.")
+    if len(drawn) < count:
+        progress.note(f"The sheet has {counted(len(drawn), 'use')}, since no more are stored.")
+    word_count = len(np.unique(pool.words))
+    if word_count > 1 and (share := (listed.sum() + len(drawn)) / word_count) < _ENOUGH:
+        progress.note(
+            f"That is about {share:.2g} uses of each of {word_count:,} words. They can teach a measure, but a "
+            f"comparison needs {_ENOUGH} or more codes of one word. Choose fewer with --words."
+        )
+    rows = uses.table.iloc[pool.rows[drawn]]
+    table = pd.concat([rows["use_id"], in_context(rows, _CONTEXT)], axis=1).reset_index(drop=True)
+    table = table.reindex(columns=[*SHEET_COLUMNS, *names]).astype(dict.fromkeys(names, object))
+    if path:
+        write_sheet(table, path)
+        progress.status(
+            f"Saved {counted(len(table), 'use')} in {path.name}. Fill it from the top, and give it as --codes."
+        )
+    return table
+
+
+def _column_names(columns: Names, earlier: list[Table], uses: Uses) -> list[str]:
+    """Return the names of the empty columns, and refuse any that would not be read back as a column of its own."""
+    names = [name.strip() for each in several(columns) for name in each.split(",")]
+    if not names:
+        names = [name for table in earlier for name, _ in coded_columns(table, uses).values()]
+        return list(dict.fromkeys(names)) or ["code"]
+    taken = set(SHEET_COLUMNS)
+    for name in names:
+        if not name or name.casefold() in taken:
+            raise InputError(f"The sheet has a column {name!r} already, or the name is empty. Change --columns.")
+        taken.add(name.casefold())
+    return names
+
+
+def _continued(pool: Pool, listed: np.ndarray, by: str | None, seed: int | None) -> Draw:
+    """Return the draw of the earlier sheets, which any given settings must agree with."""
+    draw = traced(pool, listed, listed)
+    if not draw.drawn(listed).any():
+        raise InputError(
+            "Those codes are no sheet that was drawn from this store, so none can continue them. Leave out --codes."
+        )
+    asked = Draw.of(pool, by or draw.by, draw.seed if seed is None else seed)
+    if asked.passed_over(listed).sum() > draw.passed_over(listed).sum():
+        raise InputError(
+            "The earlier sheets were drawn with another --by or --seed. Leave these out, and they carry over."
+        )
+    return asked
