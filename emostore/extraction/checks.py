@@ -20,10 +20,9 @@ def require_space(root: Path, jobs: Collection[Job], packed: bool, progress: Pro
     New vectors are written beside the old ones and beside their parts. A `packed` store then needs a copy.
     """
     for job in jobs:
-        replaced = [group for group in job.intact if group.path in [each.path for each in job.wanted]]
-        gain = sizes.readable(job.size(job.wanted) - job.size(replaced))
+        gain = sizes.readable(job.gained_size())
         progress.status(f"{job.name}: {len(job.texts):,} texts to run, for {gain} of new vectors.")
-    written = sum(job.size(job.wanted) - staged_bytes(job.folder) for job in jobs)
+    written = sum(job.written_size() - staged_bytes(job.folder) for job in jobs)
     # The stored models' parts wait for each other, and a new model's are published alone.
     beside = max(sum(job.staged_size() for job in jobs if job.intact), *(job.staged_size() for job in jobs))
     if packed:

@@ -31,7 +31,7 @@ _WHOLE = -1
 
 
 @dataclass(frozen=True)
-class Group:
+class _Group:
     """A group of vectors: the (rows, 3) keys of its rows and, in the sentence view, their sentence ids."""
 
     path: str
@@ -52,8 +52,8 @@ class Job:
     layers: list[int]
     dim: int
     storage: str
-    intact: list[Group]
-    wanted: list[Group]
+    intact: list[_Group]
+    wanted: list[_Group]
     texts: dict[int, str]
     spans: np.ndarray
     state: str
@@ -72,9 +72,14 @@ class Job:
             if not folder.name.startswith(self.state):
                 shutil.rmtree(folder, ignore_errors=True)
 
-    def size(self, groups: Iterable[Group]) -> int:
-        """Return the bytes that these groups take in a store."""
-        return sum(sizes.vector_bytes(len(each.keys), len(self.layers), self.dim, self.storage) for each in groups)
+    def written_size(self) -> int:
+        """Return the bytes of the vectors that it writes into the store."""
+        return self._size(self.wanted)
+
+    def gained_size(self) -> int:
+        """Return the bytes by which the store grows: those written, less those that they replace."""
+        paths = {group.path for group in self.wanted}
+        return self.written_size() - self._size(group for group in self.intact if group.path in paths)
 
     def staged_size(self) -> int:
         """Return the bytes of all parts together."""
@@ -111,6 +116,9 @@ class Job:
         sentence = sorted(paths - {word}, key=lambda path: int(path.rpartition("-")[2]))
         return ModelRecord(self.name, provenance, self.layers, self.dim, word, sentence)
 
+    def _size(self, groups: Iterable[_Group]) -> int:
+        return sum(sizes.vector_bytes(len(each.keys), len(self.layers), self.dim, self.storage) for each in groups)
+
     def _supply(self, part: Part) -> Supply:
         """Return a staged part's vectors. As `Encoder.embed` gave them, its spans come before its texts."""
 
@@ -145,8 +153,8 @@ def job_for(
     A stored model keeps its layers beside `layers`, its storage, and its view of all sentences if it has that.
     """
     text_ids, folder = rule.text_ids(study.corpus.sentences), f"models/{model_key(name)}"
-    intact: list[Group] = []
-    complete: list[Group] = []  # the intact groups, if they have all the layers
+    intact: list[_Group] = []
+    complete: list[_Group] = []  # the intact groups, if they have all the layers
     checksums = []
     if store and (record := store.manifest.model(name)):
         arrays = store.manifest.arrays
@@ -157,7 +165,7 @@ def job_for(
         covered = sum(arrays[f"{path}/sentence"].shape[0] for path in record.sentence)
         all_sentences |= covered == store.manifest.length("sentences")
 
-    words = Group(f"{folder}/word", _span_keys(text_ids, study.occurrences))
+    words = _Group(f"{folder}/word", _span_keys(text_ids, study.occurrences))
     wanted = [] if any(np.array_equal(group.keys, words.keys) for group in complete) else [words]
     stored_sentences = {group.path: group.sentences for group in intact if group.sentences is not None}
     if not complete:
@@ -168,7 +176,7 @@ def job_for(
     if len(sentences):
         paths = (f"{folder}/sentence-{number}" for number in itertools.count())
         path = next(path for path in paths if path not in stored_sentences)
-        wanted.append(Group(path, _text_keys(text_ids[sentences]), sentences))
+        wanted.append(_Group(path, _text_keys(text_ids[sentences]), sentences))
 
     keys = _joined(wanted)
     missing = np.unique(keys[find(keys, _joined(complete)) < 0], axis=0)
@@ -182,17 +190,17 @@ def job_for(
 
 def _intact_groups(
     store: Store, record: ModelRecord, text_ids: np.ndarray, is_intact: Callable[[Store, str], bool]
-) -> list[Group]:
+) -> list[_Group]:
     paths = [path for path in record.groups if is_intact(store, path)]
     if paths[:2] != record.groups[:2]:  # these two came from one pass, and the same pass restores their bits
         paths = [path for path in paths if path not in record.groups[:2]]
     groups = []
     for path in paths:
         if path == record.word:
-            groups.append(Group(path, _span_keys(text_ids, store.occurrences)))
+            groups.append(_Group(path, _span_keys(text_ids, store.occurrences)))
         else:
             sentences = store.arrays.whole(f"{path}/sentence")
-            groups.append(Group(path, _text_keys(text_ids[sentences]), sentences))
+            groups.append(_Group(path, _text_keys(text_ids[sentences]), sentences))
     return groups
 
 
@@ -213,5 +221,5 @@ def _span_keys(text_ids: np.ndarray, occurrences: pd.DataFrame) -> np.ndarray:
     return np.column_stack([text_ids[occurrences["sentence"]], occurrences["start"], occurrences["end"]])
 
 
-def _joined(groups: list[Group]) -> np.ndarray:
+def _joined(groups: list[_Group]) -> np.ndarray:
     return np.concatenate([np.empty((0, 3), np.int64), *(group.keys for group in groups)])

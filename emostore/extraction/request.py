@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import fields, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from emostore.errors import InputError, StoreError
@@ -23,6 +23,21 @@ from emostore.selection.units import anonymised
 from emostore.store.reader import Store
 
 
+@dataclass(frozen=True)
+class _Asked:
+    """A command's keywords, sorted by what they steer, with a store's own values for those that were left out.
+
+    `words` are those that this command names. `reading` holds the keywords that a store records, and `how` all that
+    the corpus is read with, among them the columns to keep.
+    """
+
+    settings: Settings
+    words: tuple[str, ...]
+    lexicon: Lexicon | None
+    reading: dict[str, Any]
+    how: dict[str, Any]
+
+
 def study_for(
     corpus: CorpusSource | Study | None,
     store: Store | None = None,
@@ -40,15 +55,18 @@ def study_for(
     if isinstance(corpus, Study):
         if given:
             raise InputError("A study has its own corpus, lexicon and settings. Give them to `select` instead.")
-        if not store:
-            return corpus
-        settings = growth.wider_settings(store.settings, corpus.settings, store.name)
-        study = growth.with_lexicon(store.study, corpus.lexicon, store.name)
-        study = growth.with_columns(study, corpus.corpus, store.name)
-        words = _words_to_add(store.settings, corpus.settings.words, is_repeated=True)
-        return growth.with_uses(study, settings, words, store.name, progress)
-
+        return _grown_by_study(store, corpus, progress) if store else corpus
     progress.start("Reading")
+    asked = _sorted_keywords(given, store)
+    with _naming_by(asked.settings.by):
+        if store:
+            return _grown_study(store, corpus, asked, scheduler, progress)
+        if corpus is None:
+            raise InputError("Give a corpus, or a store that exists.")
+        return _comparable(_new_study(corpus, asked, scheduler, progress))
+
+
+def _sorted_keywords(given: dict[str, Any], store: Store | None) -> _Asked:
     chosen = {each.name: given.pop(each.name) for each in fields(Settings) if each.name in given}
     settings = replace(store.settings if store else Settings(), **chosen)
     settings, kept = _with_columns(settings, given.pop("keep_columns", ()), _columns_held(store))
@@ -58,57 +76,80 @@ def study_for(
     reading: dict[str, Any] = (store.study.reading if store else {}) | options
     if lexicon is not None and not isinstance(lexicon, Lexicon):
         lexicon = read_lexicon(lexicon, encoding=reading.get("encoding", "utf-8"), language=settings.language)
-
     how = reading | preparation | {"keep_columns": kept, "unkept": bool(settings.by), "language": settings.language}
+    return _Asked(settings, settings.words if "words" in chosen else (), lexicon, reading, how)
 
-    if not store:
-        if corpus is None:
-            raise InputError("Give a corpus, or a store that exists.")
-        with _naming_by(settings.by):
-            if settings.words and is_to_scan(corpus, how):
-                study = replace(scan(open_scan(corpus, how, progress), settings, scheduler, progress), lexicon=lexicon)
-            else:
-                read = _read(
-                    corpus, settings, [], {"cut": "auto", "require_labels": not settings.words} | how, progress
-                )
-                study = select(read, lexicon, settings, progress=progress)
-        return _comparable(replace(study, reading=reading))
 
-    words = _words_to_add(store.settings, settings.words if "words" in chosen else (), is_repeated=corpus is not None)
-    settings = growth.wider_settings(store.settings, settings, store.name)
-    study = growth.with_lexicon(store.study, lexicon, store.name)
+def _new_study(corpus: CorpusSource, asked: _Asked, scheduler: str | None, progress: Progress) -> Study:
+    settings = asked.settings
+    if asked.words and is_to_scan(corpus, asked.how):
+        study = scan(open_scan(corpus, asked.how, progress), settings, scheduler, progress)
+    else:
+        read = _read(corpus, settings, [], {"cut": "auto", "require_labels": not asked.words} | asked.how, progress)
+        study = select(read, asked.lexicon, settings, progress=progress)
+    return replace(study, lexicon=asked.lexicon, reading=asked.reading)
+
+
+def _grown_study(
+    store: Store, corpus: CorpusSource | None, asked: _Asked, scheduler: str | None, progress: Progress
+) -> Study:
+    """Return a store's study with what is asked for: first the lexicon, then the columns, then the words and uses."""
+    settings = growth.wider_settings(store.settings, asked.settings, store.name)
+    words = _words_to_add(store.settings, asked.words, is_repeated=corpus is not None)
+    study = growth.with_lexicon(store.study, asked.lexicon, store.name)
     held = _columns_held(store)
-    lacking = [name for name in kept if name not in held]
-    if corpus is None and lacking:
-        raise StoreError(
-            f"{store.name} did not keep the column {lacking[0]!r}. To add it, give the corpus too: "
-            "`emostore extract CORPUS STORE --keep-columns NAME`."
-        )
-    if corpus is not None and study.scanned:
-        settings = replace(settings, words=(*settings.words, *words))
-        how["keep_columns"] = [*kept_columns(study.corpus.sentences), *lacking]
-        with _naming_by(settings.by):
-            files = open_scan(corpus, how, progress)
-            origin = origin_of(files, progress)
-            if origin.checksums != study.corpus.origin.checksums or reading != study.reading:
-                raise StoreError(
-                    f"{store.name} was made from other files ({study.corpus.origin.name}), or read them with other "
-                    "flags.\nRepeat its inputs and settings, or name a new store."
-                )
-            if settings == study.settings and not lacking:
-                return study
-            return growth.with_scan(study, scan(files, settings, scheduler, progress, origin))
-    if corpus is not None:
+    new_columns = [name for name in asked.how["keep_columns"] if name not in held]
+
+    if corpus is None:
+        if new_columns:
+            raise StoreError(
+                f"{store.name} did not keep the column {new_columns[0]!r}. To add it, give the corpus too: "
+                "`emostore extract CORPUS STORE --keep-columns NAME`."
+            )
+    elif study.scanned:
+        wider = replace(asked, settings=replace(settings, words=(*settings.words, *words)))
+        return _scanned_again(study, store.name, corpus, wider, new_columns, scheduler, progress)
+    else:
         defaults = {  # as the store was read; release 0.1.0 neither cut texts nor rewrote dates
             "cut": "auto" if "document" in map(str.lower, held) and not study.is_from_0_1_0 else "none",
-            "dates": "none" if study.is_from_0_1_0 and not lacking else "auto",
+            "dates": "none" if study.is_from_0_1_0 and not new_columns else "auto",
             "require_labels": False,
         }
-        with _naming_by(settings.by):
-            read = _read(corpus, settings, held, defaults | how, progress)
-        study = growth.with_columns(
-            study, read, store.name, as_before=reading == study.reading and bool(named_paths(corpus))
+        read = _read(corpus, settings, held, defaults | asked.how, progress)
+        as_before = asked.reading == study.reading and bool(named_paths(corpus))
+        study = growth.with_columns(study, read, store.name, as_before=as_before)
+    return growth.with_uses(study, settings, words, store.name, progress)
+
+
+def _scanned_again(
+    stored: Study,
+    name: str,
+    corpus: CorpusSource,
+    asked: _Asked,
+    new_columns: list[str],
+    scheduler: str | None,
+    progress: Progress,
+) -> Study:
+    """Grow a study that holds only a sample of its files. They are scanned again only if something is missing."""
+    columns = [*kept_columns(stored.corpus.sentences), *new_columns]
+    files = open_scan(corpus, asked.how | {"keep_columns": columns}, progress)
+    origin = origin_of(files, progress)
+    if origin.checksums != stored.corpus.origin.checksums or asked.reading != stored.reading:
+        raise StoreError(
+            f"{name} was made from other files ({stored.corpus.origin.name}), or read them with other flags.\n"
+            "Repeat its inputs and settings, or name a new store."
         )
+    if asked.settings == stored.settings and not new_columns:
+        return stored
+    return growth.with_scan(stored, scan(files, asked.settings, scheduler, progress, origin))
+
+
+def _grown_by_study(store: Store, given: Study, progress: Progress) -> Study:
+    """Like `_grown_study`, where a study that `select` made stands for the corpus and the keywords."""
+    settings = growth.wider_settings(store.settings, given.settings, store.name)
+    words = _words_to_add(store.settings, given.settings.words, is_repeated=True)
+    study = growth.with_lexicon(store.study, given.lexicon, store.name)
+    study = growth.with_columns(study, given.corpus, store.name)
     return growth.with_uses(study, settings, words, store.name, progress)
 
 

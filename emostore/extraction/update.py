@@ -273,7 +273,7 @@ class Update:
         models = [self._assembled(job, store) for job in jobs]
         study = self._study if self._grows else None
         store = building.commit(self._root, store.manifest, study, models, self._progress)
-        self._intact |= {_version(store, group.path) for job in jobs for group in job.wanted}
+        self._intact |= {_version(store, path) for _, groups in models for path in groups}
         self._study_found_for = store.manifest
         self._grows = False
 
