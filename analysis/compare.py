@@ -209,5 +209,5 @@ def other_text(uses: Uses, reader: Reader, columns: list[str]) -> Readings | Non
     other = other[(other["words"].map(len) == 0) & other[columns].notna().all(axis=1)]
     if other.empty:
         return None
-    answers = reader.answers(reader.scores(uses, "sentence", other.index.to_numpy()))
+    answers = reader.read_sentences(uses, other.index.to_numpy())
     return Readings.of(other, {"sentence": answers}, reader.emotions)

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from analysis.groups.copies import LINK
 from analysis.groups.design import Design, Observations
 from analysis.groups.regression import Estimates
 from analysis.statistics import unit_sums
 from emostore.selection.columns import MIN_TEXTS
+from emostore.selection.wording import LINK
 
 Keys = Sequence[tuple[str, str]]
 

@@ -18,6 +18,7 @@ from analysis.clustering.plots import MAX_POINTS, principal, thinned
 from analysis.clustering.spaces import SPACES, Space, Stored, each_word
 from analysis.clustering.words import Word, per_word, rows_of
 from analysis.figures import GROUP_COLOURS, emotion_shapes
+from analysis.groups.axis import named_groups
 from analysis.readers import Reader
 from analysis.report.contents import Contents
 from analysis.wording import counted, short_names
@@ -25,7 +26,6 @@ from analysis.workers import working
 from emostore.outputs.colours import emotion_colours
 from emostore.outputs.text_safety import printable
 from emostore.progress import SILENT
-from emostore.selection.columns import groups_of
 from emostore.uses import Uses
 
 MAX_BYTES = 6_000_000
@@ -115,12 +115,12 @@ def _facets(uses: Uses, words: Sequence[Word]) -> tuple[dict[str, dict], dict[st
         known = [np.array([*map(uses.emotions.index, word.emotions), -1])[word.labels] for word in words]
         codes["label"] = pd.Series(np.concatenate(known), rows)
     for name in uses.kept_columns:
-        groups = groups_of(uses.sentences[name].iloc[uses.occurrences["sentence"].loc[rows]]).cat
+        groups = named_groups(uses.sentences[name].iloc[uses.occurrences["sentence"].loc[rows]])
         labels = [printable(each) for each in groups.categories[: _MAX_GROUPS + 1]]
         if 1 < len(labels) <= _MAX_GROUPS and max(map(len, labels)) <= _MAX_GROUP_CHARACTERS:  # not ids, not text
             key = f"column {printable(name)}"
             facets[key] = {"name": printable(name), "values": labels, "colours": _colours(len(labels), groups.ordered)}
-            codes[key] = groups.codes.set_axis(rows)
+            codes[key] = pd.Series(groups.codes, rows)
     return facets, codes
 
 

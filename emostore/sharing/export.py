@@ -9,10 +9,12 @@ import pandas as pd
 from emostore.commands import command
 from emostore.errors import InputError
 from emostore.files.paths import Location
+from emostore.inputs.records import ANONYMOUS
 from emostore.outputs.running_text import running_text, word_count
 from emostore.progress import SILENT, Progress
 from emostore.selection.tables import SENTENCE_COLUMNS
 from emostore.selection.units import anonymous_copies
+from emostore.selection.wording import COPY_OF, first_copies
 from emostore.sharing.delivery import deliver
 from emostore.sharing.draft import Draft
 from emostore.store.arguments import several
@@ -71,6 +73,8 @@ def export(
         model.record = replace(model.record, layers=sorted(set(store.layers(model.record.name, layers))))
     if chosen or not text or not lexicon:
         draft.record_weights()
+    if not text:
+        _record_dependence(draft)
     if chosen:
         _keep_words(draft, chosen)
     if not lexicon and "lexicon" in draft.tables:
@@ -79,6 +83,19 @@ def export(
         _rename_running_text(draft, progress)
         _drop_text(draft)
     return deliver(draft, dest, progress, public)
+
+
+def _record_dependence(draft: Draft) -> None:
+    """In a store made with `--by`, add as anonymous numbers what intervals need: possible units, and near copies."""
+    sentences, by = draft.tables["sentences"], draft.manifest.selection.by
+    if by not in sentences or "text" not in sentences:
+        return
+    own = sentences.columns.difference([*SENTENCE_COLUMNS, "document", "position", by], sort=False)
+    kept = [name for name in own if not name.endswith(ANONYMOUS)]
+    for name, numbers in anonymous_copies(sentences[kept], sentences[by]).items():
+        sentences[name] = pd.Series(numbers, dtype=object)
+    if (first := first_copies(sentences["text"], sentences["text_id"])).notna().any():
+        sentences[COPY_OF] = first.astype("string").fillna("").astype(object)
 
 
 def _keep_words(draft: Draft, words: list[str]) -> None:
@@ -151,20 +168,12 @@ def _is_readable(uses: pd.DataFrame, texts: pd.Series | None) -> np.ndarray:
 
 
 def _drop_text(draft: Draft) -> None:
-    """Leave out the sentences, the kept columns, the lexicon and the groups.
-
-    In a store made with `--by`, the columns that could be units stay as anonymous numbers, for the intervals' sake.
-    """
+    """Leave out the sentences, the kept columns, the lexicon and the groups. Anonymous numbers stay."""
     draft.drop(*(draft.tables.keys() - _NOT_TEXT.keys()))
-    sentences, by = draft.tables["sentences"], draft.manifest.selection.by
-    own = sentences.columns.difference([*SENTENCE_COLUMNS, "document", "position", by], sort=False)
-    units = anonymous_copies(sentences[own], sentences[by]) if by in sentences else {}
     for name, table in draft.tables.items():
         for column, values in list(table.items()):
             if (name, column) in _NUMBERED:
                 table[column] = np.where(values == "", "", (pd.factorize(values)[0] + 1).astype(str)).astype(object)
-            elif values.dtype.kind == "O" and column not in _NOT_TEXT[name]:
+            elif values.dtype.kind == "O" and column not in _NOT_TEXT[name] and not column.endswith(ANONYMOUS):
                 del table[column]
-    for name, numbers in units.items():
-        sentences[name] = pd.Series(numbers, dtype=object)
     draft.manifest = replace(draft.manifest, selection=replace(draft.manifest.selection, by=""))

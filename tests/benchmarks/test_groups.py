@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from analysis.groups.readings import Readings
-from benchmarks import groups
+from benchmarks import findings, groups
 
 
 @pytest.fixture
@@ -31,3 +31,10 @@ def test_errors_catches_a_test_that_ignores_authors(perfect_reader):
 
 def test_uses_needed_match_cohens_table():
     assert [groups._needed(d) for d in (0.5, 0.8)] == [64, 26]
+
+
+def test_a_round_of_false_findings_takes_the_unit_that_compare_finds(perfect_reader):
+    pool = groups.read_pool("")
+    table = pool.table.assign(text_id=np.arange(600), group=pool.table["author"] % 2)
+    outcome = findings._outcome(Readings(table[["word", "text_id", "group", "author"]], pool.scores, pool.keys), None)
+    assert (outcome["unit_found"], outcome["claims"]) == (1, 0)

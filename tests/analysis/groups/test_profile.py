@@ -1,8 +1,13 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
 from analysis.profile import profile
 from emostore.errors import EmostoreWarning, InputError, NotFoundError
+from emostore.inputs.corpus import read_corpus
 from emostore.inputs.lexicon import read_lexicon
 
 
@@ -73,3 +78,21 @@ def test_a_word_that_lacks_its_unlabelled_uses_is_marked(partial):
 def test_figures_stay_inside_their_canvas(whole, overflowing):
     result = profile(whole[0], view="both", reader=whole[1])
     assert not any(overflowing(result.plot(kind)) for kind in result.plots())
+
+
+def test_a_word_with_hardly_any_emotion_has_none(whole):
+    store, reader = whole
+    plain = replace(reader.word, bias=np.array([0, 0, 4, 0, 0, -20.0]))  # emotional in 1 / (1 + e^4) of uses
+    result = profile(store, words="sick", reader=replace(reader, word=plain))
+    assert result.words[["emotion", "share"]].iloc[0].tolist() == ["none", pytest.approx(0.982, abs=1e-3)]
+    assert "it expresses no emotion here" in result.findings()[0].text
+
+
+def test_saved_uses_are_safe_in_a_spreadsheet_and_their_offsets_hold(planted, forums, tmp_path):
+    dashed = forums.sentences.assign(text=["-- " * (n % 2) + text for n, text in enumerate(forums.sentences["text"])])
+    store, reader = planted(replace(forums, sentences=dashed), max_count=20)
+    profile(store, reader=reader).save(tmp_path / "uses.csv", "uses")
+    saved = pd.read_csv(tmp_path / "uses.csv")
+    assert set(saved["text"].str[0]) == {"'", "L"}
+    assert [row.text[row.start : row.end] for row in saved.itertuples()] == list(saved["form"])
+    assert len(read_corpus(tmp_path / "uses.csv", label_column="emotion").spans) == len(saved)

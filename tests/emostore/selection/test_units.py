@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import emostore
+from analysis.groups.copies import copies_in
 from benchmarks.generated import generated_store
 from emostore.errors import InputError
 from emostore.extraction.request import study_for
@@ -80,3 +81,13 @@ def test_more_groups_than_compare_takes_are_refused_before_the_work():
     posts = pd.DataFrame({"text": f"Post {n} is sick.", "town": f"town {n % 301}"} for n in range(3010))
     with pytest.raises(InputError, match=r"301 groups.*at most 300"):
         study_for(posts, words=["sick"], by="town")
+
+
+def test_an_export_without_text_still_knows_its_retweets(tmp_path):
+    retweets = POSTS[1:3].assign(text=["RT @a: Post 1 is sick.", "RT @bob: POST 1 IS SICK. https://t.co/x"])
+    study = study_for(pd.concat([POSTS, retweets], ignore_index=True), words=["sick"], by="forum")
+    store = generated_store(tmp_path / "s.zarr", study, layers=1, dim=2)
+    for table in (store.select().table, emostore.export(store, tmp_path / "t.zarr", text=False).select().table):
+        ids, originals = copies_in(table)
+        assert list(table["sentence"][ids == 1]) == [1, 120, 121]
+        assert set(table["sentence"].iloc[originals]) == set(table["sentence"]) - {120, 121}

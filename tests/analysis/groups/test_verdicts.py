@@ -1,0 +1,43 @@
+"""What is claimed about a word, and the sentences shown for it."""
+
+import numpy as np
+import pytest
+
+from tests.analysis.groups.made_up import compared, readings
+
+IN_A = np.arange(200) % 2 == 0
+GROUPS = np.where(IN_A, "a", "b")
+
+
+def test_a_difference_that_other_text_shares_claims_nothing_about_the_word():
+    other = readings(200, 1, 1, g=GROUPS, y=0.3 * IN_A)
+    shared, own = (compared(readings(200, g=GROUPS, y=size * IN_A), other, "g") for size in (0.3, 0.6))
+    assert set(shared.differences["verdict"]) == {"tone"} and (shared.differences["q"] < 0.001).all()
+    assert not shared.words["clear"].any() and not any(each.clear for each in shared.findings())
+    assert shared.findings()[0].text.startswith("The tone of other text accounts for the difference between “a” and")
+    assert set(own.differences["verdict"]) == {"clear"}
+
+
+@pytest.mark.parametrize(
+    ("addition", "name"),
+    [
+        (" https://t.co/{}", "a link"),
+        (". Sent from my phone.", "the ending “sent from my phone”"),
+        (" #ad", "a hashtag"),
+    ],
+)
+def test_without_other_text_boilerplate_leaves_only_large_differences(addition, name):
+    texts = [f"sick of day {n}" + addition.format(n) * int(IN_A[n]) for n in range(200)]
+
+    def finding(size, texts):
+        return compared(readings(200, g=GROUPS, text=texts, end=4, y=size * IN_A), None, "g").findings()[0]
+
+    assert finding(0.06, [f"sick of day {n}" for n in range(200)]).clear
+    assert not finding(0.06, texts).clear and name in finding(0.06, texts).text
+    assert finding(0.2, texts).clear
+
+
+def test_the_sentences_behind_no_difference_are_alike():
+    shown = compared(readings(200, g=GROUPS, sentence=np.arange(200)), None, "g", views=["word"]).sentences
+    assert shown.groupby("group")["percentile"].agg(sorted).tolist() == [[40, 50, 60]] * 2
+    assert shown["score"].abs().max() < 0.06  # the scores' standard deviation is 0.1

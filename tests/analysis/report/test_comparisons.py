@@ -1,0 +1,64 @@
+"""One unit for a whole report, and no name in one without text."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from analysis.readers import LayerMap, Reader, save_reader
+from analysis.report import report
+from analysis.report.contents import Options, analyse
+from benchmarks.generated import generated_store
+from emostore.inputs.records import Corpus, Origin
+from emostore.progress import SILENT
+from emostore.selection.settings import Settings
+from emostore.selection.study import select
+
+
+@pytest.fixture(scope="module")
+def posts(tmp_path_factory):
+    """A store in which each of 24 writers has one mood, and its reader's file."""
+    root, number = tmp_path_factory.mktemp("posts"), np.arange(288)
+    writer = number // 12
+    sentences = pd.DataFrame(
+        {
+            "text": [f"post {n} is sick" + ". Yours, Secret" * (n // 12 % 2) for n in number],
+            "labels": [("joy" if each % 4 < 2 or each == 3 else "anger",) for each in writer],
+            "split": "",
+            "forum": np.array(["skating", "caring"])[writer % 2],
+            "v7": [f"Secret{each}" for each in writer],
+            "topic": [f"My secret story, part {n % 3}, at length" for n in number],
+            "moderator_name": [f"Secret {'AB'[n // 3 % 2]}" for n in number],
+            "year": (2020 + number % 4).astype(str),
+        }
+    )
+    corpus = Corpus(sentences, ("anger", "joy"), Origin("posts.csv", "Private.", "", {}))
+    study = select(corpus, None, Settings(("sick",), match="exact", by="forum", min_count=500, max_count=200))
+    store = generated_store(root / "s.zarr", study, layers=2, dim=4)
+    weights = np.zeros((1, 4, 6), np.float32)
+    weights[0, :2] = [[1, 0, 0, -0.1, 0, 0], [0, 1, 0, 0.1, 0, 0]]
+    linear = LayerMap((1,), weights, np.array([0, 0, -20, 0, 0, -20.0]))
+    save_reader(Reader(store.select().model(), ("anger", "joy"), linear, linear), root / "reader.npz")
+    return store, str(root / "reader.npz")
+
+
+def units_of(store, options):
+    sections = analyse(store.select(), options, SILENT).sections
+    results = {each.name: each.result for each in sections if each.name.startswith(("compare", "profile"))}
+    return {name: getattr(result, "design", result).independent.column for name, result in results.items()}
+
+
+def test_a_report_counts_in_one_way_and_takes_a_unit(posts):
+    options = Options(reader=posts[1], jobs=1)
+    names = ["compare-forum", "compare-topic", "compare-moderator-name", "compare-year", "profile"]
+    assert units_of(posts[0], options) == dict.fromkeys(names, "v7")
+    chosen = replace(options, by="Year", unit="text_id")
+    assert units_of(posts[0], chosen) == {"compare-year": "text_id", "profile": "text_id"}
+
+
+def test_without_text_no_file_holds_a_name_or_a_title(posts, tmp_path, undrawn):
+    page = report(posts[0], tmp_path / "out", reader=posts[1], text=False, jobs=1)
+    written = "".join(path.read_text() for path in page.parent.rglob("*") if path.is_file())
+    assert "secret" not in written.lower()
+    assert all(label in written for label in ("skating", "caring", "2020 to 2023", "topic 1", "values of “v7”"))
