@@ -1,6 +1,7 @@
 """Each word's differences between groups, or its trend, beside those of the groups' other text."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from analysis.groups.sizes import CONFOUNDED, NO_OTHERS, ONE_UNIT, Sizes
 from analysis.groups.tone import beyond_tone, sentence_columns
 from analysis.statistics import unit_sums
 from emostore.progress import SILENT, Progress
+from emostore.selection.columns import MIN_TEXTS
 
 _TONE_COVERS = 0.8  # the share of the compared uses whose groups must have other text
 
@@ -24,6 +26,7 @@ Columns = dict[str, np.ndarray]
 class GroupMeans:
     """A fit with a coefficient for each large enough group, and one for all the others. `cell` maps groups to them."""
 
+    sample: Observations
     regression: Regression
     cell: np.ndarray
     sizes: Sizes
@@ -35,17 +38,21 @@ class GroupMeans:
         cell = np.where(sizes.enough, sizes.enough.cumsum() - 1, np.where(sizes.rows > 0, sizes.enough.sum(), -1))
         cells = cell.max() + 1
         design = np.hstack([np.eye(cells)[cell[sample.group]], sample.covariates()])
-        return cls(sample.fit(design, cells), cell, sizes)
+        return cls(sample, sample.fit(design, cells), cell, sizes)
 
     def means(self, groups: np.ndarray) -> Estimates:
         """Estimate the means of `groups`. One that is too small gets NaN."""
         return self.regression.contrast(self._indicators(groups))
 
-    def points(self, sample: Observations, groups: np.ndarray) -> np.ndarray:
-        """Return the means of `groups` of the fitted sample, however small they are: their cell's, plus residuals."""
-        totals = unit_sums(sample.group, sample.weight)[groups]
-        cells = self.regression.contrast(np.eye(len(self.regression.coefficients))[self.cell[groups]])
-        return cells.value + totals @ self.regression.residuals / totals.sum(axis=1)[:, None]
+    @cached_property
+    def points(self) -> np.ndarray:
+        """Every group's mean, however small it is: its cell's, plus its mean residual. An absent group's is NaN."""
+        present = np.flatnonzero(self.sizes.rows)
+        totals = unit_sums(self.sample.group, self.sample.weight)[present]
+        cells = self.regression.contrast(np.eye(len(self.regression.coefficients))[self.cell[present]])
+        points = np.full((len(self.cell), self.sample.scores.shape[1]), np.nan)
+        points[present] = cells.value + totals @ self.regression.residuals / totals.sum(axis=1)[:, None]
+        return points
 
     def against(self, groups: np.ndarray, mix: np.ndarray) -> Estimates:
         """Estimate each of `groups` less the mean of the other groups, which weigh as much as `mix` says."""
@@ -204,10 +211,11 @@ def _means(
         columns["position"] = np.bincount(sample.group, sample.weight * sample.position, count)[groups] / weights
     columns |= means.means(groups).columns("mean")
     if line:
-        columns |= {"mean": means.points(sample, groups), "fitted": line.at(sample, columns["position"])}
+        columns |= {"mean": means.points[groups], "fitted": line.at(sample, columns["position"])}
     columns["tone"] = np.full(columns["mean"].shape, np.nan)
     if tone_means:
-        columns["tone"][:, sentence_columns(uses.keys)] = tone_means.means(groups).value
+        has_tone = tone_means.sizes.texts[groups, None] >= MIN_TEXTS
+        columns["tone"][:, sentence_columns(uses.keys)] = np.where(has_tone, tone_means.points[groups], np.nan)
     return columns
 
 

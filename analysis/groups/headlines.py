@@ -12,6 +12,7 @@ from analysis.wording import listed
 from emostore.results import Finding
 
 _DIRECTIONS = {"valence": ("more negative", "more positive"), "arousal": ("calmer", "more aroused")}
+_SLIGHT = 0.02  # a share that goes from 0.001 to 0.005 may have a large d
 
 
 def finding(row: Any, differences: pd.DataFrame, design: Design, other: str | None, boilerplate: str) -> Finding:
@@ -62,7 +63,7 @@ def _claim(row: Any, design: Design, against: str) -> str:
         verb = "accounts" if row.tone / row.difference >= 0.5 else "may account"
         return f"{cause} {verb} for the {kind} {between}, so nothing follows about {subject}"
 
-    degree = "slightly " * (abs(row.effect) < SMALL_EFFECT)
+    degree = "slightly " * bool(abs(row.effect) < SMALL_EFFECT or abs(row.difference) < _SLIGHT)
     where = span if design.trend else f"in “{row.group}” than in {against}"
     if row.view == CODED:
         verb = "came to score" if design.trend else "scores"

@@ -29,8 +29,8 @@ def test_the_column_whose_texts_are_alike_is_found_whatever_its_name(values):
     found = compared(uses, None, "g", possible_units=["author", "v7"])
     pd.testing.assert_frame_equal(found.differences, compared(uses, None, "g", unit="v7").differences)
     assert "come from 10 values of “v7”, which count as independent" in found.findings()[0].text
-    # With an intraclass correlation of 1 / 2, the design effect is 1 + (15 - 1) / 2.
-    assert found.design.independent.inflation == pytest.approx(8, rel=0.4)
+    correlation = MOODS.var() / (MOODS.var() + 0.1**2)
+    assert found.design.independent.inflation == pytest.approx(1 + (15 - 1) * correlation, rel=0.15)
 
 
 @pytest.mark.parametrize(
