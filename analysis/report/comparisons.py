@@ -37,7 +37,7 @@ class Plan:
     """
 
     unit: Unit | None
-    comparisons: dict[str, Unit | None]
+    comparisons: dict[str, Unit]
     passed_over: list[str]
 
 

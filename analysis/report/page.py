@@ -29,9 +29,7 @@ def terms_of_use(contents: Contents, shown: Explorer | None) -> list[str]:
     if taken:
         lines = [f"The report quotes {listed(taken)}. Check the terms before you share it, or make it with --no-text."]
     else:
-        lines = [
-            "The report quotes no sentence and no rating. It names words, labels and compared groups."
-        ]
+        lines = ["The report quotes no sentence and no rating. It names words, labels and compared groups."]
     for kind, origin in contents.uses.origins.items():
         cite = origin.citation and f" Cite: {origin.citation}"
         lines.append(f"{kind.capitalize()}: {origin.name}. Terms: {origin.terms}{cite}")
