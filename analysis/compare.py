@@ -10,7 +10,17 @@ from analysis.groups.axis import Axis, Kind, marked_missing, name_of
 from analysis.groups.comparison import Comparison, ranked_words, typical_sentences
 from analysis.groups.design import Design, Observations, arrange
 from analysis.groups.differences import estimate
-from analysis.groups.readings import CODED, VIEWS, Readings, chosen_uses, complete_uses, partial_message, read_uses
+from analysis.groups.readings import (
+    CODED,
+    VIEWS,
+    GivenView,
+    Readings,
+    chosen_uses,
+    complete_uses,
+    partial_message,
+    read_uses,
+    views_named,
+)
 from analysis.groups.tone import boilerplate
 from analysis.groups.units import GivenUnit, Unit, choose_unit, named_unit, possible_columns
 from analysis.groups.verdicts import judged, why_skipped
@@ -20,7 +30,7 @@ from emostore.commands import command
 from emostore.errors import TooLittleDataError, unknown
 from emostore.inputs.sheets import Sheets
 from emostore.progress import SILENT, Progress
-from emostore.uses import Names, Source, Uses, View, several
+from emostore.uses import Names, Source, Uses, several
 
 
 @command
@@ -36,7 +46,7 @@ def compare(
     missing: Names = None,
     codes: Sheets | None = None,
     words: Names = None,
-    view: View = "both",
+    view: GivenView = "all",
     measures: Names = None,
     model: str | None = None,
     reader: GivenReader = None,
@@ -59,7 +69,7 @@ def compare(
             intervals that hold whatever the reader gets wrong.
       What to analyse:
         words: Compare only these words. Default: all.
-        view: Read the word itself, the sentences that hold it, or both.
+        view: Read the word itself, the sentences that hold it, or both; or the feeling towards what it names.
         measures: Test only these of valence, arousal, the emotions and coded columns. Fewer tests give smaller q.
             Default: all.
         model: The store's model to read. Default: the first that has a reader.
@@ -88,7 +98,7 @@ def compare(
         missing=missing_values,
         coding=Coding.of(uses, coded, reader, readings, progress) if coded else None,
         reference=reference,
-        views=list(VIEWS) if view == "both" else [view, CODED],
+        views=views_named(view, reader),
         measures=several(measures),
         model=reader.model.name,
         progress=progress,
@@ -172,7 +182,7 @@ def _compared(
     rows = judged(rows[rows["view"].isin(views) & rows["measure"].isin(measures)], bool(addition))
     means = means[means["view"].isin(views)].reset_index(drop=True)
     behind = typical_sentences(rows, uses, design, sample)
-    return Comparison(design, model, rows, ranked_words(rows), means, behind, skipped, addition)
+    return Comparison(design, model, rows, ranked_words(rows), means, behind, skipped, addition, uses.plain_words())
 
 
 def _without_codes(readings: Readings, codes: dict[str, tuple], progress: Progress | None) -> Readings:

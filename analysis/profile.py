@@ -16,17 +16,20 @@ from analysis.groups import figures
 from analysis.groups.readings import (
     CODED,
     DIMENSIONS,
-    VIEWS,
+    PLAIN_SHARE,
+    GivenView,
     Readings,
     chosen_uses,
     complete_uses,
     partial_message,
     quoted_uses,
     read_uses,
+    views_named,
 )
 from analysis.groups.units import DOMINANT, GivenUnit, Unit, choose_unit, named_unit, possible_columns, stored_axis
 from analysis.readers import NONE, GivenReader, reader_for, starting_reader
 from analysis.readers.learnt import Scale, beside
+from analysis.readers.reader import TOWARDS
 from analysis.statistics import MIN_UNITS, Interval, mean_interval, share_interval
 from analysis.wording import listed
 from emostore.commands import command
@@ -37,7 +40,7 @@ from emostore.outputs.checks import check_lexicon_output
 from emostore.progress import SILENT, Progress
 from emostore.results import Finding, Result, table
 from emostore.selection.columns import MIN_TEXTS
-from emostore.uses import Names, Source, Uses, View
+from emostore.uses import Names, Source, Uses
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -51,12 +54,13 @@ class Profile(Result):
     """Which emotions does each word carry in this corpus?
 
     An emotion's share is the mean of its probability over a word's uses. Valence runs from about -1 (negative) to 1
-    (positive). Mixed is the chance that two uses differ in their likeliest emotion, which may be none.
+    (positive). Towards, on the same scale, is how the text regards what the word names. Mixed is the chance that two
+    uses differ in their likeliest emotion, which may be none.
     """
 
     words: pd.DataFrame = table(
         "Each word's profile. It has the leading emotion's share, and valence with its 95% interval.",
-        brief="word view emotion share valence low high arousal mixed",
+        brief="word view emotion share valence low high arousal towards mixed",
     )
     measures: pd.DataFrame = table("Each word's valence, arousal and emotion shares, with 95% intervals.")
     sentences: pd.DataFrame = table(
@@ -93,9 +97,18 @@ class Profile(Result):
         )
         if row.emotion == NONE:
             emotion = f"{'it expresses' if is_word else 'they express'} no emotion here ({row.p_none:.0%} have none)"
+        regard = ""
+        if is_word and hasattr(row, TOWARDS) and row.p_none >= PLAIN_SHARE:
+            stance = "favourable" if row.towards_low > 0 else "unfavourable" if row.towards_high < 0 else "not clear"
+            regard = (
+                f"The feeling towards {subject} is {stance}: {row.towards:+.2f} (95% CI {row.towards_low:+.2f} to "
+                f"{row.towards_high:+.2f}).\n"
+            )
+            subject = "The word itself"
         return (
-            f"{subject}, in {row.n:,} {'labelled ' * row.partial}uses: {emotion}. Valence is {row.valence:+.2f} "
-            f"(95% CI {row.low:+.2f} to {row.high:+.2f}), and two uses differ in emotion {row.mixed:.0%} of the time. "
+            f"{regard}{subject}, in {row.n:,} {'labelled ' * row.partial}uses: {emotion}. "
+            f"Valence is {row.valence:+.2f} (95% CI {row.low:+.2f} to {row.high:+.2f}), "
+            f"and two uses differ in emotion {row.mixed:.0%} of the time. "
             + self.independent.sentence("uses", row.units)
         )
 
@@ -107,7 +120,7 @@ class Profile(Result):
 
     @styled
     def plot_valence(self) -> "Figure":
-        """The valence and arousal of the most used words, with 95% intervals."""
+        """The most used words' valence and arousal, and the feeling towards them, with 95% intervals."""
         return figures.draw_dimensions(self._drawn())
 
     def _drawn(self) -> pd.DataFrame:
@@ -169,7 +182,7 @@ def profile(
     store: Source,
     *,
     words: Names = None,
-    view: View = "word",
+    view: GivenView = "word",
     unit: GivenUnit = None,
     codes: Sheets | None = None,
     save: str | os.PathLike[str] | None = None,
@@ -183,14 +196,14 @@ def profile(
 
     Args:
         words: Profile only these words. Default: all.
-        view: Read the word itself, the sentences that hold it, or both.
+        view: Read the word itself, the sentences that hold it, or both. The feeling towards it is always given.
         unit: The column whose values are independent, such as an author. Default: as `compare` finds it.
         codes: Filled sheets, as `sheet` writes them. Each coded column's mean is then estimated on the coder's scale.
         save: Write the emotion shares to this file as a lexicon, which --lexicon and `refit` read.
         model: The store's model to read. Default: the first that has a reader.
         reader: A reader's file, from `teach` or `annotate --save`. Default: the model's ready reader.
     """
-    uses, views = chosen_uses(store, words), tuple(VIEWS) if view == "both" else (view,)
+    uses = chosen_uses(store, words)
     if save is not None:
         save = check_lexicon_output(save, [uses, reader, codes], flag="--save")
     if given := named_unit(uses, unit):
@@ -209,9 +222,9 @@ def profile(
     if coding and not given:
         independent = coding.unit(independent, readings, possible_columns(uses), axis)
 
-    views = tuple(
-        view for view in views if any(key[0] == view != CODED and key[1] not in DIMENSIONS for key in readings.keys)
-    )
+    asked = ["word" if each == TOWARDS else each for each in views_named(view, reader) if each != CODED]
+    with_emotions = {each for each, measure in readings.keys if measure not in DIMENSIONS}
+    views = tuple(each for each in dict.fromkeys(asked) if each in with_emotions)
     negated = answers["word"]["negated"].loc[readings.table.index].to_numpy(float, na_value=np.nan)
     tables = _emotions(uses, readings, views, independent, negated, progress) if views else [pd.DataFrame()] * 4
     summary, measures, sentences, lexicon = tables
@@ -275,6 +288,13 @@ def _profiles(
         is_dominated = len(unit_weights) >= MIN_UNITS and unit_weights.max() > DOMINANT + 1e-9
         dominant = unit.one(readings.table.iloc[rows[first_of_unit[unit_weights.argmax()]]]) if is_dominated else ""
         about = {"n": len(rows), "units": len(unit_weights), "corpus_uses": weights[rows].sum(), "dominant": dominant}
+        towards = {}
+        if (TOWARDS, "valence") in readings.keys:
+            regard = mean_interval(readings.column(TOWARDS, "valence")[rows], units=own_units, weights=own)
+            if is_dominated or len(text_weights) < MIN_TEXTS:
+                regard = Interval(regard.estimate, np.nan, np.nan)
+            towards = regard.columns(TOWARDS, "towards_")
+            measures.append((word, TOWARDS, "valence", *towards.values()))
         for view in views:
             classes = tuple(name for own_view, name in readings.keys if own_view == view and name not in DIMENSIONS)
             names, unread = (*DIMENSIONS, *classes), np.full(len(rows), np.nan)  # labels alone teach no valence
@@ -292,6 +312,7 @@ def _profiles(
                 | {"arousal": mean[1], "arousal_low": low[1], "arousal_high": high[1]}
                 | {"mixed": _mixed(probabilities.argmax(axis=1), own, text), "negated": own @ negated[rows]}
                 | {f"p_{name}": share for name, share in zip(classes, shares, strict=True)}
+                | towards
             )
             measures += [(word, view, *each) for each in zip(names, mean, low, high, strict=True)]
             for code, at in _typical(probabilities[first], text_weights):

@@ -13,6 +13,7 @@ from analysis.groups.design import Design, Observations
 from analysis.groups.headlines import finding
 from analysis.groups.readings import CODED, VIEWS, Readings, quoted_uses
 from analysis.groups.verdicts import CLEAR, FALSE_DISCOVERY_RATE, VERDICTS
+from analysis.readers.reader import TOWARDS
 from emostore.errors import TooLittleDataError, unknown
 from emostore.results import Finding, Result, table
 
@@ -28,9 +29,10 @@ class Comparison(Result):
     """How does a word's emotion differ between groups, or over time?
 
     The word view reads the word itself in its context, and the sentence view the sentences that hold it: "trauma" can
-    stay a fearful word in a hopeful sentence. The tone is the difference that the groups' other text leads one to
-    expect. A difference is clear where q, which allows for the number of tests in the table, is below 0.05, and the
-    tone does not account for it.
+    stay a fearful word in a hopeful sentence. The view towards reads how the text regards what the word names: "we
+    will cut taxes" is a cheerful sentence that is against taxes. The tone is the difference that the groups' other text
+    leads one to expect. A difference is clear where q, which allows for the number of tests in the table, is below
+    0.05, and the tone does not account for it.
     """
 
     design: Design = field(repr=False)
@@ -55,13 +57,14 @@ class Comparison(Result):
     )
     skipped: pd.DataFrame = table("The groups of a word that got no verdict, and why.")
     boilerplate: str = ""
+    plain_words: frozenset[str] = field(default=frozenset(), repr=False)
 
     def findings(self) -> list[Finding]:
         """Say how many words differ, and for the first few how, in each view."""
         told = self.differences[self.differences["word"].isin(self.words["word"][:_WORDS_TOLD])]
         rows = [
             finding(row, told, self.design, self._only_other(row.word, row.group), self.boilerplate)
-            for row in _leading_rows(told).itertuples()
+            for row in self._towards_first(_leading_rows(told)).itertuples()
         ]
         if len(self.words) <= _WORDS_TOLD:
             return rows
@@ -71,6 +74,13 @@ class Comparison(Result):
             f"with {self.design.independent.plural} counted as independent."
         )
         return [Finding(count), *rows] if clear else [Finding(count, False)]
+
+    def _towards_first(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """For a word that expresses nothing, lead with the feeling towards it. For others, tell that only if clear."""
+        is_towards, is_plain = rows["view"] == TOWARDS, rows["word"].isin(self.plain_words)
+        place = 2 * pd.factorize(rows["word"])[0] - (is_towards & is_plain)
+        is_told = ~is_towards | is_plain | (rows["verdict"] == CLEAR) | is_towards.all()
+        return rows.loc[place[is_told].sort_values(kind="stable").index]
 
     def _only_other(self, word: str, group: str) -> str | None:
         """Return the one group that `group` stands against, if there is only one."""

@@ -8,6 +8,7 @@ import pandas as pd
 from analysis.figures import CONTROL, INK, PAGE_INCHES, drawable, key, legend, new_figure
 from analysis.groups.readings import CODED, DIMENSIONS, VIEWS
 from analysis.groups.verdicts import CLEAR
+from analysis.readers.reader import TOWARDS
 from emostore.errors import TooLittleDataError
 from emostore.outputs.colours import emotion_colours
 
@@ -117,12 +118,12 @@ def draw_dimensions(means: pd.DataFrame) -> "Figure":
     lines = [drawable(word) for word in words]
     figure = new_figure(PAGE_INCHES, 0.7 + _height(lines, 0.1 + 0.12 * len(views)))
     grid = figure.subplots(1, 2, sharey=True)
-    styles = {"word": _POINT, "sentence": _TONE}
+    styles = {"word": _POINT, "sentence": _TONE, TOWARDS: _POINT | {"marker": "s", "color": _TREND["color"]}}
     for panel, measure in zip(grid, DIMENSIONS, strict=True):
         panel.axvline(0, color=CONTROL, linewidth=0.6)
         for number, (view, rows) in enumerate(views):
             own = rows[rows["measure"] == measure]
-            y = own["word"].map(words.index) + 0.3 * (number - (len(views) - 1) / 2)
+            y = pd.Index(words).get_indexer(own["word"]) + 0.3 * (number - (len(views) - 1) / 2)
             panel.hlines(y, own["low"], own["high"], color=styles[view]["color"], linewidth=1)
             panel.plot(own["mean"], y, **styles[view])
         panel.set_xlabel(f"{measure.capitalize()}, with 95% interval")

@@ -8,6 +8,7 @@ import pandas as pd
 from analysis.groups.design import Design
 from analysis.groups.readings import CODED, VIEWS
 from analysis.groups.verdicts import CLEAR, NOT_CLEAR, SMALL_EFFECT, TONE
+from analysis.readers.reader import TOWARDS
 from analysis.wording import listed
 from emostore.results import Finding
 
@@ -68,6 +69,9 @@ def _claim(row: Any, design: Design, against: str) -> str:
     if row.view == CODED:
         verb = "came to score" if design.trend else "scores"
         return f"{subject} {verb} {degree}{'higher' if row.difference > 0 else 'lower'} on {row.measure} {where}"
+    if row.view == TOWARDS:
+        verb = "became" if design.trend else "is"
+        return f"{subject} {verb} {degree}{'more' if row.difference > 0 else 'less'} favourable {where}"
     if row.measure in _DIRECTIONS:
         verb = "became" if design.trend else "read as" if view.is_plural else "reads as"
         return f"{subject} {verb} {degree}{_DIRECTIONS[row.measure][row.difference > 0]} {where}"

@@ -2,14 +2,16 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from analysis.groups.copies import copies_in
-from analysis.readers import Reader
+from analysis.readers import NONE, Reader
+from analysis.readers.reader import TOWARDS
 from analysis.wording import quoted
-from emostore.errors import TooLittleDataError
+from emostore.errors import InputError, TooLittleDataError
 from emostore.progress import Progress
 from emostore.uses import Names, Source, Uses, uses_of
 
@@ -30,9 +32,22 @@ class ViewWords:
 VIEWS = {
     "word": ViewWords("The word itself", "“{}” itself"),
     "sentence": ViewWords("Its sentence", "the sentences around “{}”", is_plural=True),
+    TOWARDS: ViewWords("Towards what it names", "the feeling towards “{}”"),
     CODED: ViewWords("On the coder's scale", "“{}”"),
 }
 """The views that are read, in the order in which they are shown. Each has the measures that its answers have."""
+
+
+GivenView = Literal["all", "word", "sentence", "towards", "both"]
+PLAIN_SHARE = 0.6
+"""A word expresses nothing where `none` has at least this share of its uses. It then names something, as a rule."""
+
+
+def views_named(view: GivenView, reader: Reader) -> list[str]:
+    """Return the `VIEWS` that --view asks for. The user's own coded measures are always among them."""
+    if view == TOWARDS and not reader.has_towards:
+        raise InputError("That reader has no view `towards`. Use the model's ready reader, or teach yours again.")
+    return list(VIEWS) if view == "all" else ["word", "sentence", CODED] if view == "both" else [view, CODED]
 
 
 @dataclass(frozen=True)
@@ -68,6 +83,15 @@ class Readings:
     def column(self, view: str, measure: str) -> np.ndarray:
         """Return one score of every row."""
         return self.scores[:, self.keys.index((view, measure))]
+
+    def plain_words(self) -> frozenset[str]:
+        """Return the words that express no emotion here, such as "tax"."""
+        shares = [at for at, (view, name) in enumerate(self.keys) if view == "word" and name not in (*DIMENSIONS, NONE)]
+        if not shares:
+            return frozenset()
+        weights, words = self.table["weight"], self.table["word"]
+        emotional = (weights * self.scores[:, shares].sum(axis=1)).groupby(words).sum() / weights.groupby(words).sum()
+        return frozenset(emotional.index[1 - emotional >= PLAIN_SHARE])
 
     def take(self, keep: np.ndarray) -> "Readings":
         """Keep the rows at some positions, or where a mask is true."""
@@ -116,7 +140,8 @@ def read_uses(uses: Uses, reader: Reader, progress: Progress) -> dict[str, pd.Da
     """Return the reader's answers in each of `VIEWS`."""
     progress.start("Reading emotions")
     answers = reader.read_views(uses)
-    return {"word": answers.word, "sentence": answers.sentence, CODED: answers.learnt}
+    towards = answers.word.filter([TOWARDS]).rename(columns={TOWARDS: "valence"})
+    return {"word": answers.word, "sentence": answers.sentence, TOWARDS: towards, CODED: answers.learnt}
 
 
 def complete_uses(uses: Uses, columns: Sequence[str], progress: Progress) -> Uses:

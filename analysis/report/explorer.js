@@ -13,7 +13,12 @@ const SHAPES = [
 ];
 const GREY = "#8A8A8A";
 const MENUS = ["word", "model", "method", "place", "colour"];
-const PLACES = { method: "the method's space", word: "valence, arousal (word)", sentence: "valence, arousal (sentence)" };
+const PLACES = {
+  method: "the method's space",
+  word: "valence, arousal (word)",
+  sentence: "valence, arousal (sentence)",
+  towards: "feeling towards it, sentence's valence",
+};
 
 let wanted; // what the address asks for, which is kept even where this word lacks it
 let view; // what is shown
@@ -68,7 +73,8 @@ function resolve() {
   const method = pick("method", data.methods.flatMap((each, at) => (each.model === model && word.methods[at] ? [each.name] : [])));
   const index = data.methods.findIndex((each) => each.model === model && each.name === method);
   const placed = word.methods[index];
-  const place = pick("place", Object.hasOwn(data.readers, model) ? Object.keys(PLACES) : ["method"]);
+  const isRead = (each) => Object.hasOwn(data.readers, model) && (each !== "towards" || word.read[model].word.towards);
+  const place = pick("place", Object.keys(PLACES).filter((each) => each === "method" || isRead(each)));
   const facets = facetsOf(word, model, placed);
   if (!facets.size) facets.set("word itself", { name: "word", values: [name], colours: [GREY], codes: word.sentences.map(() => 0) });
   const colour = pick("colour", [...facets.keys()]);
@@ -126,19 +132,22 @@ function drawPlot() {
     view.places = view.placed.x.map((x, use) => [across(x / GRID), up(view.placed.y[use] / GRID)]);
   } else {
     // Both axes include 0, which is neutral. The data holds hundredths.
-    const { valence, arousal } = view.word.read[model][place];
+    const read = view.word.read[model];
+    const isTowards = place === "towards";
+    const [xs, ys] = isTowards ? [read.word.towards, read.sentence.valence] : [read[place].valence, read[place].arousal];
+    const poles = isTowards ? ["against", "in favour", "unpleasant", "pleasant"] : ["unpleasant", "pleasant", "calm", "excited"];
     const ends = (values) => [Math.min(-20, ...values), Math.max(20, ...values)];
-    const [[left, right], [bottom, top]] = [ends(valence), ends(arousal)];
+    const [[left, right], [bottom, top]] = [ends(xs), ends(ys)];
     const at = (x, y) => [across((x - left) / (right - left)), up((y - bottom) / (top - bottom))];
-    view.places = valence.map((x, use) => at(x, arousal[use]));
+    view.places = xs.map((x, use) => at(x, ys[use]));
     const [x, y] = at(0, 0);
     const label = (text, value, x, y, anchor) => svg("text", { x, y, "text-anchor": anchor, fill: GREY }, `${text} ${(value / 100).toFixed(1)}`);
     guides.push(
       svg("path", { d: `M${x} ${MARGIN}V${HEIGHT - MARGIN}M${MARGIN} ${y}H${WIDTH - MARGIN}`, stroke: GREY, "stroke-opacity": 0.5 }),
-      label("unpleasant", left, 6, y - 6, "start"),
-      label("pleasant", right, WIDTH - 6, y - 6, "end"),
-      label("calm", bottom, x, HEIGHT - 7, x > WIDTH / 2 ? "end" : "start"),
-      label("excited", top, x, 16, x > WIDTH / 2 ? "end" : "start"),
+      label(poles[0], left, 6, y - 6, "start"),
+      label(poles[1], right, WIDTH - 6, y - 6, "end"),
+      label(poles[2], bottom, x, HEIGHT - 7, x > WIDTH / 2 ? "end" : "start"),
+      label(poles[3], top, x, 16, x > WIDTH / 2 ? "end" : "start"),
     );
   }
   const facet = view.facets.get(colour);
@@ -152,7 +161,8 @@ function drawPlot() {
   );
   byId("guides").replaceChildren(...guides);
   byId("points").replaceChildren(...points);
-  byId("axes").textContent = place === "method" ? view.axes : `The ${place}'s valence (across) and arousal (up), by the reader. Lines mark neutral.`;
+  const axes = place === "towards" ? "The feeling towards what the word names (across) and its sentence's valence (up)" : `The ${place}'s valence (across) and arousal (up)`;
+  byId("axes").textContent = place === "method" ? view.axes : `${axes}, by the reader. Lines mark neutral.`;
 }
 
 // A button that keeps only the uses with these codes of these facets, or all again if it is pressed already.

@@ -199,9 +199,10 @@ def _points(fit: FittedClustering, words: Sequence[Word]) -> Iterator[dict[str, 
 
 
 def _readings(uses: Uses, words: Sequence[Word], reader: Reader, view: Any) -> list[dict[str, list[int]]]:
-    """Return each word's valences and arousals, in hundredths, and the codes of its emotions."""
+    """Return each word's valences, arousals and any towards, in hundredths, and the codes of its emotions."""
     read = reader.read(uses.take(uses.occurrences.index.isin(rows := rows_of(words))), view=view).loc[rows]
-    read = (read[["valence", "arousal"]] * 100).round().assign(codes=read["emotion"].map(reader.classes.index))
+    measures = ["valence", "arousal", *["towards"] * (view == "word" and reader.has_towards)]
+    read = (read[measures] * 100).round().assign(codes=read["emotion"].map(reader.classes.index))
     return [dict(zip(read, own.T.tolist(), strict=True)) for own in per_word(read.to_numpy(int), words)]
 
 
