@@ -15,7 +15,11 @@ from emostore.selection.ordered import label_positions, missing_codes
 Kind = Literal["auto", "groups", "trend"]
 
 _ID_NAME = re.compile(r"(?i:(?:^|[\W_])(?:u?ids?|code)$|^document$)|[a-z]I[dD]$")
-_PEOPLE = re.compile(r"(?:author|speaker|user|writer|participant|respondent|subject)(?:[\W_]?(?:name|id))?", re.I)
+_PEOPLE = re.compile(
+    r"(?:author|speaker|user|writer|participant|respondent|subject|sender|nick)(?:[\W_]?(?:name|id))?"
+    r"|handle|(?:screen|display|full)[\W_]?name",
+    re.IGNORECASE,
+)
 _CALENDAR = {"day": "D", "week": "W", "month": "M", "quarter": "Q", "year": "Y"}
 _DAYS_A_YEAR = 365.2425
 _MOST_STRAYS = 0.2  # the share of a trend's texts that may have a label with no place in it, such as "undated"
