@@ -18,7 +18,7 @@ NOT_CLEAR = "not clear"
 VERDICTS = (CLEAR, TONE, NOT_CLEAR)
 
 _LEAST_SPREAD = 0.1  # for ranking: a probability that goes from 0.001 to 0.002 has a large d, and no interest
-_MEDIUM_EFFECT = 0.5
+_LARGE_EFFECT = 0.8  # a link alone moves some readings by over half a standard deviation
 _GROUPS_NAMED = 3
 _FIRST = ["word", "view", "measure", "group", "n", "units", "difference", "low", "high", "effect", "p", "q"]
 
@@ -41,7 +41,7 @@ def _may_be_tone(table: pd.DataFrame, has_boilerplate: bool) -> pd.Series:
 
     Where the other text differs too, the part beyond it must be significant, point the same way, and be more than a
     small effect, since the tone is known only roughly. Boilerplate moves some sentences more than others, so then the
-    whole interval must lie past a small effect or, with no other text to measure it on, past a medium one.
+    whole interval must lie past a small effect or, with no other text to measure it on, past a large one.
     """
     is_rising, spread = table["difference"] > 0, table["spread"]
     has_tone = table["beyond"].notna()
@@ -50,9 +50,7 @@ def _may_be_tone(table: pd.DataFrame, has_boilerplate: bool) -> pd.Series:
     goes_beyond = table["beyond_q"] < FALSE_DISCOVERY_RATE
     if has_boilerplate:
         least_beyond = np.minimum(table["beyond_low"].where(is_rising, -table["beyond_high"]), least)
-        return ~(goes_beyond & (least_beyond >= SMALL_EFFECT * spread)).where(
-            has_tone, least >= _MEDIUM_EFFECT * spread
-        )
+        return ~(goes_beyond & (least_beyond >= SMALL_EFFECT * spread)).where(has_tone, least >= _LARGE_EFFECT * spread)
     tone_differs = (table["any_tone_p"] < FALSE_DISCOVERY_RATE) | (table["tone"] / table["difference"] >= 0.5)
     return tone_differs & ~(goes_beyond & (np.minimum(beyond, table["difference"].abs()) >= SMALL_EFFECT * spread))
 
