@@ -43,7 +43,7 @@ from emostore.progress import SILENT, Progress
 STEPS = ("markup", "messages", "wrapping")
 """The steps that may change a text from how it is written. A store records those that did, and grows by them alone."""
 
-_BATCHES_LOOKED_AT = 16  # for a key that the first lines of a stream lack
+_BATCHES_LOOKED_AT = 9  # for a key that the first lines of a stream lack
 
 
 @dataclass(frozen=True)

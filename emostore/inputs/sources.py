@@ -33,7 +33,8 @@ MAX_BYTES = 2 * 1024**3
 """The most that is held in memory, once it is unpacked."""
 MAX_DOCUMENT_BYTES = 2**27
 MAX_LINE_BYTES = 2**26
-BLOCK_BYTES = 2**22
+BLOCK_BYTES = 2**23
+FIRST_BLOCK_BYTES = 2**18
 # The owners' archives nest their files at most four folders down.
 ARCHIVE_DEPTH = 4
 COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zstd")
@@ -148,18 +149,18 @@ class File:
             yield content
 
     def blocks(self) -> Iterator[Block]:
-        """Yield its lines, about `BLOCK_BYTES` at a time."""
-        line, size = 1, 0
+        """Yield its lines, about `BLOCK_BYTES` at a time. The first block, which shows how to read them, is small."""
+        line, size, enough = 1, 0, min(FIRST_BLOCK_BYTES, BLOCK_BYTES)
         waiting: list[bytes] = []
         for chunk in self._utf_8_chunks():
             size += len(chunk)
             # A last carriage return may be the start of a CR LF.
-            end = size >= BLOCK_BYTES and (chunk.rfind(b"\n") + 1 or chunk.rstrip(b"\r").rfind(b"\r") + 1)
+            end = size >= enough and (chunk.rfind(b"\n") + 1 or chunk.rstrip(b"\r").rfind(b"\r") + 1)
             if end:
                 data = b"".join([*waiting, memoryview(chunk)[:end]])
                 yield Block(line, data.removeprefix(codecs.BOM_UTF8))
                 line += _count_lines(data)
-                waiting, size = [chunk[end:]], len(chunk) - end
+                waiting, size, enough = [chunk[end:]], len(chunk) - end, BLOCK_BYTES
             elif size > MAX_LINE_BYTES + BLOCK_BYTES:
                 raise line_too_long(self.name, line + sum(map(_count_lines, waiting)))
             else:
@@ -181,7 +182,7 @@ class File:
     def _saved(self) -> Any:
         return self.path.open("rb") if self._piped is None else io.BufferedReader(io.BytesIO(self._piped))  # type: ignore[type-var]
 
-    def _chunks(self, size: int = 2**20) -> Iterator[bytes]:
+    def _chunks(self, size: int = FIRST_BLOCK_BYTES) -> Iterator[bytes]:
         """Yield its bytes, unpacked, in pieces of at most `size`."""
         with _reading(self.name), self._saved() as saved, _unpacked(saved) as content:
             try:

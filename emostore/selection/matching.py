@@ -170,7 +170,7 @@ class Matcher:
         """Return a function that gives the `keys` that `finder` finds in a text, but not where. It is much quicker."""
         keys = list(keys)
         find = self.finder(keys)
-        if self._needs_neighbours(keys):
+        if self.needs_neighbours(keys):
             return lambda text: {key for key, _, _ in find(text)}
         in_piece = lru_cache(_CACHED_TOKENS)(lambda piece: tuple(key for key, _, _ in find(piece)))
         return lambda text: set(chain.from_iterable(map(in_piece, text.split())))
@@ -183,12 +183,12 @@ class Matcher:
         def uses(text: str) -> list[tuple[str, str]]:
             return [(key, text[start:end]) for key, start, end in find(text)]
 
-        if self._needs_neighbours(keys):
+        if self.needs_neighbours(keys):
             return uses
         in_piece = lru_cache(_CACHED_TOKENS)(uses)
         return lambda text: chain.from_iterable(map(in_piece, text.split()))
 
-    def _needs_neighbours(self, keys: list[str]) -> bool:
+    def needs_neighbours(self, keys: list[str]) -> bool:
         """Whether a word's neighbours matter. If not, what lies between two spaces is searched once for all texts."""
         return self._capitals or any(" " in key for key in keys)
 

@@ -14,31 +14,33 @@ from emostore.inputs.table import Table
 def tidied(name: str, read: Callable[[], Iterable[Table]]) -> Iterator[Table]:
     """Yield the batches that `read` gives, each with its `offset`. There is at least one, and each has a row."""
     lengths: Counter[int] = Counter()
-    latest = Table(name, (), [], [])  # A batch waits here until it is known whether it is the last.
-    for batch in read():
-        if not batch.rows:
-            latest = replace(latest, faults=latest.faults | batch.faults) if latest.rows else _after(latest, batch)
+    faults: dict[int, str] = {}  # of batches without a sound row
+    waiting: Table | None = None  # a batch that may end in totals, until it is known to be the last
+    latest = Table(name, (), [], [])
+    offset = width = 0
+    for latest in read():
+        faults |= latest.faults
+        if not latest.rows:
             continue
-        if latest.rows:
-            yield latest
-        latest = _after(latest, batch)
+        if waiting:
+            yield waiting
+        width = latest.width if latest.header or not width else width
+        batch = replace(latest, offset=offset, width=width, faults=faults)
+        offset += len(batch)
+        faults = {}
         lengths.update(map(len, batch.rows))
-        _fault_wide_rows(latest, lengths)
-    if latest.rows and _is_totals(latest.rows[-1], lambda: chain.from_iterable(batch.rows for batch in read())):
-        latest = replace(latest, rows=latest.rows[:-1], lines=latest.lines[:-1])
-    if latest.rows:
-        yield latest
-        return
-    latest.check()
-    if not latest.offset:
+        _fault_wide_rows(batch, lengths)
+        waiting = batch if _totals_in(batch.rows[-1]) else None
+        if not waiting:
+            yield batch
+    if waiting:
+        if _add_up(_totals_in(waiting.rows[-1]), chain.from_iterable(each.rows for each in read())):
+            waiting = replace(waiting, rows=waiting.rows[:-1], lines=waiting.lines[:-1])
+        if waiting.rows:
+            yield waiting
+    replace(latest, faults=faults).check()
+    if not offset:
         raise InputError(f"{name} has no rows{' below its header' if latest.header else ''}.")
-
-
-def _after(before: Table, batch: Table) -> Table:
-    """Return a batch that knows what came `before`. One without rows passes its faults on."""
-    width = before.width if before.rows and not batch.header else batch.width
-    faults = batch.faults if before.rows else before.faults | batch.faults
-    return replace(batch, offset=before.offset + len(before), width=width, faults=faults)
 
 
 def _fault_wide_rows(table: Table, lengths: Counter[int]) -> None:
@@ -56,14 +58,19 @@ def _fault_wide_rows(table: Table, lengths: Counter[int]) -> None:
             )
 
 
-def _is_totals(last: Row, all_rows: Callable[[], Iterable[Row]]) -> bool:
-    """Whether the last row is a spreadsheet's sums, and not an entry for the word "total"."""
-    title, *cells = [(position, cell) for position, cell in enumerate(last) if cell.strip()] or [(0, "")]
+def _totals_in(row: Row) -> dict[int, float]:
+    """Return a row's numbers by their position, if it has nothing else but the title "total"."""
+    title, *cells = [(position, cell) for position, cell in enumerate(row) if cell.strip()] or [(0, "")]
+    if fold(title[1]).rstrip(":") not in ("total", "totals", "sum"):
+        return {}
     totals = {position: total for position, cell in cells if (total := to_number(cell)) is not None}
-    if fold(title[1]).rstrip(":") not in ("total", "totals", "sum") or not cells or len(totals) < len(cells):
-        return False
+    return totals if len(totals) == len(cells) else {}
+
+
+def _add_up(totals: dict[int, float], rows: Iterable[Row]) -> bool:
+    """Whether the last of the `rows` is a spreadsheet's sums, and not an entry for the word "total"."""
     sums, highest = dict.fromkeys(totals, 0.0), dict.fromkeys(totals, 1.0)
-    for row, _ in pairwise(all_rows()):  # every row but the last
+    for row, _ in pairwise(rows):  # every row but the last
         for position in totals:
             number = (to_number(row[position]) or 0.0) if position < len(row) else 0.0
             sums[position] += number

@@ -1,10 +1,10 @@
 """Step 3, texts: what a person would read. A text loses its markup, is unwrapped, and may be cut into sentences."""
 
-from collections.abc import Collection, Sequence
+import re
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Literal
-
-import regex
 
 from emostore.errors import InputError
 from emostore.inputs.cells import quoted
@@ -23,10 +23,10 @@ TOO_LONG = (
 )
 NO_TEXT = frozenset(("", "[deleted]", "[removed]", "[ Removed by Reddit ]", "[deleted by user]"))
 """Nothing, and what Reddit leaves in place of a text."""
-BROKEN_LINE = "[\\p{L}\\p{M},\u2010\u00ad¬-][ \\t]*\\r?\\n[ \\t]*\\p{L}"
+BROKEN_LINE = r"[^ \t\r\n.!?:][ \t]*\r?\n[ \t]*[^ \t\r\n]"
 """A line break in the middle of a clause. Only a text with one is unwrapped. A scan gives this pattern to DuckDB."""
 
-_has_broken_line = regex.compile(BROKEN_LINE).search
+_has_broken_line = re.compile(BROKEN_LINE).search
 
 
 def prepare(text: str, steps: Collection[str], language: str, applied: set[str]) -> str:
@@ -59,13 +59,13 @@ def is_cut(text: str, cut: Cut, language: str) -> bool:
     return cut == "sentences" or (cut == "auto" and is_document(text, language))
 
 
-def pieces(text: str, spans: Spans, cut: bool, language: str, where: str) -> list[tuple[str, Spans]]:
-    """Return a text's sentences if it is to be `cut`, or else itself, each with its spans. `where` is its place."""
+def pieces(text: str, spans: Spans, cut: bool, language: str, where: Callable[[], str]) -> list[tuple[str, Spans]]:
+    """Return a text's sentences if it is to be `cut`, or else itself, each with its spans. `where` gives its place."""
     found = list(sentences_of(text, spans, language)) if cut and text else [(text, spans)]
     for piece, _ in found:
         if len(piece) > MAX_CHARACTERS:
             cause = f" has no end of a sentence after {quoted(piece)}" if cut else ""
-            raise InputError(f"{where}{cause}: {TOO_LONG}")
+            raise InputError(f"{where()}{cause}: {TOO_LONG}")
     return found
 
 
@@ -84,7 +84,9 @@ def cut_rows(rows: Rows, which: Sequence[bool], language: str, first_document: i
     owners, texts, spans, documents, positions = [], [], [], [], []
     number = first_document
     for at, text in enumerate(rows.texts):
-        for position, (piece, marked) in enumerate(pieces(text, rows.spans[at], which[at], language, rows.where(at))):
+        for position, (piece, marked) in enumerate(
+            pieces(text, rows.spans[at], which[at], language, partial(rows.where, at))
+        ):
             owners.append(at)
             texts.append(piece)
             spans.append(marked)

@@ -37,11 +37,15 @@ _NOT_AS_WRITTEN = r"^(?:[\[{]|-?\d+[.eE][\d.eE+-]*$)"
 class Block:
     """`table` has each row's `text`, its `value` of `--by`, and a `number` that rises through its file.
 
-    `details` gives the place and the record of the row at a position. Few rows are ever asked for.
+    `details` gives the place and the record of the rows at some positions. Few rows are ever asked for.
     """
 
     table: pa.Table
-    details: Callable[[int], tuple[Place, Record]]
+    details: Callable[[np.ndarray], list[tuple[Place, Record]]]
+
+    def place(self, row: int) -> Place:
+        """Return the place of one row."""
+        return self.details(np.array([row]))[0][0]
 
 
 def block_makers(stream: OpenPart | Rows, query: Query) -> Iterator[Callable[[Any], Block]]:
@@ -73,11 +77,13 @@ def _block_of(rows: Rows, query: Query, passed: int, counts_rows: bool, cursor: 
     values = rows.splits if by == "split" else rows.kept[by] if by else [""] * len(rows)
     columns = {"text": pa.array(rows.texts, pa.string()), "value": pa.array(values, pa.string())}
 
-    def details(at: int) -> tuple[Place, Record]:
+    def detail(at: int) -> tuple[Place, Record]:
         name, unit = rows.files[at]
         return (name, "row", passed + at + 2) if counts_rows else (name, unit, rows.lines[at]), _cells(rows, at)
 
-    return Block(pa.table(columns | {"number": np.arange(passed, passed + len(rows))}), details)
+    return Block(
+        pa.table(columns | {"number": np.arange(passed, passed + len(rows))}), lambda at: list(map(detail, at.tolist()))
+    )
 
 
 def _has_short_cut(stream: OpenPart) -> bool:
@@ -99,7 +105,7 @@ def _json_block(stream: OpenPart, query: Query, block: sources.Block, cursor: An
         return _numbered_by_line(_rows_of_lines(stream, list(numbered)), query)
 
     is_odd = fields["is_odd"].to_numpy()
-    numbers, written = lines["number"].to_numpy(), lines["line"].chunk(0) if len(lines) else pa.array([])
+    numbers, written = lines["number"].to_numpy(), lines["line"].chunk(0) if len(lines) else pa.array([], pa.string())
     table = fields.select(["text", "value"]).append_column("number", lines["number"])
     usual, odd = np.flatnonzero(~is_odd), np.flatnonzero(is_odd)
     if len(odd):
@@ -107,10 +113,13 @@ def _json_block(stream: OpenPart, query: Query, block: sources.Block, cursor: An
         others = _numbered_by_line(_rows_of_lines(stream, odd_lines), query)
         table = pa.concat_tables([table.take(usual), others.table])
 
-    def details(at: int) -> tuple[Place, Record]:
-        if at >= len(usual):
-            return others.details(at - len(usual))
-        return (stream.part.name, "line", int(numbers[usual[at]])), written[usual[at]].as_buffer().to_pybytes()
+    def details(rows: np.ndarray) -> list[tuple[Place, Record]]:
+        is_usual = rows < len(usual)
+        own = usual[rows[is_usual]]
+        places = ((stream.part.name, "line", number) for number in numbers[own].tolist())
+        of_usual = zip(places, written.take(own).cast(pa.binary()).to_pylist(), strict=True)
+        of_odd = iter(others.details(rows[~is_usual] - len(usual)) if len(odd) else ())
+        return [next(of_usual if each else of_odd) for each in is_usual.tolist()]
 
     return Block(table, details)
 

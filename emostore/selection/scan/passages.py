@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import repeat
 from typing import Any
 
@@ -17,6 +18,9 @@ from emostore.inputs.prose.sentences import DOCUMENT_CHARACTERS
 from emostore.selection.scan.blocks import Block
 from emostore.selection.scan.query import Query
 from emostore.selection.scan.quick_filter import literal
+
+# DuckDB gives -1 for the first character of an empty text.
+_STARTS_OF_NO_TEXT = (-1, ord("["), *(code for code in range(0x3001) if chr(code).isspace()))
 
 
 @dataclass(frozen=True)
@@ -59,7 +63,7 @@ def _may_change(query: Query) -> str:
         return "true"
     longest = DOCUMENT_CHARACTERS if query.cuts_first and query.cut == "auto" else prose.MAX_CHARACTERS
     return (
-        rf"strlen(text) > {longest} OR NOT regexp_matches(text, '^[^\pZ\pC\[]') OR contains(text, '&') "
+        f"strlen(text) > {longest} OR unicode(text) IN {_STARTS_OF_NO_TEXT} OR contains(text, '&') "
         "OR contains(text, '<') "
         f"OR CASE WHEN contains(text, chr(10)) THEN regexp_matches(text, {literal(prose.BROKEN_LINE)}) ELSE false END"
     )
@@ -76,8 +80,7 @@ def _changed(table: pa.Table, block: Block, query: Query) -> tuple[pa.Table, lis
         found = [text]
         is_cut = query.cuts_first and prose.is_cut(text, query.cut, language)
         if is_cut or (query.cuts_first and len(text) > prose.MAX_CHARACTERS):
-            where = "{}, {} {}".format(*block.details(row)[0])
-            found = [piece for piece, _ in prose.pieces(text, None, is_cut, language, where)]
+            found = [piece for piece, _ in prose.pieces(text, None, is_cut, language, partial(_where, block, row))]
             has_cut = True
         owners += [at] * len(found)
         texts += found
@@ -85,6 +88,10 @@ def _changed(table: pa.Table, block: Block, query: Query) -> tuple[pa.Table, lis
     passages = table.drop_columns(["text", "position"]).take(pa.array(owners, pa.int64()))
     passages = passages.add_column(0, "text", pa.array(texts, pa.string()))
     return passages.append_column("position", pa.array(positions, pa.int64())), empty, has_cut
+
+
+def _where(block: Block, row: int) -> str:
+    return "{}, {} {}".format(*block.place(row))
 
 
 def _ranks(texts: pa.ChunkedArray, query: Query) -> np.ndarray:

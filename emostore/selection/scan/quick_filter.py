@@ -1,8 +1,9 @@
 """A SQL condition that rules out most texts without the words. It passes too many, and the matcher then decides."""
 
+import re
 import sys
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 from itertools import chain
 from typing import Any
@@ -37,14 +38,8 @@ def literal(text: str) -> str:
 
 def condition(settings: Settings) -> str:
     """Return a condition on the column `text` that is true wherever the matcher finds one of the named words."""
-    if settings.match == "stem" or (settings.match == "lemma" and settings.language not in FILTERED_LANGUAGES):
+    if not (starts := _starts(settings)):
         return "true"
-    matcher = Matcher("exact", settings.language)
-    # Of a phrase, its longest word is enough.
-    words = frozenset(max(matcher.key(word).split(" "), key=len) for word in settings.words)
-    forms = words | (_inflections(words, settings.language) if settings.match == "lemma" else set())
-    starts = {_plain(form, matcher) for form in forms}
-    starts = {start for start in starts if not any(start[:length] in starts for length in range(len(start)))}
     latin = sorted(start for start in starts if "a" <= start[:1] <= "z")  # these begin a word
     choices = [f"(?:^|[^a-z])(?:{'|'.join(map(_escaped, latin))})"] * bool(latin)
     pattern = "(?i)" + "|".join([*choices, *map(_escaped, sorted(starts - set(latin)))])
@@ -60,6 +55,41 @@ def condition(settings: Settings) -> str:
         f"CASE WHEN {is_plain} THEN regexp_matches(text, {literal(pattern)}) "
         f"ELSE regexp_matches({_PLAIN}, {literal(pattern)}) OR regexp_matches(text, {literal(f'[{odd}]')}) END"
     )
+
+
+def window(settings: Settings) -> Callable[[str], slice]:
+    """Return a function that gives the part of a text outside which the matcher would find none of the named words.
+
+    It reaches from the first to the last run of characters between spaces that the filter would let pass.
+    """
+    starts, matcher = _starts(settings), settings.matcher()
+    if not (starts and all(map(str.isalnum, starts))) or matcher.needs_neighbours(
+        list(map(matcher.key, settings.words))
+    ):
+        return lambda text: slice(0, len(text))
+    find_starts, is_not_plain = re.compile("|".join(sorted(starts))).finditer, re.compile(_NOT_PLAIN).search
+
+    def window_of(text: str) -> slice:
+        if not text.isascii() and is_not_plain(text):
+            return slice(0, len(text))
+        if not (found := list(find_starts(text.lower()))):
+            return slice(0, 0)
+        end = text.find(" ", found[-1].end())
+        return slice(text.rfind(" ", 0, found[0].start()) + 1, len(text) if end < 0 else end)
+
+    return window_of
+
+
+def _starts(settings: Settings) -> set[str]:
+    """Return folded beginnings of words, of which every use has one, or none if there is no such list."""
+    if settings.match == "stem" or (settings.match == "lemma" and settings.language not in FILTERED_LANGUAGES):
+        return set()
+    matcher = Matcher("exact", settings.language)
+    # Of a phrase, its longest word is enough.
+    words = frozenset(max(matcher.key(word).split(" "), key=len) for word in settings.words)
+    forms = words | (_inflections(words, settings.language) if settings.match == "lemma" else set())
+    starts = {_plain(form, matcher) for form in forms}
+    return {start for start in starts if not any(start[:length] in starts for length in range(len(start)))}
 
 
 @cache

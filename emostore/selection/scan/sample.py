@@ -20,7 +20,7 @@ from emostore.inputs.rows import Rows
 from emostore.selection.scan.blocks import Place, block_makers, cells_of
 from emostore.selection.scan.passages import Passages, passages_of
 from emostore.selection.scan.query import Query
-from emostore.selection.scan.quick_filter import connect
+from emostore.selection.scan.quick_filter import connect, window
 from emostore.selection.tables import MAX_OCCURRENCES
 
 ORDER = ["file", "number", "row", "position"]
@@ -60,7 +60,7 @@ class Reservoir:
         self.has_cut |= passages.has_cut
         if passages.empty and file not in self.first_empty:
             first = np.argmin(block.table["number"].to_numpy()[passages.empty])
-            self.first_empty[file] = block.details(passages.empty[first])[0]
+            self.first_empty[file] = block.place(passages.empty[first])
         if not len(table):
             return
         values, ranks = table["value"].combine_chunks().dictionary_encode(), table["rank"].to_numpy()
@@ -78,7 +78,7 @@ class Reservoir:
             rows, words = np.append(rows, others), np.append(words, np.full(len(others), OTHER))
 
         taken = table.take(rows).drop_columns("quick")
-        details = list(map(block.details, taken["row"].to_pylist()))
+        details = block.details(taken["row"].to_numpy())
         columns = {name: taken[name].to_numpy() for name in taken.column_names} | {"word": words, "file": file}
         columns["place"] = np.fromiter((place for place, _ in details), object, len(rows))
         columns["record"] = np.fromiter((record for _, record in details), object, len(rows))
@@ -188,14 +188,18 @@ def sample_streams(
     """
     matcher, sample = query.settings.matcher(), Reservoir(query, streams)
     numbers = {matcher.key(word): number for number, word in enumerate(query.settings.words)}
-    spot = matcher.spotter(numbers)
+    spot, window_of = matcher.spotter(numbers), window(query.settings)
+
+    def words_in(text: str) -> set[int]:
+        return {numbers[key] for key in spot(text[window_of(text)])}
+
     with connect() as connection, ThreadPoolExecutor(threads) as pool:
         work = partial(passages_of, query=query, connection=connection)
         for file, stream in streams.items():
             saved = stream.part.files if isinstance(stream, OpenPart) else ()
             done = 0
             for passages in _ahead(pool, work, block_makers(stream, query), threads):
-                sample.add(file, passages, lambda text: {numbers[key] for key in spot(text)})
+                sample.add(file, passages, words_in)
                 position = max(sum(each.position for each in saved), done)
                 advance(position - done)
                 done = position

@@ -128,12 +128,13 @@ def _sentences(rows: pd.DataFrame, query: Query, matcher: Matcher, has_cut: bool
     """Return the sentences to store, and the uses in them. Other text has a use with an empty word."""
     settings = query.settings
     keys = [matcher.key(word) for word in settings.words]
-    find = matcher.finder(keys)
+    find, window_of = matcher.finder(keys), quick_filter.window(settings)
     ids: dict[tuple[int, ...], int] = {}
     texts, records, documents, positions, uses = [], [], [], [], []
     for row in rows.itertuples():
         place = "{}, {} {}".format(*row.place[:2], f"{row.place[2]:,}" if row.place[1] != "file" else row.place[2])
-        found = [] if row.word == OTHER and query.cuts_first else list(find(row.text))
+        window = window_of(row.text)
+        found = [(key, window.start + start, window.start + end) for key, start, end in find(row.text[window])]
         bounds = [(0, len(row.text))]
         if not query.cuts_first and prose.is_cut(row.text, query.cut, settings.language):
             bounds, has_cut = _sentences_around(found, row.text, settings.language), True

@@ -225,6 +225,7 @@ def disguises(form):
     ("match", "language", "words", "forms"),
     [
         ("lemma", "en", "cry,good,fight,give up,yeetism", "cried,better,fought,fights,gave up,yeetisms"),
+        ("lemma", "en", "cry,good,fight", "cried,better,fought"),
         ("exact", "en", "café,:),👍,won't", "café,:),👍🏽,won't"),
         ("lemma", "de", "Angst,grüßen,gehen,abgehen", "Ängste,grüßte,grüssen,ging,abging,abgegangen"),
         ("exact", "tr", "kızgın,iyi", "kızgın,KIZGIN,İYİ"),
@@ -234,7 +235,7 @@ def disguises(form):
 def test_the_quick_filter_loses_nothing(match, language, words, forms):
     matcher = Matcher(match, language)
     settings = Settings(matcher.spelled(words.split(",")), match=match, language=language)
-    around = ["{}", "so {}!", "_{}_", "é…{}", "😭{}😭", "x\n#{}-x"]
+    around = ["{}", "so {}!", "_{}_", "é…{}", "😭{}😭", "x\n#{}-x", "it’s a {} day"]
     holding = [frame.format(each) for form in forms.split(",") for each in disguises(form) for frame in around]
     others = ["Nothing to see here.", "It’s très nice 😭"]
     find = matcher.finder(matcher.names(settings.words))
@@ -243,6 +244,8 @@ def test_the_quick_filter_loses_nothing(match, language, words, forms):
         rows = connection.from_arrow(pa.table({"text": holding + others}))
         passed = rows.project(quick_filter.condition(settings)).to_arrow_table()[0].to_numpy()
     assert list(map(bool, map(matcher.spotter(matcher.names(settings.words)), holding))) == found.tolist()
+    window_of = quick_filter.window(settings)
+    assert [any(find(text[window_of(text)])) for text in holding] == found.tolist()
     assert found.mean() > 0.7 and not passed[-2:].any()
     assert [text for text, lost in zip(holding, found & ~passed[:-2], strict=True) if lost] == []
     assert quick_filter.condition(replace(settings, match="stem")) == "true"
