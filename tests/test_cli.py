@@ -1,4 +1,5 @@
 import inspect
+import os
 import re
 import shlex
 import subprocess
@@ -193,3 +194,11 @@ def test_the_modules_that_the_manual_names_are_there_after_a_plain_import():
     names = "errors.EmostoreError", "progress.Progress", "vectors.read_vectors", "terminal.progress"
     done = python("import emostore; " + "; ".join(f"emostore.{name}" for name in names))
     assert done.returncode == 0, done.stderr
+
+
+def test_a_word_outside_ascii_in_an_ascii_locale(tmp_path):
+    (tmp_path / "café.txt").write_text("a sad café\n", encoding="utf-8")
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    arguments = ["targets", tmp_path / "café.txt", "--words", "café", "--match", "exact", "--format", "csv"]
+    command = [sys.executable, Path(__file__).parent.parent / "cli.py", *arguments]
+    assert "café,,1," in subprocess.run(command, env=ascii_only, capture_output=True, check=True).stdout.decode()

@@ -96,6 +96,26 @@ def test_the_notebook_runs(notebook, tmp_path, monkeypatch):
     assert [each._repr_png_()[:4] for each in shown if hasattr(each, "savefig")] == [b"\x89PNG"] * 2
 
 
+def architecture_example(holding):
+    return next(code for _, code in blocks(ROOT / "docs/architecture.md", "python") if holding in code)
+
+
+def test_the_new_format_of_the_architecture_page_is_read_by_every_command(run, tmp_path, monkeypatch):
+    from emostore.inputs import formats
+    from emostore.inputs.texts import read_texts
+
+    emails = types.ModuleType("emails")
+    exec(architecture_example("import email"), vars(emails))
+    entry = re.search(r"add `(Format\(.*?\))` to `FORMATS`", (ROOT / "docs/architecture.md").read_text("utf-8"))[1]
+    monkeypatch.setattr(
+        formats, "FORMATS", [*formats.FORMATS, eval(entry, {"Format": formats.Format, "emails": emails})]
+    )
+
+    (tmp_path / "a.eml").write_text("Subject: afraid\nContent-Type: text/html\n\n<p>I wasn&#39;t afraid. We left.</p>")
+    assert [each.text for each in read_texts(tmp_path)] == ["I wasn't afraid.", "We left."]
+    assert run("targets", tmp_path, "--words", "afraid", "--format", "json").rows[0]["count"] == 1
+
+
 def test_the_new_analysis_of_the_architecture_page_gets_a_command_a_figure_and_a_section(
     run, planted, tmp_path, monkeypatch
 ):
@@ -103,7 +123,7 @@ def test_the_new_analysis_of_the_architecture_page_gets_a_command_a_figure_and_a
 
     module = types.ModuleType("analysis.spread")
     monkeypatch.setitem(sys.modules, module.__name__, module)
-    exec(blocks(ROOT / "docs/architecture.md", "python")[0][1], vars(module))
+    exec(architecture_example("def spread"), vars(module))
     monkeypatch.setitem(emostore.COMMANDS["Test models against your labels"], "spread", module.__name__)
     monkeypatch.setattr(contents, "ANALYSES", {"spread": module.spread})
 

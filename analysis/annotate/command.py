@@ -33,7 +33,10 @@ def annotate(
     input: str | os.PathLike[str] | None = None,
     text_column: str | None = None,
     keep_columns: Sequence[str] = (),
+    cut: Literal["auto", "sentences", "none"] | None = None,
+    dates: Literal["auto", "day-first", "month-first", "none"] = "auto",
     encoding: str = "utf-8",
+    verbatim: bool = False,
     words: Names = None,
     language: str | None = None,
     model: str | None = None,
@@ -58,8 +61,9 @@ def annotate(
         source: The text, in quotes. Or, before the text: a store, whose labels then adapt the reader, or a file from
             --save or `emostore teach`.
         texts: The text, after a store or such a file. In Python, either argument may be a list or a DataFrame.
-        input: A file to annotate: one text a line, or a table. A table's own spans are annotated, if it has any.
+        input: A file to annotate: one text a line, a table, a document or a folder. A table's own spans are annotated.
         keep_columns: Columns of the table to copy into each row.
+        cut: Cut texts into sentences; auto cuts as `emostore extract` does. Default: only documents.
         words: The words, phrases or emoji to annotate, emotional or not. Default: those that the reader finds.
         language: The code of the texts' language, such as de. Any but en chooses the reader of xlm-roberta-large.
         model: roberta-large (the default) or distilroberta-base, which is smaller and faster; or one of a store's.
@@ -87,7 +91,7 @@ def annotate(
     if input is not None:
         _refuse("beside --input", texts=texts)
     elif not isinstance(texts, pd.DataFrame):
-        _refuse("without a table", text_column=text_column, keep_columns=keep_columns or None)
+        _refuse("without a table", text_column=text_column, keep_columns=keep_columns or None, cut=cut)
     given = input if texts is None else [texts] if isinstance(texts, str) else texts
     if given is None and save is None:
         raise InputError(_no_text(source))
@@ -95,7 +99,11 @@ def annotate(
         [] if given is None else given,
         text_column=text_column,
         keep_columns=keep_columns,
+        cut=cut,
+        dates=dates,
         encoding=encoding,
+        verbatim=verbatim,
+        language=language_code(language or "en"),
         spans=words is None,
         progress=progress,
     )

@@ -124,7 +124,9 @@ def predict(
     *,
     input: str | os.PathLike[str] | None = None,
     text_column: str | None = None,
+    cut: Literal["auto", "sentences", "none"] | None = None,
     encoding: str = "utf-8",
+    verbatim: bool = False,
     device: str = "auto",
     precision: Precision = "auto",
     progress: Progress = SILENT,
@@ -136,12 +138,14 @@ def predict(
     Args:
         classifier: A folder that finetune wrote.
         text: The text to label, in quotes. In Python, also several texts or a DataFrame.
-        input: A file to label: one text a line, or a table.
+        input: A file to label: one text a line, a table, a document or a folder.
+        cut: Cut texts into sentences; auto cuts as `emostore extract` does. Default: only documents.
     """
     if (text is None or (isinstance(text, str) and not text.strip())) == (input is None):
         raise InputError("Give either a text in quotes or --input FILE.")
     given = input if input is not None else [text] if isinstance(text, str) else text
-    texts = [each.text for each in read_texts(given, text_column=text_column, encoding=encoding, spans=False)]
+    rows = read_texts(given, text_column=text_column, cut=cut, encoding=encoding, verbatim=verbatim, spans=False)
+    texts = [each.text for each in rows]
     progress.start("Loading the classifier")
     return load(classifier, device=device, precision=precision).predict(texts, progress=progress)
 

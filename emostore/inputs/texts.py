@@ -44,7 +44,7 @@ def read_texts(
     hour's work.
     """
     paths = named_paths(source)
-    if text_column is None and not keep_columns:
+    if text_column is None and not keep_columns and not cut:
         if not (paths or isinstance(source, pd.DataFrame | Mapping)):
             return _checked(given_texts(source))
         if len(paths) == 1 and is_pipe(paths[0]):
