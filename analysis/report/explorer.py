@@ -74,8 +74,8 @@ def explorer(contents: Contents, room: int = MAX_BYTES) -> Explorer | None:
         methods.append({"model": names[fit.model], "name": SPACES[fit.method.space][0], "axes": _axes(fit.space)})
         for entry, word, points in zip(entries, words, of_words, strict=True):
             entry["methods"].append(None if points is None else points | _clusters(fit, word, scores))
-    for (model, view), of_words in zip(readings, read, strict=True):
-        for entry, own in zip(entries, of_words, strict=True):
+    for (model, view), by_word in zip(readings, read, strict=True):
+        for entry, own in zip(entries, by_word, strict=True):
             entry["read"].setdefault(names[model], {})[view] = own
 
     data = {

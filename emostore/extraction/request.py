@@ -169,7 +169,7 @@ def _columns_held(store: Store | None) -> list[str]:
 
 def _preparation(given: dict[str, Any], store: Store | None) -> dict[str, Any]:
     """Take out of the `given` keywords those that say how to prepare texts. A store grows by its own steps."""
-    asked = {name: given.pop(name) for name in ("verbatim", "steps") if name in given}
+    asked: dict[str, Any] = {name: given.pop(name) for name in ("verbatim", "steps") if name in given}
     if not store:
         return asked
     if "verbatim" in asked and set(store.manifest.prepared) & set(STEPS):
