@@ -23,12 +23,6 @@ from emostore.progress import Progress
 from emostore.store.verify import verify
 
 
-def use_small_parts():
-    from emostore.extraction import jobs
-
-    jobs.PART_TOKENS = 1_000
-
-
 @pytest.fixture(scope="module", autouse=True)
 def forked_workers():
     """Workers, and those that replace the killed ones, fork from one process that has done the slow imports."""
@@ -75,6 +69,11 @@ def test_analyses(client, planted, clustered):
 
 
 def test_extraction(client, sample_study, tiny_model, tmp_path, monkeypatch):
+    def use_small_parts():  # local, so that it is sent whole: a worker may know another package named `tests`
+        from emostore.extraction import jobs
+
+        jobs.PART_TOKENS = 1_000
+
     killer = Killer(client, "Running")
     client.run(use_small_parts)
     monkeypatch.setattr("emostore.extraction.jobs.PART_TOKENS", 1_000)
