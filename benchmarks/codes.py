@@ -2,6 +2,7 @@
 
 python -m benchmarks.codes coverage STORE:LABEL ...    coverage and slope, with and without the correction
 python -m benchmarks.codes worth STORE:LABEL ...       how many codes, used alone, the corrected ones are worth
+python -m benchmarks.codes accuracy STORE:LABEL ...    the held-out accuracy of `teach --codes`
 python -m benchmarks.codes scale FOLDER                the commands' time at 100,000 uses and 1,000 codes
 
 LABEL is one of the store's labels, coded as yes or no, or two as positive-negative, coded as 1, 0 and -1. A store's
@@ -15,6 +16,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -64,14 +66,11 @@ class Population:
         location, _, label = given.rpartition(":")
         uses = uses_of(location).distinct()
         table, reader = uses.table, reader_for(uses)
-        labels = table.get("span_labels", table["labels"])
-        positive, _, negative = label.partition("-")
-        codes = np.array([(positive in each) - (negative in each) for each in labels], float)
         readings = Readings.of(table, read_uses(uses, reader, SILENT), reader.emotions)
         own = next(key for key in _OWN_READINGS.get(label, [("sentence", label)]) if key in readings.keys)
         vectors = Features.of(uses, table.index.to_numpy(), reader).vectors
         texts = pd.factorize(table["text_id"])[0]
-        return cls(Path(location).stem, codes, vectors, readings.scores, texts, readings.keys.index(own))
+        return cls(Path(location).stem, _codes(table, label), vectors, readings.scores, texts, readings.keys.index(own))
 
 
 def coverage(*stores: str, draws: int = 1_000, sizes: Sequence[int] = (100, 200, 500)) -> pd.DataFrame:
@@ -181,6 +180,32 @@ def _coverage_of(name: object, table: pd.DataFrame) -> dict[str, object]:
     return row | {f"{each}_slope": np.polyfit(table["truth"], table[each], 1)[0] for each in ("corrected", "reader")}
 
 
+def accuracy(*stores: str, size: int = 500) -> pd.DataFrame:
+    """Return the held-out accuracy of `teach --codes`, beside its controls, for one sheet of each store.
+
+    Args:
+        stores: Each as STORE:LABEL, or as STORE: to code all its labels as one category.
+        size: The number of codes.
+    """
+    tables = []
+    for location, _, label in (each.rpartition(":") for each in stores):
+        uses = uses_of(location)
+        with warnings.catch_warnings(action="ignore"), tempfile.TemporaryDirectory() as folder:
+            ids = emostore.sheet(uses, count=size)["use_id"]
+            codes = pd.DataFrame({Path(location).stem: _codes(uses.table, label)}, uses.table["use_id"]).loc[ids]
+            tables.append(emostore.teach(uses, codes=codes, out=Path(folder, "reader.npz")).accuracy)
+    return pd.concat(tables, ignore_index=True).drop(columns=["lead", "lead_low", "lead_high"])
+
+
+def _codes(table: pd.DataFrame, label: str) -> np.ndarray:
+    """Code each use by its own labels, or else by its sentence's."""
+    labels = table.get("span_labels", table["labels"])
+    if not label:
+        return np.array(["+".join(each) for each in labels])
+    positive, _, negative = label.partition("-")
+    return np.array([(positive in each) - (negative in each) for each in labels], float)
+
+
 def scale(folder: str, *, uses: int = 100_000, codes: int = 1_000, layers: int = 5, dim: int = 1024) -> pd.DataFrame:
     """Time whole commands on a generated store of 4 words in 20 groups, with a rating and a category coded at random.
 
@@ -215,7 +240,7 @@ def scale(folder: str, *, uses: int = 100_000, codes: int = 1_000, layers: int =
 
 
 if __name__ == "__main__":
-    benchmarks = {each.__name__: each for each in (coverage, worth, scale)}
+    benchmarks = {each.__name__: each for each in (coverage, worth, accuracy, scale)}
     if len(sys.argv) < 2 or sys.argv[1] not in benchmarks:
         sys.exit(__doc__)
     run(benchmarks[sys.argv[1]], sys.argv[2:])  # type: ignore[arg-type]

@@ -27,6 +27,7 @@ _READINGS = re.compile(r"(sentence_)?(p_.*|emotion|valence|arousal)|towards|nega
 # "threat (Ana)" or "threat_coder2"
 _NAME_AND_CODER = re.compile(r"(.+?)(?: ?[(\[](.+)[)\]]|[ _.-](?:coder|rater|annotator)[ _]?(\w+))")
 _UNANSWERED = cells.MISSING - {"none"} | {"?"}  # "none" may be a category
+_DIGITS_AND_SIGNS = re.compile(r"\W*\d[\W\d]*")  # such as (2), 2-3 or 50%
 _LEAST_CATEGORY = 3  # among yes and no, a rarer answer is a slip
 _MOST_STEPS = 11
 _FAR_OFF = 5  # times the length of a scale
@@ -150,9 +151,10 @@ def _coded(name: str, answers: list[_Answer], progress: Progress) -> Coded | Non
     def are_most(some: Collection[str]) -> bool:
         return 2 * sum(counts[text] for text in some) > len(texts)
 
-    if are_most(numbers) and not numbers.keys() <= flags.keys():
+    like_numbers = {*numbers, *filter(_DIGITS_AND_SIGNS.fullmatch, counts)}
+    if are_most(like_numbers) and not like_numbers <= flags.keys():
         scale, values = Scale(name, "rating"), [[numbers.get(text, 0.0)] for text in texts]
-        strays = dict.fromkeys(counts.keys() - numbers.keys(), "is no number, as the other codes are")
+        strays = dict.fromkeys(counts.keys() - numbers.keys(), "is no plain number, and the column holds ratings")
         strays |= dict.fromkeys(_far_off(numbers, counts), "lies far outside the scale of the other codes")
     elif are_most(flags) and (are_most(numbers) or not has_third_answer):
         scale, values = Scale(name, "yes or no"), [[float(flags.get(text, 0))] for text in texts]

@@ -9,7 +9,7 @@ import pandas as pd
 
 from analysis.codes import agreement
 from analysis.codes.coding import Coding, Observed
-from analysis.codes.correction import more_codes, settling_margin
+from analysis.codes.correction import more_codes, settling_margin, with_counts
 from analysis.codes.prediction import is_among
 from analysis.figures import styled
 from analysis.groups import headlines, sizes
@@ -74,10 +74,11 @@ class CodedComparison(Comparison):
         if row.verdict != CLEAR:
             evidence.append(
                 "Even coding every stored use would probably not settle it."
-                if np.isnan(row.more_codes)
+                if pd.isna(row.more_codes)
                 else f"If the estimate is right, about {row.more_codes:,.0f} more codes would probably settle it."
             )
-        evidence.append(f"The {self.design.independent.plural} count as independent.")
+        coded = "coded uses" if self.design.trend else f"coded uses in “{row.group}”"
+        evidence.append(self.design.independent.sentence(coded, row.units))
         return Finding(f"{plain}\n{' '.join(evidence)}", bool(row.verdict == CLEAR))
 
     def table(self, name: str | None = None, *, brief: bool = False) -> pd.DataFrame:
@@ -85,6 +86,12 @@ class CodedComparison(Comparison):
         if brief and name in (None, "differences"):
             return self.differences.loc[self.differences["view"] == CODED, _BRIEF]
         return super().table(name, brief=brief)
+
+    def _measure(self, measure: str | None) -> str:
+        """Draw the sheet's first column by default."""
+        compared = set(self.differences["measure"][self.differences["view"] == CODED])
+        first = next(name for scale in self.scales for name in scale.measures if name in compared)
+        return super()._measure(measure or first)
 
     @styled
     def plot_validation(self) -> "Figure":
@@ -116,7 +123,7 @@ def with_codes(
         raise TooLittleDataError(f"No verdict is possible from the codes. {_why_skipped(skipped, design)}")
     if len(skipped):
         progress.note(f"Some groups get no verdict from the codes. {_why_skipped(skipped, design)}")
-    rows = _with_more_codes(judged(rows, has_boilerplate=False))
+    rows = with_counts(_with_more_codes(judged(rows, has_boilerplate=False)))
     behind = [
         typical_sentences(own, each.readings, design, sample)
         for each in observed
@@ -127,7 +134,7 @@ def with_codes(
         coding.reader.model.name,
         rows,
         ranked_words(rows),
-        means.drop(columns=_WORKING_COLUMNS),
+        with_counts(means.drop(columns=_WORKING_COLUMNS)),
         pd.concat(behind, ignore_index=True),
         skipped,
         validation=pd.concat([each.validation for each in observed], ignore_index=True),

@@ -12,8 +12,10 @@ each other in any way, coded or not.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
 from analysis.groups.regression import Estimates, Regression, fit
@@ -37,11 +39,11 @@ class CorrectedEstimates(Estimates):
     def columns(self, name: str, prefix: str = "") -> dict[str, np.ndarray]:
         """Add the estimate from the codes `alone`, their `worth` in such codes, and what `more_codes` needs."""
         margin = _margin(self)
-        counts = {"codes": self.coded, "of_uses": self.rows, "from_sampling": self.from_sampling}
+        counts: dict[str, Any] = {"codes": self.coded, "of_uses": self.rows, "from_sampling": self.from_sampling}
         return (
             super().columns(name, prefix)
             | self.alone.columns("alone", "alone_")
-            | {"worth": np.round(self.coded * (_margin(self.alone) / margin) ** 2)}
+            | {"worth": np.round(np.minimum(self.coded * (_margin(self.alone) / margin) ** 2, self.rows))}
             | {column: np.broadcast_to(values, margin.shape) for column, values in counts.items()}
         )
 
@@ -129,6 +131,11 @@ def more_codes(shrinkage: np.ndarray, from_sampling: np.ndarray, coded: np.ndarr
 def settling_margin(difference: np.ndarray, level: float) -> np.ndarray:
     """Return the margin of a 95% interval at which a test at this level finds such a difference four times in five."""
     return np.abs(difference) * special.ndtri(0.975) / (special.ndtri(1 - level / 2) + special.ndtri(_POWER))
+
+
+def with_counts(table: pd.DataFrame) -> pd.DataFrame:
+    """Make the columns that count codes whole numbers, which may be missing."""
+    return table.astype({name: "Int64" for name in ("codes", "worth", "more_codes") if name in table})
 
 
 def _margin(estimates: Estimates) -> np.ndarray:

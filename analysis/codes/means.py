@@ -7,7 +7,7 @@ import pandas as pd
 
 from analysis import figures
 from analysis.codes.coding import Coding
-from analysis.codes.correction import more_codes
+from analysis.codes.correction import more_codes, with_counts
 from analysis.groups.axis import Axis
 from analysis.groups.design import Observations
 from analysis.groups.readings import CODED, Readings
@@ -61,7 +61,7 @@ def corrected_means(
     if few:
         progress.note(f"No estimate from the codes for {quoted(list(dict.fromkeys(few)))}. {remedy}")
     means = pd.concat(parts).sort_values("codes", ascending=False, kind="stable", ignore_index=True)
-    return means, pd.concat([each.validation for each in observed], ignore_index=True)
+    return with_counts(means), pd.concat([each.validation for each in observed], ignore_index=True)
 
 
 def learnt_means(uses: Readings, unit: Unit) -> pd.DataFrame:

@@ -47,6 +47,8 @@ def cross_predict(
 def with_categories(uses: Uses, reader: Reader, codes: Codes | None, wanted: Iterable[object]) -> Uses:
     """Add a column for each learnt or coded category, or yes or no, whose name occurs in the `wanted` arguments.
 
+    Call it before any argument is looked up as a column, or used as a filter.
+
     It holds each use's likeliest level. One that is in the `codes` is predicted from other texts' codes, also for a
     coded use: if coded uses were sorted better than the others, they would no longer be a random sample of their
     group. A column of the store keeps its name, and the category of that name is then `coded_NAME`.
@@ -68,7 +70,7 @@ def with_categories(uses: Uses, reader: Reader, codes: Codes | None, wanted: Ite
         if each.scale.is_share and column_name(each.scale.name) in mentioned
         if each.scale.name not in {column.scale.name for column in coded}
     ]
-    found = {}
+    found: dict[Scale, np.ndarray] = {}
     if learnt:
         answers = reader.read_views(uses).learnt
         found |= {scale: answers[list(scale.measures)].to_numpy() for scale in learnt}

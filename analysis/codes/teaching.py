@@ -200,7 +200,8 @@ class _Lesson:
             linear = LinearMap(np.vstack([predictor.vector_weights, predictor.reading_weights]), predictor.bias)
             centre = self.learner.codes.mean(axis=0)
             linear = calibrated(linear.scaled(1, -centre), self.held_out - centre, self.learner.codes)
-            predictor = Predictor(*np.vsplit(linear.weights, [len(predictor.vector_weights)]), linear.bias)
+            of_vectors, of_readings = np.vsplit(linear.weights, [len(predictor.vector_weights)])
+            predictor = Predictor(of_vectors, of_readings, linear.bias)
         return Learnt(self.scale, *features.maps(predictor), predictor.reading_weights)
 
     def accuracy(self) -> pd.DataFrame:

@@ -174,7 +174,7 @@ def _groups(sample: Observations, design: Design, means: GroupMeans, tone_means:
 def _trend(sample: Observations, name: str, line: Line, tone_line: Line | None) -> _Contrasts:
     """Return the one contrast of a trend: the line's change from the word's first value to its last."""
     tone = tone_line.change(line.span) if tone_line and tone_line.sides.enough.all() else None
-    counts = {"n": np.array([len(sample.unit)]), "units": np.array([len(np.unique(sample.unit))])}
+    counts = {"n": np.array([len(sample.unit)]), "units": np.array([len(np.unique(sample.unit[sample.is_known]))])}
     side = [int(np.argmin(line.sides.enough))]
     reasons, dominant = line.sides.shortfalls()[side], line.sides.dominant[side]
     about = {"group": np.array([name], object)} | counts

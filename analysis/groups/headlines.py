@@ -58,7 +58,7 @@ def _claim(row: Any, design: Design, against: str) -> str:
     span = f"from {row.group} ({design.by})"
     between = span if design.trend else f"between “{row.group}” and {against}"
     if row.verdict == NOT_CLEAR:
-        return f"no clear {kind} in {f'the {row.measure} of ' * (row.view == CODED)}{subject} {between}"
+        return f"no clear {kind} in {f'“{row.measure}” for ' * (row.view == CODED)}{subject} {between}"
     if row.verdict == TONE:
         cause = "boilerplate" if np.isnan(row.tone) else "the tone of other text"
         verb = "accounts" if row.tone / row.difference >= 0.5 else "may account"
@@ -66,6 +66,12 @@ def _claim(row: Any, design: Design, against: str) -> str:
 
     degree = "slightly " * bool(abs(row.effect) < SMALL_EFFECT or abs(row.difference) < _SLIGHT)
     where = span if design.trend else f"in “{row.group}” than in {against}"
+    if row.view == CODED and "=" in row.measure:
+        column, _, level = row.measure.partition("=")
+        verb = "came to have" if design.trend else "has"
+        return (
+            f"{subject} {verb} the {column} “{level}” {degree}{'more' if row.difference > 0 else 'less'} often {where}"
+        )
     if row.view == CODED:
         verb = "came to score" if design.trend else "scores"
         return f"{subject} {verb} {degree}{'higher' if row.difference > 0 else 'lower'} on {row.measure} {where}"

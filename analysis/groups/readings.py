@@ -65,7 +65,7 @@ class Readings:
         The view `CODED` gives all its numbers.
         """
         usual = {name: name for name in DIMENSIONS} | {name: f"p_{name}" for name in classes}
-        scores = {}
+        scores: dict[tuple[str, str], np.ndarray] = {}
         for view, own in answers.items():
             columns = {name: name for name in own.select_dtypes("number")} if view == CODED else usual
             found = {name: column for name, column in columns.items() if column in own and own[column].notna().any()}
@@ -140,6 +140,12 @@ def read_uses(uses: Uses, reader: Reader, progress: Progress) -> dict[str, pd.Da
     """Return the reader's answers in each of `VIEWS`."""
     progress.start("Reading emotions")
     answers = reader.read_views(uses)
+    if reader.learnt:
+        words = pd.Series(uses.occurrences["word"].unique())
+        if new := list(words[reader.store_part.word_ids(words) < 0]):
+            progress.note(
+                f"The reader learnt its coded measures from other words than {quoted(new)}, and may not fit them."
+            )
     towards = answers.word.filter([TOWARDS]).rename(columns={TOWARDS: "valence"})
     return {"word": answers.word, "sentence": answers.sentence, TOWARDS: towards, CODED: answers.learnt}
 

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -15,8 +16,8 @@ from emostore.inputs.parts import named_paths
 from emostore.inputs.sources import File
 from emostore.inputs.table import Table
 
-Sheet = str | os.PathLike[str] | pd.DataFrame
-Sheets = Sheet | Sequence[Sheet]
+Sheet: TypeAlias = str | os.PathLike[str] | pd.DataFrame
+Sheets: TypeAlias = Sheet | Sequence[Sheet]
 
 _REMEDY = "A sheet needs its header and its column use_id, as `emostore sheet` wrote them."
 

@@ -67,7 +67,8 @@ def test_two_coders_in_files_rows_or_columns_are_averaged(world, sheet, tmp_path
     [
         ("use_id", "u000000000000", "has no use 'u000000000000'"),
         ("use_id", "", "a code but no use_id"),
-        ("threat", "high", "'high' under 'threat' is no number"),
+        ("threat", "high", "'high' under 'threat' is no plain number"),
+        ("threat", "2-3", "'2-3' under 'threat' is no plain number"),
         ("threat", "-99", "'-99' under 'threat' lies far outside"),
         ("rude", "yse", "'yse' under 'rude' is neither yes"),
         ("sense", "Fürsorge", "is not UTF-8"),
