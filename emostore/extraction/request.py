@@ -8,8 +8,8 @@ from typing import Any
 from emostore.errors import InputError, StoreError
 from emostore.inputs.corpus import read_corpus
 from emostore.inputs.lexicon import read_lexicon
+from emostore.inputs.options import STEPS, listed
 from emostore.inputs.parts import named_paths
-from emostore.inputs.reading import STEPS, listed
 from emostore.inputs.records import Corpus, CorpusSource, Lexicon
 from emostore.progress import SILENT, Progress
 from emostore.selection import growth

@@ -9,8 +9,9 @@ from emostore.errors import InputError
 from emostore.inputs import prose
 from emostore.inputs.cells import fold
 from emostore.inputs.dates import DateOrder
+from emostore.inputs.options import STEPS, options_for
 from emostore.inputs.prose import Cut
-from emostore.inputs.reading import STEPS, Reading, no_texts, options_for
+from emostore.inputs.reading import Reading, no_texts
 from emostore.inputs.records import Corpus, CorpusSource, Labels
 from emostore.inputs.rows import Rows
 from emostore.inputs.table import check_rows, shown_columns

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
 
+from emostore.errors import InputError
 from emostore.inputs.cells import Row, fold
 from emostore.inputs.formats import format_of, read_table
 from emostore.inputs.formats.grid import NoTableError, TableSpec
@@ -21,6 +22,8 @@ def documents_table(name: str, files: Sequence[File], metadata: File | None, pro
         read = format_of(file).document
         assert read, "only documents are given"
         rows.append((read(file).strip(), file.name))
+        for note in file.notes:
+            progress.note(note)
         check_size(name, size := size + len(rows[-1][0]))
     table = Table(name, ("text", "file"), rows, [file.name for file in files], "file")
     return table.with_columns(_metadata_columns(metadata, files, progress)) if metadata else table
@@ -57,6 +60,11 @@ def _document(cell: str, names: dict[str, str]) -> str | None:
 
 
 def _metadata(file: File, names: dict[str, str]) -> Table:
+    """Read the table below a file's first row or, if that is a title, the one whose rows name documents."""
+    with suppress(InputError):
+        table = read_table(file, TableSpec())
+        if not table.faults and _file_column(table, names) is not None:
+            return table
     return read_table(file, TableSpec(is_row=lambda cells: any(_document(cell, names) for cell in cells)))
 
 

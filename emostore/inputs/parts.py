@@ -20,7 +20,7 @@ from emostore.inputs.formats.frames import table_in_memory
 from emostore.inputs.formats.grid import TableSpec
 from emostore.inputs.formats.tidying import tidied
 from emostore.inputs.layouts import goemotions, semeval
-from emostore.inputs.layouts.headers import corpus_batches, corpus_spec, has_header, is_table
+from emostore.inputs.layouts.headers import corpus_batches, corpus_spec, could_be_prose, is_table
 from emostore.inputs.prose.wrapping import is_wrapped
 from emostore.inputs.records import CorpusSource
 from emostore.inputs.sources import ARCHIVE_DEPTH, COMPRESSED, File, FilePath, ending, files_in, is_bundle, locate
@@ -89,8 +89,10 @@ def _sorted(files: list[File], text_column: str, spec: TableSpec, is_collection:
     prose = {
         file for file in texts if fold(text_column) == "text" and not is_table(file, spec, among_others=is_collection)
     }
-    if 2 * len(prose) > len(texts):  # Then one that only looks like labelled text, as "Surprise, ..." does, is prose.
-        prose.update(file for file in texts if not has_header(file, spec))
+    if prose:
+        prose.update(file for file in texts if file not in prose and could_be_prose(file, spec))
+    if len(files) > 1:
+        prose -= {file for file in texts if Path(file.name).stem.lower() == "metadata"}
     is_document = {file: file in prose if found[file] is PLAIN else not found[file].table for file in files}
     return [file for file in files if is_document[file]], [file for file in files if not is_document[file]]
 
@@ -150,10 +152,12 @@ def _some(names: Iterable[str]) -> str:
 def _public_splits(bundle: Path, encoding: str) -> list[Part]:
     """Return the splits of GoEmotions or SemEval, if a folder or zip holds them."""
     inside = files_in(bundle, ARCHIVE_DEPTH)
-    of_goemotions, of_semeval = goemotions.split_files(inside, encoding), semeval.split_files(inside, encoding)
+    spec = corpus_spec("text", inside)
+    of_goemotions = goemotions.split_files(inside, encoding, spec.is_row)
+    of_semeval = semeval.split_files(inside, encoding)
     if of_goemotions and of_semeval:
         raise InputError(f"{bundle.resolve().name} holds both GoEmotions and SemEval. Give the folder of one.")
-    return [_table(file, "text", corpus_spec("text", inside)) for file in of_goemotions or of_semeval]
+    return [_table(file, "text", spec) for file in of_goemotions or of_semeval]
 
 
 def _hold_lines(files: Sequence[File], is_collection: bool) -> bool:

@@ -7,16 +7,14 @@
 `Reading` takes the first two steps, and says how the third is to be taken.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice
-from typing import Any, Literal, get_args
 
-from emostore.errors import InputError, unknown
+from emostore.errors import InputError
 from emostore.inputs.catalog import CATALOG, own_origin
 from emostore.inputs.cells import Row, fold
-from emostore.inputs.dates import DateOrder
 from emostore.inputs.formats import JSON_LINES
 from emostore.inputs.formats.nested import field_names, unnested, with_fields
 from emostore.inputs.layouts import goemotions
@@ -32,6 +30,7 @@ from emostore.inputs.layouts.columns import (
 )
 from emostore.inputs.layouts.known import GOEMOTIONS_SPLIT, PLAIN, Layout, layout_of
 from emostore.inputs.layouts.raters import joined
+from emostore.inputs.options import Options
 from emostore.inputs.parts import Part, named_paths, parts_of
 from emostore.inputs.prose import Cut
 from emostore.inputs.records import CorpusSource, Origin
@@ -40,53 +39,7 @@ from emostore.inputs.sources import check_total_size
 from emostore.inputs.table import Table, check_rows, no_column, whole
 from emostore.progress import SILENT, Progress
 
-STEPS = ("markup", "messages", "wrapping")
-"""The steps that may change a text from how it is written. A store records those that did, and grows by them alone."""
-
 _BATCHES_LOOKED_AT = 9  # for a key that the first lines of a stream lack
-
-
-@dataclass(frozen=True)
-class Options:
-    """How to read a corpus. `read_corpus` explains them; `blank_lines` keeps those of a file of lines as rows."""
-
-    wanted: Wanted = Wanted()  # noqa: RUF009
-    grouping: Literal["ekman", "none"] = "ekman"
-    cut: Cut = "none"
-    language: str = "en"
-    dates: DateOrder = "auto"
-    encoding: str = "utf-8"
-    steps: tuple[str, ...] = STEPS
-    unkept: bool = False
-    blank_lines: bool = False
-
-    def __post_init__(self) -> None:
-        if self.grouping not in ("ekman", "none"):
-            raise InputError(f"--grouping is ekman or none, not {self.grouping!r}.")
-        if self.cut not in get_args(Cut):
-            raise unknown("--cut", self.cut, get_args(Cut))
-
-
-def listed(names: Sequence[str]) -> Sequence[str]:
-    """Return names that may have been given as `a,b`."""
-    return names.split(",") if isinstance(names, str) and names else names
-
-
-def options_for(
-    *,
-    text_column: str = "text",
-    label_column: str = "label",
-    split_column: str | None = None,
-    keep_columns: Sequence[str] = (),
-    label_names: Sequence[str] = (),
-    verbatim: bool = False,
-    steps: Sequence[str] = STEPS,
-    **others: Any,
-) -> Options:
-    """Return the options that the keywords of `read_corpus` stand for."""
-    label = ",".join(listed(label_column))
-    wanted = Wanted(str(text_column), label, split_column, tuple(listed(keep_columns)), tuple(listed(label_names)))
-    return Options(wanted, steps=() if verbatim else tuple(steps), **others)
 
 
 @dataclass(frozen=True)
@@ -138,16 +91,19 @@ class Reading:
         """Read all rows into memory, with those about one text joined and with ISO dates."""
         check_total_size(self.name, [file for part in self.parts for file in part.files])
         self.opened = []
-        tables, parts = [], []
+        tables: list[Table] = []
+        parts: list[Rows] = []
+        count = 0
         for part in self.parts:
             table = self._open(part, whole(part.batches(False)))
-            check_rows(self.name, sum(map(len, tables)) + len(table))
+            check_rows(self.name, count := count + len(table))
             tables.append(table)
             parts.append(rows_of(table, self.opened[-1].wanted, self._progress))
         rows = concatenated(parts)
         rows.respell(date_spellings([rows], self.options.dates))
-        are_rated = any(has_raters(table, each.wanted) for table, each in zip(tables, self.opened, strict=True))
-        rows = joined(tables, rows, are_rated, self._progress)
+        if any(each.joins_rows for each in self.opened):
+            are_rated = any(has_raters(table, each.wanted) for table, each in zip(tables, self.opened, strict=True))
+            rows = joined(tables, rows, are_rated, self._progress)
         if self.public == "goemotions" and self.options.grouping == "ekman":
             rows.labels = list(map(goemotions.grouped, rows.labels))
         return rows
@@ -201,40 +157,20 @@ class Reading:
 
     def _first_rows(self, part: Part) -> Table:
         """Return a part's first batch or, while its lines of JSON have not shown a wanted key, a few more."""
-        wanted = self.options.wanted
         batches = []
-        for batch in islice(part.batches(True), _BATCHES_LOOKED_AT):
+        for batch in islice(part.batches(True), _BATCHES_LOOKED_AT if part.format is JSON_LINES else 1):
             batches.append(batch)
             first = whole(batches)
             layout = layout_of(first)
-            if part.format is not JSON_LINES or not _lacking(
-                _plain(first, layout, wanted), _with_defaults(wanted, layout)
-            ):
+            wanted = _with_defaults(self.options.wanted, layout)
+            if not _lacking(_plain(first, layout, wanted), wanted):
                 break
         return first
 
     def _open(self, part: Part, first: Table) -> Table:
         """Work out from a part's `first` rows how to read it, and return those as a plain table."""
-        wanted = self.options.wanted
-        nested = unnested(first, wanted.text)
-        layout = layout_of(nested)
-        if layout.step and layout.step not in self.options.steps:
-            layout = PLAIN
-        if layout is GOEMOTIONS_SPLIT:
-            layout, wanted = self._with_label_names(first)
-        if self.opened and layout.public != self.public:
-            raise InputError(f"{self.parts[0].name} and {part.name} are not files of one corpus. Give one kind.")
-        wanted = _with_defaults(wanted, layout)
-        is_split = (
-            layout.public
-            or not first.header
-            or (len(self.parts) > 1 and all(split_in_name(each.name) for each in self.parts))
-        )
-        if is_split and not wanted.split:
-            wanted = replace(wanted, default_split=split_in_name(part.name))
-        if first.unit == "file" and "file" not in map(fold, wanted.keep):
-            wanted = replace(wanted, keep=(*wanted.keep, "file"))
-
+        nested = unnested(first, self.options.wanted.text)
+        layout, wanted = self._layout(part, nested)
         table = _plain(nested, layout, wanted)
         if lacking := _lacking(table, wanted):
             table.check()
@@ -246,6 +182,23 @@ class Reading:
         signs = seems_labelled(table, wanted), joins_rows(table, wanted)
         self.opened.append(OpenPart(part, layout, wanted, first.header, table.header, first.unit, *signs))
         return table
+
+    def _layout(self, part: Part, first: Table) -> tuple[Layout, Wanted]:
+        """Return a part's layout, and the wanted columns with those filled in that go without saying."""
+        layout, wanted = layout_of(first), self.options.wanted
+        if layout.step and layout.step not in self.options.steps:
+            layout = PLAIN
+        elif layout is GOEMOTIONS_SPLIT:
+            layout, wanted = self._with_label_names(first)
+        if self.opened and layout.public != self.public:
+            raise InputError(f"{self.parts[0].name} and {part.name} are not files of one corpus. Give one kind.")
+
+        are_splits = len(self.parts) > 1 and all(split_in_name(each.name) for each in self.parts)
+        if (are_splits or layout.public or not first.header) and not wanted.split:
+            wanted = replace(wanted, default_split=split_in_name(part.name))
+        if first.unit == "file" and "file" not in map(fold, wanted.keep):
+            wanted = replace(wanted, keep=(*wanted.keep, "file"))
+        return layout, _with_defaults(wanted, layout)
 
     def _with_label_names(self, first: Table) -> tuple[Layout, Wanted]:
         """Name the ids of a file in GoEmotions' layout. Other corpora borrow it, with names and terms of their own."""

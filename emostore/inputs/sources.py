@@ -65,6 +65,7 @@ class File:
     """A file on disk or in a zip, compressed or not, which can be read any number of times.
 
     `name` is what messages call it. `position` is how many of its saved bytes the latest reading has passed.
+    In `notes`, the reader of a document says what it could not read.
     `errors` is what `lines` does with bytes that are not UTF-8, as in `bytes.decode`.
     """
 
@@ -74,6 +75,7 @@ class File:
         self.encoding = encoding
         self.errors = errors
         self.position = 0
+        self.notes: list[str] = []
         self._piped: bytes | None = None
         if is_pipe(path):
             with _reading(self.name), path.open("rb") as pipe:
@@ -111,7 +113,7 @@ class File:
     def opening(self) -> str:
         """`start` as text, whatever faults it has."""
         with decoding(self.name, self.encoding):
-            return self.start.decode(self.encoding, "replace").lstrip("\ufeff")
+            return _tidy(self.start.decode(self.encoding, "replace"))
 
     def checksum(self) -> str:
         """Return the SHA-256 of the file as it is saved."""
@@ -136,11 +138,11 @@ class File:
             return content.read(size)
 
     def text(self) -> str:
-        """Return all its text, without a byte order mark."""
+        """Return all its text, without a byte order mark, and with a line feed for each line break."""
         data = self.read()
         with decoding(self.name, self.encoding, data):
             self._refuse_utf_16()
-            return data.decode(self.encoding).lstrip("\ufeff").replace("\r\r\n", "\r\n")
+            return _tidy(data.decode(self.encoding))
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
@@ -344,6 +346,10 @@ def _not_text(name: str, encoding: str, line: int | None = None) -> InputError:
         f"{name}{f', line {line}: the file' if line else ''} is not {encoding} text. "
         "Save it as UTF-8, or name its encoding with --encoding, such as cp1252 or utf-16."
     )
+
+
+def _tidy(text: str) -> str:
+    return text.lstrip("\ufeff").replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _count_lines(data: bytes) -> int:

@@ -13,9 +13,10 @@ from emostore.inputs import prose
 from emostore.inputs.cells import UNSTORABLE, unstorable
 from emostore.inputs.dates import DateOrder
 from emostore.inputs.formats.frames import given_texts
+from emostore.inputs.options import options_for
 from emostore.inputs.parts import named_paths
 from emostore.inputs.prose import MAX_CHARACTERS, TOO_LONG, Cut
-from emostore.inputs.reading import Reading, no_texts, options_for
+from emostore.inputs.reading import Reading, no_texts
 from emostore.inputs.records import CorpusSource, Text
 from emostore.inputs.rows import Rows, date_spellings
 from emostore.inputs.sources import decoding, is_pipe, open_bytes

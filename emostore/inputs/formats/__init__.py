@@ -58,7 +58,7 @@ JSON_LINES = Format(
 )
 WHOLE_JSON = Format(table=json_files.read_whole, opening=json_files.SCRIPT)
 DELIMITED = Format((".csv", ".tsv", ".xls"), delimited.read, streams=True)  # Some programs name such text .xls.
-PLAIN = Format(plain.ENDINGS, document=plain.text)
+PLAIN = Format(plain.ENDINGS, document=File.text)
 
 # The first that fits is taken, so those that a file's start shows come before those that only its name does.
 FORMATS = [
@@ -69,7 +69,7 @@ FORMATS = [
     Format((".docx",), document=word.text),
     Format((".xlsx", ".xlsm", ".xlsb", ".ods"), workbooks.read, magic=b"PK\x03\x04|" + workbooks.OLD_OFFICE),
     Format((".html", ".htm", ".xhtml"), document=web_pages.text),
-    Format((".srt", ".vtt", ".ass", ".ssa"), document=subtitles.text, opening=r"WEBVTT|\s*1\r?\n[\d:,.]+ --> "),
+    Format((".srt", ".vtt", ".ass", ".ssa"), document=subtitles.text, opening=r"WEBVTT|\s*1\n[\d:,.]+ --> "),
     Format((".ris", ".nbib", ".ciw"), bibliographies.read, opening=bibliographies.OPENING),
     WHOLE_JSON,
     JSON_LINES,

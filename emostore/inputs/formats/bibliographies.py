@@ -8,7 +8,7 @@ from emostore.inputs.formats.json_files import read_records
 from emostore.inputs.sources import File
 from emostore.inputs.table import Table
 
-OPENING = r"\s*(?:FN .*\r?\nVR \d|PT [A-Z]\r?\n[A-Z]{2} |TY  - |PMID- )"
+OPENING = r"\s*(?:FN .*\nVR \d|PT [A-Z]\n[A-Z]{2} |TY  - |PMID- )"
 
 _FIELD = re.compile(r"([A-Z][A-Z0-9]{1,3}) *-(?: |$)(.*)|([A-Z][A-Z0-9])(?: (.*))?")
 _FIRST_TAGS = ("PT", "TY", "PMID")

@@ -127,7 +127,9 @@ def holds_table(lines: Sequence[str], spec: TableSpec, surely: bool) -> bool:
 
     With `surely`, a separator on most lines is not enough: the table needs a header or rows that `spec` knows.
     """
-    if _usual_separator(lines, spec, surely) != NO_SEPARATOR:
+    usual = _usual_separator(lines, spec, surely)
+    # People often leave out the space after a comma, but not on nearly every line.
+    if usual != NO_SEPARATOR and (usual in "\t|" or 5 * sum(usual in line for line in lines) >= 4 * len(lines)):
         return True
     try:
         separator, start = _find_start("", lines, TableSpec(spec.is_header))

@@ -14,8 +14,8 @@ from emostore.inputs.table import MAX_ROWS, Table, check_cells, check_rows
 
 MAX_KEYS = 1_000
 MAX_NESTING = 100
-SCRIPT = r"\s*window\.[\w.]+\s*=\s*"
-"""What stands before the JSON in the files of a Twitter archive."""
+SCRIPT = r"\s*(?:window\.|var |let |const )[\w.$]+\s*=\s*(?=[\[{])"
+"""What stands before the JSON in a script, such as the files of a Twitter archive."""
 
 _SPACES = re.compile(r"\s*")
 _TOO_DEEP = f"not valid JSON (nested more than {MAX_NESTING} levels deep, which is the limit). Save the needed fields."
@@ -23,7 +23,12 @@ _TOO_DEEP = f"not valid JSON (nested more than {MAX_NESTING} levels deep, which 
 
 def is_whole(file: File) -> bool:
     """Whether a JSON file has to be read whole, since its first line is not a record of its own."""
-    return bool(re.match(rf"{SCRIPT}|\s*\[|\s*\{{(?:[^\n]*[{{\[,])?[ \t\r]*\n(?!\{{)", file.opening))
+    if re.match(rf"{SCRIPT}|\s*\[", file.opening):
+        return True
+    line, line_break, _ = file.opening.lstrip().partition("\n")
+    first = _parsed(line)
+    is_unfinished = isinstance(first, json.JSONDecodeError) and first.pos >= len(line.strip())
+    return bool(line_break) and is_unfinished
 
 
 def read_whole(file: File, spec: TableSpec) -> Iterator[Table]:

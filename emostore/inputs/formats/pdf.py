@@ -56,7 +56,12 @@ def _pages(file: File) -> list[list[str]]:
         check_document_size(file.name, size := size + _content_size(page))
     # A glyph without a character may come out as NUL.
     texts = (page.extract_text().replace("\0", "") for page in reader.pages)
-    return [[line.strip() for line in each.splitlines() if line.strip()] for each in texts]
+    pages = [[line.strip() for line in each.splitlines() if line.strip()] for each in texts]
+    if images := [at + 1 for at, page in enumerate(reader.pages) if not pages[at] and len(page.images)]:
+        file.notes = [
+            f"{file.name} has only images on {len(images):,} of its pages, from page {images[0]} on. They are not read."
+        ]
+    return pages
 
 
 def _content_size(page: Any) -> int:

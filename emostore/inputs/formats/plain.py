@@ -1,4 +1,4 @@
-"""Plain text: one document, or a text on each line."""
+"""Plain text with a text on each line."""
 
 from collections.abc import Iterator
 
@@ -7,11 +7,6 @@ from emostore.inputs.sources import File
 from emostore.inputs.table import MAX_ROWS, Table, check_rows
 
 ENDINGS = ("", ".txt", ".text", ".md")
-
-
-def text(file: File) -> str:
-    """Return a text file as a document."""
-    return file.text().replace("\r\n", "\n")
 
 
 def read_lines(file: File, streamed: bool, *, blank_lines: bool = False) -> Iterator[Table]:

@@ -29,7 +29,7 @@ def read(file: File, spec: TableSpec) -> Iterator[Table]:
     try:
         _, about = load(io.BytesIO(data), metadataonly=True)
         check_rows(file.name, about.number_rows or 0)
-        check_cells(file.name, (about.number_rows or 0) * about.number_columns)
+        check_cells(file.name, (about.number_rows or 0) * len(about.column_names))
         frame, about = load(io.BytesIO(data), row_limit=0 if about.number_rows else MAX_ROWS + 1)
     except EmostoreError:
         raise

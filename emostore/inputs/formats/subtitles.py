@@ -26,7 +26,7 @@ def text(file: File) -> str:
     import pysubs2
 
     check_document_size(file.name, file.size(MAX_DOCUMENT_BYTES))
-    source = file.text().replace("\r\n", "\n")
+    source = file.text()
     try:
         events = pysubs2.SSAFile.from_string(source, keep_html_tags=True)
     except (pysubs2.exceptions.Pysubs2Error, ValueError, LookupError, TypeError) as error:

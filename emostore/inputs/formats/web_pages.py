@@ -19,7 +19,7 @@ def text(file: File) -> str:
             encoding = "cp1252" if codec in ("iso8859-1", "ascii") else codec
             file = File(file.path, file.name, encoding) if file.encoding == "utf-8" else file
     source = file.text()
-    shown = shown_text(source, is_page=True)
+    shown = shown_text(source, file.name, is_page=True)
     if not shown and "<img" in source.lower():
         raise InputError(f"{file.name} holds only images, and no text. Recognise its text first, with an OCR program.")
     return shown

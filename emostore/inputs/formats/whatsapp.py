@@ -7,8 +7,8 @@ from emostore.inputs.formats.grid import TableSpec
 from emostore.inputs.sources import File
 from emostore.inputs.table import Table
 
-_TIME = r"\d{1,4}[./-]\d\d?[./-]\d{1,4},? \d\d?[:.]\d\d(?:[:.]\d\d)?(?:\s?[AaPp]\.?\s?[Mm]\.?)?"
-_STAMP = rf"\u200e?\[?({_TIME})(?:\] | - )"
+_TIME = r"\d{1,4}[./-]\d\d?[./-]\d{1,4},?\s\d\d?[:.]\d\d(?:[:.]\d\d)?(?:\s?[AaPp]\.?\s?[Mm]\.?)?"
+_STAMP = rf"\u200e?\[?({_TIME})(?:\]\s|\s[-–]\s)"
 _SENDER = r"([^:\n]{1,60}): "
 OPENING = rf"(?:{_STAMP}.*\n){{0,20}}{_STAMP}{_SENDER}"
 """A chat begins with a message, or with a few notices and then a message."""
@@ -24,10 +24,10 @@ def read(file: File, spec: TableSpec) -> Iterator[Table]:
     """Read the messages as `date`, `sender` and `text`, without notices and the placeholders of media."""
     messages: dict[int, list[str]] = {}
     message: list[str] = []
-    for number, line in enumerate(re.split(r"\r?\n", file.text()), 1):
+    for number, line in enumerate(file.text().split("\n"), 1):
         if found := _MESSAGE.fullmatch(line):
             date, sender, text = found.groups()
-            message = [date, sender, "" if _NOT_WRITTEN.fullmatch(text) else text]
+            message = [date, sender, "" if _NOT_WRITTEN.fullmatch(text.strip()) else text]
             if sender:
                 messages[number] = message
         else:

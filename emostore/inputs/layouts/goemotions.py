@@ -28,22 +28,13 @@ EKMAN = {
 }
 GROUP_OF = {label: group for group, labels in EKMAN.items() for label in labels}
 LABELS = (*sorted(GROUP_OF), "neutral")
-_NAMES_FILE = r"emotions\.txt"
+NAMES_FILE = r"emotions\.txt"
+LABEL_IDS = r"[0-9][0-9, ]*"
 
 
 def is_row(cells: Row) -> bool:
     """Whether `cells` are a text, label ids and the id of a Reddit comment from the weeks that GoEmotions covers."""
-    return len(cells) == 3 and has_layout(cells) and bool(re.fullmatch(r"e[c-f][a-z0-9]{5}", cells[2]))
-
-
-def has_layout(cells: Row) -> bool:
-    """Whether `cells` are a text, label ids and perhaps any id: GoEmotions' layout, which other corpora borrow."""
-    return len(cells) in (2, 3) and bool(re.fullmatch(r"[0-9][0-9, ]*", cells[1]))
-
-
-def row_test(files: Mapping[str, FilePath]) -> RowTest:
-    """Return the test for rows among `files`. Without an `emotions.txt`, ids have names only in GoEmotions itself."""
-    return has_layout if find_file(files, _NAMES_FILE, "utf-8") else is_row
+    return len(cells) == 3 and bool(re.fullmatch(LABEL_IDS, cells[1]) and re.fullmatch(r"e[c-f][a-z0-9]{5}", cells[2]))
 
 
 def is_original(table: Table, names: Sequence[str]) -> bool:
@@ -62,7 +53,7 @@ def grouped(labels: Labels) -> Labels:
     return tuple(sorted({GROUP_OF.get(label, label) for label in labels}))
 
 
-def split_files(files: Mapping[str, FilePath], encoding: str) -> list[File]:
+def split_files(files: Mapping[str, FilePath], encoding: str, is_row: RowTest | None) -> list[File]:
     """Return those of the train, dev and test files that are at most one folder down, if they are in this layout."""
     files = {name: path for name, path in files.items() if name.count("/") < 2}
     splits: list[File] = []
@@ -70,7 +61,7 @@ def split_files(files: Mapping[str, FilePath], encoding: str) -> list[File]:
     for split in ("train", "dev", "test"):
         if file := find_file(files, rf"{split}\.(tsv|csv|txt|xlsx)", encoding):
             try:
-                fits = not next(read_batches(file, TableSpec(is_row=row_test(files), streamed=True))).header
+                fits = not next(read_batches(file, TableSpec(is_row=is_row, streamed=True))).header
             except NoTableError:
                 fits = False
             (splits if fits else others).append(file)
@@ -81,7 +72,7 @@ def split_files(files: Mapping[str, FilePath], encoding: str) -> list[File]:
 
 def read_label_names(path: Path, encoding: str) -> tuple[tuple[str, ...], dict[str, str]]:
     """Return the labels of the `emotions.txt` in or beside `path` and its checksum, or else the published labels."""
-    file = find_file(files_in(path, 1) if is_bundle(path) else files_in(path.parent, 0), _NAMES_FILE, encoding)
+    file = find_file(files_in(path, 1) if is_bundle(path) else files_in(path.parent, 0), NAMES_FILE, encoding)
     if file is None:
         return LABELS, {}
     names = tuple(filter(str.strip, file.text().splitlines()))

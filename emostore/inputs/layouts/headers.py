@@ -21,13 +21,20 @@ _USUAL_NAMES = {"text", "sentence", "tweet", "comment", "body", "label", "labels
 
 def corpus_spec(text_column: str, beside: Mapping[str, FilePath]) -> TableSpec:
     """Return how to recognise the table in a file of a corpus, which has these files `beside` it."""
-    return TableSpec(partial(_is_header, fold(text_column)), goemotions.row_test(beside))
+    has_names = any(re.fullmatch(goemotions.NAMES_FILE, path.name, re.IGNORECASE) for path in beside.values())
+    return TableSpec(partial(_is_header, fold(text_column)), partial(_is_headerless_row, has_names))
+
+
+def _is_headerless_row(has_names: bool, cells: Row) -> bool:
+    """Whether `cells` are a text and label ids. Unless a file beside it `has_names` for them, only GoEmotions' do."""
+    has_ids = len(cells) in (2, 3) and re.fullmatch(goemotions.LABEL_IDS, cells[1])
+    return bool(has_ids) and (has_names or goemotions.is_row(cells))
 
 
 def _is_header(text_column: str, cells: Row) -> bool:
     # A dotted name may lead into a column of JSON.
     if text_column in cells or (len(cells) > 1 and text_column.partition(".")[0] in cells):
-        return not goemotions.is_row(cells)
+        return not _is_headerless_row(False, cells)
     return any(layout.text and layout.has_header(cells) for layout in LAYOUTS)
 
 
@@ -44,9 +51,11 @@ def is_table(file: File, spec: TableSpec, *, among_others: bool) -> bool:
     return holds_table(lines, replace(spec, is_row=_is_labelled_text), surely=among_others)
 
 
-def has_header(file: File, spec: TableSpec) -> bool:
-    """Whether a plain text file holds a table with the expected header."""
-    return holds_table([line for line in first_lines(file) if line.strip()], TableSpec(spec.is_header), surely=True)
+def could_be_prose(file: File, spec: TableSpec) -> bool:
+    """Whether a file `is_table` only by commas beside names of emotions, as in "Love, Anna"."""
+    lines = [line for line in first_lines(file) if line.strip()]
+    has_separator = any(all(separator in line for line in lines) for separator in "\t;|")
+    return not (has_separator or holds_table(lines, TableSpec(spec.is_header), surely=True))
 
 
 def corpus_batches(file: File, text_column: str, spec: TableSpec) -> Iterator[Table]:

@@ -4,6 +4,11 @@ import html.entities
 import re
 from collections.abc import Mapping
 
+from emostore.errors import InputError
+from emostore.inputs.cells import quoted
+
+MAX_NESTING = 1_000  # Each closing tag is looked for among all the open ones.
+_FED_BYTES = 2**16
 # Not html.unescape alone, which would also turn the "&not" of "this&nothing" into a symbol.
 _ENTITY = re.compile(r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|([A-Za-z][A-Za-z0-9]{1,31}));")
 _BLOCKS = (
@@ -23,7 +28,7 @@ _TAG = re.compile(rf"<br ?/?>|<p>|</(?:{'|'.join(_BLOCKS + _INLINE)})>", re.IGNO
 def without_markup(text: str) -> str:
     """Return a text with its entities decoded and, if it is HTML, without its tags."""
     if _TAG.search(text):
-        return shown_text(text)
+        return shown_text(text, f"The text {quoted(text)}")
     return _ENTITY.sub(_character, text)
 
 
@@ -32,27 +37,32 @@ def _character(entity: re.Match[str]) -> str:
     return html.unescape(entity[0]) if is_known else entity[0]
 
 
-def shown_text(source: str, *, is_page: bool = False) -> str:
-    """Return the text of some HTML, with an empty line between paragraphs.
+def shown_text(source: str, name: str, *, is_page: bool = False) -> str:
+    """Return the text of some HTML, with an empty line between paragraphs. `name` is what messages call it.
 
     In a page, a line break is only a space. In a comment with a few tags, it is the writer's own.
     """
     from lxml import etree
 
-    parser = etree.HTMLParser(target=_Shown(is_page), encoding="utf-8", huge_tree=True)
-    parser.feed(source.encode("utf-8", "replace") or b" ")
+    parser = etree.HTMLParser(target=_Shown(name, is_page), encoding="utf-8", huge_tree=True)
+    data = source.encode("utf-8", "replace") or b" "
+    for start in range(0, len(data), _FED_BYTES):  # An error in `_Shown` surfaces only between two pieces.
+        parser.feed(data[start : start + _FED_BYTES])
     lines = (" ".join(line.split()) for line in parser.close().split("\n"))
     return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()
 
 
 class _Shown:
-    """Gathers the visible text as lxml's parser goes through the elements. No tree is built, so any depth will do."""
+    """Gathers the visible text as lxml's parser goes through the elements."""
 
-    def __init__(self, is_page: bool) -> None:
+    def __init__(self, name: str, is_page: bool) -> None:
+        self._name = name
         self._pieces: list[str] = []
         self._inside = [(True, not is_page)]  # for each open element: whether it shows, and keeps its line breaks
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
+        if len(self._inside) > MAX_NESTING:
+            raise InputError(f"{self._name} has HTML nested more than {MAX_NESTING:,} levels deep, which is the limit.")
         shows, keeps_lines = self._inside[-1]
         is_hidden = (
             tag in _UNSEEN or "hidden" in attributes or "display:none" in attributes.get("style", "").replace(" ", "")

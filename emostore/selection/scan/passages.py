@@ -72,7 +72,11 @@ def _may_change(query: Query) -> str:
 def _changed(table: pa.Table, block: Block, query: Query) -> tuple[pa.Table, list[int], bool]:
     """Return the passages of some rows, the rows without text, and whether any was cut."""
     language = query.settings.language
-    owners, texts, positions, empty, has_cut = [], [], [], [], False
+    owners: list[int] = []
+    texts: list[str] = []
+    positions: list[int] = []
+    empty: list[int] = []
+    has_cut = False
     for at, (row, written) in enumerate(zip(table["row"].to_pylist(), table["text"].to_pylist(), strict=True)):
         if not (text := prose.prepare(written, query.steps, language, set())):
             empty.append(row)

@@ -8,9 +8,10 @@ from typing import Any
 import pandas as pd
 
 from emostore.inputs.dates import DateOrder, iso_dates
+from emostore.inputs.options import options_for
 from emostore.inputs.parts import named_paths
 from emostore.inputs.prose import Cut
-from emostore.inputs.reading import Reading, options_for
+from emostore.inputs.reading import Reading
 from emostore.inputs.records import CorpusSource
 from emostore.inputs.sources import is_pipe, total_size
 from emostore.progress import Progress

@@ -11,8 +11,9 @@ from emostore.errors import InputError
 from emostore.inputs import prose
 from emostore.inputs.corpus import left_out, refuse_reserved
 from emostore.inputs.dates import iso_dates
+from emostore.inputs.options import STEPS, options_for
 from emostore.inputs.prose.sentences import sentence_spans
-from emostore.inputs.reading import STEPS, OpenPart, Reading, no_texts, options_for
+from emostore.inputs.reading import OpenPart, Reading, no_texts
 from emostore.inputs.records import ANONYMOUS, Corpus, CorpusSource, Origin
 from emostore.inputs.rows import Rows
 from emostore.progress import Progress
@@ -130,7 +131,8 @@ def _sentences(rows: pd.DataFrame, query: Query, matcher: Matcher, has_cut: bool
     keys = [matcher.key(word) for word in settings.words]
     find, window_of = matcher.finder(keys), quick_filter.window(settings)
     ids: dict[tuple[int, ...], int] = {}
-    texts, records, documents, positions, uses = [], [], [], [], []
+    texts: list[str] = []
+    records, documents, positions, uses = [], [], [], []
     for row in rows.itertuples():
         place = "{}, {} {}".format(*row.place[:2], f"{row.place[2]:,}" if row.place[1] != "file" else row.place[2])
         window = window_of(row.text)

@@ -11,6 +11,7 @@ import pandas as pd
 import pypdf
 import pyreadstat
 import pytest
+from PIL import Image
 from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
 
 from emostore.errors import EmostoreError, InputError
@@ -83,6 +84,14 @@ class TestDocuments:
             "want to give up.",
         ]
 
+    def test_a_scanned_page_among_others_is_noted(self, write, recorder):
+        Image.new("L", (8, 8)).save(scan := io.BytesIO(), "PDF")
+        writer = pypdf.PdfWriter(clone_from=io.BytesIO(pdf(["So glad."])))
+        writer.append(scan)
+        writer.write(saved := io.BytesIO())
+        assert texts(write(saved.getvalue(), "a.pdf"), progress=recorder) == ["So glad."]
+        assert "only images on 1 of its pages, from page 2" in recorder.notes[0]
+
     def test_a_pdf_that_only_restricts_printing_opens(self, write):
         assert texts(write(pdf(["So glad."], password=""), "a.pdf")) == ["So glad."]
 
@@ -110,7 +119,7 @@ class TestDocuments:
         assert texts(write(page.encode("cp1252"), "a.html")) == ["Café", "I wasn’t happy & left.", "One", "Two"]
 
     def test_a_deep_page_loses_nothing(self, write):
-        assert texts(write("<div>" * 5_000 + "deep" + "</div>" * 5_000 + "after", "a.html")) == ["deep", "after"]
+        assert texts(write("<div>" * 900 + "deep" + "</div>" * 900 + "after", "a.html")) == ["deep", "after"]
 
     def test_rolling_captions_say_everything_once(self, write):
         cues = [" \nI<00:00:00.500><c> was</c> never", "I was never\n ", "I was never\nafraid &amp; did not give"]
@@ -137,6 +146,11 @@ class TestDocuments:
             ["So sad.", "b.docx"],
             ["So mad.", "c.txt"],
         ]
+
+    def test_commas_make_no_table_of_prose(self, write):
+        assert len(texts(write("lol,that was sick\nok then\nhm,fine\n", "a.txt"))) == 3
+        write("Love, Anna\nHope, he said\n", "all/1.txt")
+        assert texts(write("I was sick.", "all/2.txt").parent) == ["Love, Anna", "Hope, he said", "I was sick."]
 
     def test_a_codebook_beside_tables_is_left_out(self, write, recorder):
         write(pdf(["Codes."]), "all/codebook.pdf")
@@ -165,6 +179,7 @@ UNREADABLE = {
     "scan.rtf": (lambda: r"{\rtf1 {\pict\pngblip 89504e}}", "only images"),
     "scan.html": (lambda: "<p><img src='page.png'>", "only images"),
     "large.html": (lambda: "<p>a" * 50_000, "which is the limit"),
+    "deep.html": (lambda: "<b>" * 9_000 + "</i>" * 9_000, "1,000 levels deep, which is the limit"),
     "other.srt": (lambda: "Not found", "holds no subtitles"),
     "scan.png": (lambda: b"\x89PNG\r\n", "an image"),
     "cut.sav": (lambda: b"$FL2@(#) SPSS", "is damaged"),
@@ -196,6 +211,7 @@ class TestMetadata:
         [
             "file,party,year\n2.pdf,right,2020\n1990/speech 1.txt,left,1990\n",
             "Our speeches\n\nid;Party;Year;Filename\n2;left;1990;SPEECH 1.TXT\n1;right;2020;2.pdf\n",
+            'file,note,party,year\n9.txt,gone,none,1\n2.pdf,"two\nlines",right,2020\nspeech 1.txt,,left,1990\n',
             "year,doc,party\n1990,speech 1,left\n2020,2,right\n",
             "path,party,year\nC:\\all\\1990\\speech 1.txt,left,1990\n./2.pdf,right,2020\n",
         ],
@@ -212,6 +228,10 @@ class TestMetadata:
         write("file,party\n2.pdf,right\n3.pdf,left\n", "all/metadata.csv")
         assert read(folder, "party", progress=recorder)["party"].tolist() == ["", "", "right"]
         assert "no row for '1990/speech 1.txt'" in recorder.notes[0] and "'3.pdf'" in recorder.notes[1]
+
+    def test_a_text_file_named_metadata_is_no_document(self, folder, write):
+        write("file\tparty\n2.pdf\tright\nspeech 1.txt\tleft\n", "all/metadata.txt")
+        assert read(folder, "party")["party"].tolist() == ["left", "left", "right"]
 
     def test_two_rows_for_one_document(self, folder, write):
         write("file,party\n2.pdf,right\n2.pdf,left\n", "all/metadata.csv")
@@ -238,6 +258,13 @@ class TestNestedFields:
         for source in (posts, tmp_path / "a.parquet", tmp_path / "a.csv", printed):
             found = read(source, "Meta.Sub", "meta.tags.name", text_column="record.text")
             assert found.values.tolist() == [["so mad", (), "", "a", '["x", "y"]']]
+
+    @pytest.mark.parametrize(
+        "saved",
+        ['{"posts":[\n{"text":"a"}]}', '{"n": 1\n, "posts":[{"text":"a"}]}', 'var x = {"posts":[{"text":"a"}]};'],
+    )
+    def test_one_object_however_it_is_printed(self, write, saved):
+        assert texts(write(saved, "a.js"), text_column="posts.text") == ["a"]
 
     def test_lists_inside_lists(self, write):
         chats = {
