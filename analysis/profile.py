@@ -79,9 +79,11 @@ class Profile(Result):
         own = coded_means.findings(self.measures[self.measures["view"] == CODED], _WORDS_TOLD)
         if self.words.empty:
             return own
-        words = self._in_first_view().dropna(subset="low")
+        words = self._in_first_view()
+        with_intervals = self.measures[self.measures["low"].notna() & (self.measures["view"] != CODED)]
+        words = words[words["word"].isin(with_intervals["word"])]
         found = [self._described(row) for row in words[:_WORDS_TOLD].itertuples()]
-        if len(words) > _WORDS_TOLD:
+        if len(words) > _WORDS_TOLD and words["valence"].notna().all():
             by_valence, by_mixing = (list(words.sort_values(each)["word"]) for each in ("valence", "mixed"))
             found.append(
                 f"Of {len(words):,} words, “{by_valence[-1]}” has the highest valence, “{by_valence[0]}” the lowest, "
@@ -97,6 +99,7 @@ class Profile(Result):
         )
         if row.emotion == NONE:
             emotion = f"{'it expresses' if is_word else 'they express'} no emotion here ({row.p_none:.0%} have none)"
+        valence = f"Valence is {row.valence:+.2f} (95% CI {row.low:+.2f} to {row.high:+.2f}), and two"
         regard = ""
         if is_word and hasattr(row, TOWARDS) and row.p_none >= PLAIN_SHARE:
             stance = "favourable" if row.towards_low > 0 else "unfavourable" if row.towards_high < 0 else "not clear"
@@ -107,8 +110,7 @@ class Profile(Result):
             subject = "The word itself"
         return (
             f"{regard}{subject}, in {row.n:,} {'labelled ' * row.partial}uses: {emotion}. "
-            f"Valence is {row.valence:+.2f} (95% CI {row.low:+.2f} to {row.high:+.2f}), "
-            f"and two uses differ in emotion {row.mixed:.0%} of the time. "
+            f"{'Two' if np.isnan(row.valence) else valence} uses differ in emotion {row.mixed:.0%} of the time. "
             + self.independent.sentence("uses", row.units)
         )
 

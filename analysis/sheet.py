@@ -8,7 +8,7 @@ import pandas as pd
 from analysis.codes.answers import coded_columns, known_ids
 from analysis.codes.sampling import Draw, Pool, sheet_order, traced
 from analysis.context import in_context
-from analysis.groups.readings import chosen_uses
+from analysis.groups.readings import chosen_uses, partial_message
 from analysis.wording import counted
 from emostore.commands import command
 from emostore.errors import InputError, TooLittleDataError
@@ -76,6 +76,8 @@ def sheet(
             f"That is about {share:.2g} uses of each of {word_count:,} words. They can teach a measure, but a "
             f"comparison needs {_ENOUGH} or more codes of one word. Choose fewer with --words."
         )
+    if partial := uses.partial_words:  # better known before the coding than after it
+        progress.note(f"{partial_message(partial)} Until then, codes of them can teach, but not compare groups.")
     rows = uses.table.iloc[pool.rows[drawn]]
     table = pd.concat([rows["use_id"], in_context(rows, _CONTEXT)], axis=1).reset_index(drop=True)
     table = table.reindex(columns=[*SHEET_COLUMNS, *names]).astype(dict.fromkeys(names, object))

@@ -102,7 +102,8 @@ def draw_shares(means: pd.DataFrame, labels: pd.Series) -> "Figure":
     lines, colours = list(dict.fromkeys(labels[means.index])), emotion_colours(means["measure"].unique())
     figure, grid = _grid(1, means, 0.85 + _height(lines, 0.22))
     for panel, (view, own) in zip(grid[0], _by_view(means), strict=True):
-        shares = own.assign(line=labels).pivot_table("mean", "line", "measure").reindex(lines)[list(colours)]
+        shares = own.assign(line=labels).pivot_table("mean", "line", "measure")
+        shares = shares.reindex(index=lines, columns=list(colours), fill_value=0)  # labels may teach one view others
         for emotion, colour in colours.items():
             left = shares.cumsum(axis=1)[emotion] - shares[emotion]
             panel.barh(range(len(lines)), shares[emotion], 0.72, left, color=colour, edgecolor="white", linewidth=0.4)
