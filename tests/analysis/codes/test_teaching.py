@@ -7,6 +7,7 @@ from sklearn.metrics import cohen_kappa_score
 
 import emostore
 from analysis.codes.agreement import resample_kappas
+from analysis.codes.prediction import with_categories
 from analysis.readers import load_reader
 from emostore.errors import InputError, TooLittleDataError
 
@@ -42,6 +43,13 @@ def test_a_learnt_measure_is_compared_and_a_learnt_category_is_a_column(world, t
     profile = emostore.profile(world.store, reader=path)
     assert {"threat", "sense", "sense=aid", "use_id"} <= set(profile.uses)
     assert "threat" in set(profile.measures.query("view == 'coded'")["measure"])
+
+
+def test_a_learnt_category_selects_uses(world, taught):
+    aid = with_categories(world.uses, taught[0].reader, None, ["sense"]).select(sense="aid")
+    assert (world.truth.loc[aid.table["use_id"], "sense"] == "aid").mean() > 0.98
+    rows = emostore.compare(aid, by="forum", codes=taught[2], reader=world.reader, measures="threat").differences
+    assert rows.query("group == 'small'")["difference"].tolist() == pytest.approx([1, 1], abs=0.35)
 
 
 def test_what_a_reader_learnt_from_the_codes_does_not_pass_for_a_prediction_of_them(world, taught):
