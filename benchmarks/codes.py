@@ -193,7 +193,7 @@ def accuracy(*stores: str, size: int = 500) -> pd.DataFrame:
         with warnings.catch_warnings(action="ignore"), tempfile.TemporaryDirectory() as folder:
             ids = emostore.sheet(uses, count=size)["use_id"]
             codes = pd.DataFrame({Path(location).stem: _codes(uses.table, label)}, uses.table["use_id"]).loc[ids]
-            tables.append(emostore.teach(uses, codes=codes, out=Path(folder, "reader.npz")).accuracy)
+            tables.append(emostore.teach(uses, codes=codes, out=Path(folder, "reader.npz")).table("accuracy"))
     return pd.concat(tables, ignore_index=True).drop(columns=["lead", "lead_low", "lead_high"])
 
 
