@@ -144,7 +144,9 @@ def predict(
     if (text is None or (isinstance(text, str) and not text.strip())) == (input is None):
         raise InputError("Give either a text in quotes or --input FILE.")
     given = input if input is not None else [text] if isinstance(text, str) else text
-    rows = read_texts(given, text_column=text_column, cut=cut, encoding=encoding, verbatim=verbatim, spans=False)
+    rows = read_texts(
+        given, text_column=text_column, cut=cut, encoding=encoding, verbatim=verbatim, spans=False, progress=progress
+    )
     texts = [each.text for each in rows]
     progress.start("Loading the classifier")
     return load(classifier, device=device, precision=precision).predict(texts, progress=progress)

@@ -24,6 +24,7 @@ from emostore.inputs.formats import (
     workbooks,
 )
 from emostore.inputs.formats.grid import TableSpec
+from emostore.inputs.formats.refusals import OLD_OFFICE
 from emostore.inputs.formats.tidying import tidied
 from emostore.inputs.sources import File, check_total_size
 from emostore.inputs.table import Table, whole
@@ -67,7 +68,7 @@ FORMATS = [
     Format((".pdf",), document=pdf.text, magic=b"%PDF-"),
     Format((".rtf",), document=rtf.text, magic=rb"\{\\rtf"),
     Format((".docx",), document=word.text),
-    Format((".xlsx", ".xlsm", ".xlsb", ".ods"), workbooks.read, magic=b"PK\x03\x04|" + workbooks.OLD_OFFICE),
+    Format((".xlsx", ".xlsm", ".xlsb", ".ods"), workbooks.read, magic=b"PK\x03\x04|" + OLD_OFFICE),
     Format((".html", ".htm", ".xhtml"), document=web_pages.text),
     Format((".srt", ".vtt", ".ass", ".ssa"), document=subtitles.text, opening=r"WEBVTT|\s*1\n[\d:,.]+ --> "),
     Format((".ris", ".nbib", ".ciw"), bibliographies.read, opening=bibliographies.OPENING),

@@ -9,6 +9,7 @@ from typing import Any
 
 from emostore.errors import EmostoreError, InputError, missing_extra
 from emostore.inputs.cells import brief
+from emostore.inputs.formats.refusals import encrypted, only_images
 from emostore.inputs.prose.wrapping import paragraphs_of
 from emostore.inputs.sources import File, check_document_size
 
@@ -35,9 +36,7 @@ def text(file: File) -> str:
     except Exception as error:  # pypdf raises all kinds for a damaged file.
         raise InputError(f"{file.name} is damaged, or is no PDF ({brief(error)}). Get it again.") from None
     if not any(pages):
-        raise InputError(
-            f"{file.name} has no text: its pages are images, or empty. Recognise its text first, with an OCR program."
-        )
+        raise only_images(file.name)
     lines = [line for page in _without_margins(pages) for line in page]
     return _LIGATURES.sub(lambda found: unicodedata.normalize("NFKC", found[0]), paragraphs_of(lines))
 
@@ -48,7 +47,7 @@ def _pages(file: File) -> list[list[str]]:
 
     reader = PdfReader(io.BytesIO(file.read()))
     if reader.is_encrypted and not reader.decrypt(""):  # Many are encrypted only to restrict printing.
-        raise InputError(f"{file.name} is encrypted. Save a copy without the password.")
+        raise encrypted(file.name)
     if len(reader.pages) > MAX_PAGES:
         raise InputError(f"{file.name} has more than {MAX_PAGES:,} pages, which is the limit. Divide it.")
     size = 0

@@ -2,6 +2,7 @@
 
 from emostore.errors import InputError
 from emostore.inputs.cells import brief
+from emostore.inputs.formats.refusals import only_images
 from emostore.inputs.sources import MAX_DOCUMENT_BYTES, File, check_document_size
 
 
@@ -18,6 +19,6 @@ def text(file: File) -> str:
     except (ValueError, LookupError, OverflowError) as error:
         raise InputError(f"{file.name} is a damaged RTF document ({brief(error)}). Save it again.") from None
     if "\\pict" in source and not plain.strip():
-        raise InputError(f"{file.name} holds only images, and no text. Recognise its text first, with an OCR program.")
+        raise only_images(file.name)
     # RTF writes an emoji as its two halves in UTF-16.
     return plain.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -7,6 +7,7 @@ from emostore.errors import EmostoreError, InputError, missing_extra
 from emostore.inputs.cells import brief
 from emostore.inputs.formats.frames import frame_table
 from emostore.inputs.formats.grid import TableSpec
+from emostore.inputs.formats.refusals import encrypted
 from emostore.inputs.sources import File
 from emostore.inputs.table import MAX_ROWS, Table, check_cells, check_rows
 
@@ -23,7 +24,7 @@ def read(file: File, spec: TableSpec) -> Iterator[Table]:
     except ImportError:
         raise missing_extra(f"{file.name} is a file of {program}, and reading it", "formats") from None
     if b"ENCRYPTED" in file.start[:20]:
-        raise InputError(f"{file.name} is encrypted. Save a copy without the password.")
+        raise encrypted(file.name)
     load = pyreadstat.read_dta if is_stata else pyreadstat.read_sav
     data = file.read()
     try:

@@ -4,7 +4,7 @@ import codecs
 import re
 from contextlib import suppress
 
-from emostore.errors import InputError
+from emostore.inputs.formats.refusals import only_images
 from emostore.inputs.prose.markup import shown_text
 from emostore.inputs.sources import MAX_DOCUMENT_BYTES, File, check_document_size
 
@@ -21,5 +21,5 @@ def text(file: File) -> str:
     source = file.text()
     shown = shown_text(source, file.name, is_page=True)
     if not shown and "<img" in source.lower():
-        raise InputError(f"{file.name} holds only images, and no text. Recognise its text first, with an OCR program.")
+        raise only_images(file.name)
     return shown

@@ -6,7 +6,7 @@ import zlib
 
 from emostore.errors import EmostoreError, InputError
 from emostore.inputs.cells import brief
-from emostore.inputs.formats.workbooks import refuse_encrypted
+from emostore.inputs.formats.refusals import only_images, refuse_encrypted_office
 from emostore.inputs.sources import File, check_document_size, check_size
 
 # A text box is saved twice, once as a fallback for old programs, and moved text is saved at its old place too.
@@ -21,7 +21,7 @@ def text(file: File) -> str:
     from lxml.etree import LxmlError
 
     data = file.read()
-    refuse_encrypted(file.name, data)
+    refuse_encrypted_office(file.name, data)
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             members = archive.infolist()
@@ -40,7 +40,7 @@ def text(file: File) -> str:
             raise InputError(f"{file.name} is nested more than 256 levels deep, which is the limit.") from None
         raise InputError(f"{file.name} is damaged, or is no Word document ({brief(error)}). Save it again.") from None
     if has_images and not any(map(str.strip, paragraphs)):
-        raise InputError(f"{file.name} holds only images, and no text. Recognise its text first, with an OCR program.")
+        raise only_images(file.name)
     return "\n\n".join(filter(str.strip, paragraphs))
 
 

@@ -11,11 +11,9 @@ from typing import Any
 from emostore.errors import InputError
 from emostore.inputs.cells import Row, brief, cell_text
 from emostore.inputs.formats.grid import HEAD_ROWS, NoTableError, TableSpec, collect
+from emostore.inputs.formats.refusals import refuse_encrypted_office
 from emostore.inputs.sources import File, check_size
 from emostore.inputs.table import Table
-
-OLD_OFFICE = b"\xd0\xcf\x11\xe0"
-"""The first bytes of xls and doc files, and of encrypted newer ones."""
 
 _MOST_EMPTY_CELLS = 20_000_000
 # pandas and openpyxl save a text such as "=) so glad" as a formula with no value, which calamine reads as empty.
@@ -27,7 +25,7 @@ def read(file: File, spec: TableSpec) -> Iterator[Table]:
     from python_calamine import CalamineError, SheetTypeEnum, SheetVisibleEnum, load_workbook
 
     name, data = file.name, file.read()
-    refuse_encrypted(name, data)
+    refuse_encrypted_office(name, data)
     merges = b"content.xml" not in data  # calamine does not list an ods file's merged cells
     try:
         book = load_workbook(io.BytesIO(_unpacked(name, data) if data.startswith(b"PK") else data))
@@ -55,12 +53,6 @@ def read(file: File, spec: TableSpec) -> Iterator[Table]:
     [(title, start)] = starts.items()
     records = islice(enumerate(_rows(name, sheets[title], merges), 1), start.row, None)
     yield collect(name, records, start.is_header, spec, "row")
-
-
-def refuse_encrypted(name: str, data: bytes) -> None:
-    """Refuse an Office file that has a password. It is no zip, but a container with the zip encrypted inside."""
-    if data.startswith(OLD_OFFICE) and "EncryptedPackage".encode("utf-16-le") in data:
-        raise InputError(f"{name} is encrypted. Save a copy without the password.")
 
 
 def _rows(name: str, sheet: Any, merges: bool) -> Iterator[Row]:

@@ -163,7 +163,7 @@ UNREADABLE = {
     "cut.pdf": (lambda: pdf(["So glad."])[:300], "is damaged"),
     "other.pdf": (lambda: "<html>Not found</html>", "is no PDF"),
     "locked.pdf": (lambda: pdf(["So glad."], password="secret"), "is encrypted"),
-    "scan.pdf": (lambda: pdf([], []), "its pages are images.*OCR"),
+    "scan.pdf": (lambda: pdf([], []), "only images.*OCR"),
     "long.pdf": (lambda: pdf(*[["a"]] * 4), "more than 3 pages, which is the limit"),
     "large.pdf": (lambda: pdf(["a" * 70_000], ["b" * 70_000]), "which is the limit"),
     "cut.docx": (lambda: word("")[:-40], "is damaged"),
