@@ -17,6 +17,7 @@ LONGEST_SCALE = 10
 _VERDICTS = ("accept", "reject", "ignore")
 _ANSWER_COLUMNS = {*RATER_COLUMNS, *DEFAULT_COLUMNS, *EMOTIONS, "answer", "_annotator_id"}
 _TIME = re.compile(r"(1[5-9]|20)\d\d(s|-.*)?")  # a year, a decade or an ISO date
+_NAMES_RATER = re.compile(r"(?<![a-z])(rater|annotator|coder|yob|dob)|birth|born")
 
 
 def has_verdicts(table: Table) -> bool:
@@ -51,7 +52,8 @@ def joined(tables: Sequence[Table], rows: Rows, has_raters: bool, progress: Prog
 
     scales = _scales(rows, same_words.values()) if has_raters else []
     numbers = {*rows.ratings, *scales}
-    about_text = [name for name in rows.kept if name not in numbers and _is_about_text(name, rows, same_words.values())]
+    others = [name for name in rows.kept if name not in numbers]
+    about_text = [name for name in others if _is_about_text(name, rows, raters, same_words.values())]
     groups = [part for group in same_words.values() for part in _parted(group, rows, about_text)]
     origins = places(tables)
     firsts, rated = [], 0
@@ -122,20 +124,56 @@ def _scales(rows: Rows, groups: Collection[list[int]]) -> list[str]:
     return scales
 
 
-def _is_about_text(name: str, rows: Rows, groups: Collection[list[int]]) -> bool:
-    """Whether a kept column tells apart some rows with the same words, and does not just describe an answer or span."""
+def _is_about_text(name: str, rows: Rows, raters: list[str], groups: Collection[list[int]]) -> bool:
+    """Whether a kept column tells apart some rows with the same words, and describes no rater, answer or span."""
     cells = rows.kept[name]
     is_row_id = _is_id(name) and len(set(cells)) == len(cells)
     if is_row_id or name.endswith(ANONYMOUS) or fold(name) in _ANSWER_COLUMNS:
         return False
-    if rows.are_spans and not all(_TIME.fullmatch(cell.strip()) for cell in set(cells) if fold(cell) not in MISSING):
+    is_time = all(_TIME.fullmatch(cell.strip()) for cell in set(cells) if fold(cell) not in MISSING)
+    if rows.are_spans and not is_time:
         # Each span of a text may have a value of its own, but one span cannot have two.
-        same_span = defaultdict(list)
-        for number, group in enumerate(groups):
-            for at in group:
-                same_span[number, tuple(span[:2] for span in rows.spans[at] or ())].append(at)
-        return any(_differ(cells, group) for group in same_span.values())
-    return any(_differ(cells, group) for group in groups)
+        groups = _by_span(rows, groups)
+    if not (differing := [group for group in groups if _differ(cells, group)]):
+        return False
+    if is_time and not _NAMES_RATER.search(fold(name)):
+        # Raters answer on different days, but seldom in different years.
+        years = [cell.strip()[:4] for cell in cells]
+        if 2 * sum(_differ(years, group) for group in differing) > len(differing):
+            return True
+    if all(len(values) == 1 for values in _values_by_rater(cells, raters, range(len(cells)))):
+        return False
+    with_several_raters = [group for group in groups if len({raters[at] for at in group}) > 1]
+    return 2 * sum(_raters_differ(cells, raters, group) for group in with_several_raters) <= len(with_several_raters)
+
+
+def _by_span(rows: Rows, groups: Iterable[list[int]]) -> Collection[list[int]]:
+    """Part each group of rows by the span that they mark."""
+    same_span = defaultdict(list)
+    for number, group in enumerate(groups):
+        for at in group:
+            same_span[number, tuple(span[:2] for span in rows.spans[at] or ())].append(at)
+    return same_span.values()
+
+
+def _values_by_rater(cells: list[str], raters: list[str], group: Iterable[int]) -> Collection[set[str]]:
+    """Return, for each rater, the values in that rater's rows of `group`. Empty cells are left out."""
+    values = defaultdict(set)
+    for at in group:
+        if cell := cells[at].strip():
+            values[raters[at]].add(cell)
+    return values.values()
+
+
+def _raters_differ(cells: list[str], raters: list[str], group: list[int]) -> bool:
+    """Whether the cells of one text's rows differ from rater to rater, as the time spent on it does.
+
+    They do not if one rater saw the words under two values, and raters share a value. Then the text occurs twice.
+    """
+    by_rater = _values_by_rater(cells, raters, group)
+    values = [value for own in by_rater for value in own]
+    occurs_twice = len(values) > len(by_rater) and len(values) > len(set(values))
+    return len(set(values)) > 1 and not occurs_twice
 
 
 def _differ(cells: list[str], group: list[int]) -> bool:

@@ -109,6 +109,26 @@ class TestRaters:
             [("joy",), new, "1"],
         ]
 
+    @pytest.mark.parametrize(
+        ("column", "cells"),
+        [
+            ("time_spent", "31 45 52 12 13"),
+            ("gender", "f f m f f"),
+            ("birth_year", "1990 1985 2001 1990 1985"),
+            ("answered", "2024-03-01 2024-03-02 2024-03-02 2024-03-04 2024-03-05"),
+        ],
+    )
+    @pytest.mark.parametrize("span", ["", ",3,6"])
+    def test_a_column_about_the_rater_or_the_answer_parts_no_rows(self, write, column, cells, span):
+        answers = ["so mad,a,anger", "so mad,b,anger", "so mad,c,joy", "so fun,a,joy", "so fun,b,joy"]
+        rows = "".join(f"{answer},{cell}{span}\n" for answer, cell in zip(answers, cells.split(), strict=True))
+        path = write(f"text,rater,label,{column}{span and ',start,end'}\n{rows}")
+        assert labelled(read_corpus(path, keep_columns=[column])) == [("so mad", "anger"), ("so fun", "joy")]
+
+    def test_two_years_stay_apart_though_each_has_its_own_coder(self, write):
+        path = write("text,coder,label,year\nso mad,kim,anger,1990\nso mad,lee,joy,2020\n")
+        assert labelled(read_corpus(path, keep_columns=["year"])) == [("so mad", "anger"), ("so mad", "joy")]
+
     def test_small_numbers_that_seldom_differ_are_no_ratings(self, write):
         rows = "".join(f"text {n},{coder},joy,1\n" for n in range(8) for coder in "ab")
         corpus = read_corpus(write(f"text,coder,label,wave\n{rows}text 0,a,joy,2\n"), keep_columns=["wave"])
