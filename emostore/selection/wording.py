@@ -4,13 +4,15 @@ import pandas as pd
 
 from emostore.inputs.records import ANONYMOUS
 
-LINK = r"(?:https?://|www\.|pic\.twitter\.com/)\S+"
+LINK = r"(?:https?://|www\.|pic\.twitter\.com/)[!-~]+"  # ASCII only: Chinese goes on after a link without a space
 COPY_OF = "copy of" + ANONYMOUS
 """In a store without text, the column that gives texts with the same wording the `text_id` of the first."""
 
-_MENTION = r"(?:@|\bu/)[^\s,:;!?()'’]*[^\s,:;!?()'’.]"
+_CJK_PUNCTUATION = r"\x{3000}-\x{3004}\x{3008}-\x{3020}\x{ff01}-\x{ff0f}\x{ff1a}-\x{ff20}\x{ff5b}-\x{ff65}［］“”‘…—"
+_AFTER_NAME = rf"\s,:;!?()'’{_CJK_PUNCTUATION}"
+_MENTION = rf"(?:@|\bu/)[^{_AFTER_NAME}]*[^{_AFTER_NAME}.]"
 _CREDIT = rf"\b(?:rt|mt|via|cc):?\s*{_MENTION}|^\s*rt\b:?"
-_NOT_WORDING = rf"{LINK}|(?:{_CREDIT}|{_MENTION})[:,]?|[\s\pZ\x{{200b}}]"
+_NOT_WORDING = rf"{LINK}|(?:{_CREDIT}|{_MENTION})[:,：，]?|[\s\pZ\x{{200b}}]"
 
 
 def wording(texts: pd.Series) -> pd.Series:
