@@ -10,8 +10,13 @@ from emostore.inputs.table import Table
 
 OPENING = r"\s*(?:FN .*\nVR \d|PT [A-Z]\n[A-Z]{2} |TY  - |PMID- )"
 
-_FIELD = re.compile(r"([A-Z][A-Z0-9]{1,3}) *-(?: |$)(.*)|([A-Z][A-Z0-9])(?: (.*))?")
-_FIRST_TAGS = ("PT", "TY", "PMID")
+# The tag that starts a record shows how the file writes a field. Any other line goes on with the field before it.
+_FIRST_TAG = re.compile(r"(?<![^\r\n])(?:PT\b|TY(?= +-)|PMID(?= *-))")
+_FIELDS = {
+    "PT": re.compile(r"([A-Z][A-Z0-9])(?: |$)(.*)"),  # Web of Science
+    "TY": re.compile(r"([A-Z][A-Z0-9]|[A-Z][A-Z0-9]{2,3}(?=  )) +-(?: |$)(.*)"),  # RIS
+    "PMID": re.compile(r"([A-Z][A-Z0-9]{1,3}) *-(?: |$)(.*)"),  # PubMed
+}
 _COLUMNS = {
     "text": ("AB", "N2"),
     "title": ("TI", "T1"),
@@ -28,13 +33,16 @@ def read(file: File, spec: TableSpec) -> Iterator[Table]:
 
 def _records(file: File) -> dict[int, dict[str, list[str]]]:
     """Map the first line of each record to the lines of each of its tags."""
+    text = file.text()
+    if not (first := _FIRST_TAG.search(text)):
+        return {}
+    first_tag = first[0]
     records: dict[int, dict[str, list[str]]] = {}
     record: dict[str, list[str]] = {}
-    first_tag = tag = ""
-    for number, line in enumerate(file.text().splitlines(), 1):
-        if found := _FIELD.fullmatch(line.rstrip()):
-            tag, line = found[1] or found[3], found[2] or found[4] or ""
-            first_tag = first_tag or (tag if tag in _FIRST_TAGS else "")
+    tag = ""
+    for number, line in enumerate(text.splitlines(), 1):
+        if found := _FIELDS[first_tag].fullmatch(line.rstrip()):
+            tag, line = found.groups()
             if tag == first_tag:
                 record = records[number] = {}
         if line.strip():

@@ -23,13 +23,41 @@ _INLINE = (
 _UNSEEN = ("head", "title", "script", "style", "template", "noscript", "svg", "iframe")
 # People write "<3", "a<b" and "<sigh>", and corpora hide names as "<user>". So only these show that a text is HTML.
 _TAG = re.compile(rf"<br ?/?>|<p>|</(?:{'|'.join(_BLOCKS + _INLINE)})>", re.IGNORECASE)
+_USUAL = {*_BLOCKS, *_INLINE, "br", "img", "wbr", "col", "input", "link", "meta", "source", "html", "tbody"}
+# These are tags only where they are closed, since "<time>" or "<title>" may stand for a word that was taken out.
+_RARE = {
+    *_UNSEEN,
+    *("abbr", "audio", "bdi", "big", "button", "center", "colgroup", "dfn", "kbd", "label", "nobr", "o:p", "picture"),
+    *("rp", "rt", "ruby", "samp", "select", "strike", "textarea", "tfoot", "thead", "time", "tt", "var", "video"),
+}
+_NAME = r"[a-z][a-z0-9:]*"
+# An attribute needs a value, but for a few, or "a<b and c>d" would hold a tag.
+_ATTRIBUTE = (
+    r"""[\w:.-]+\s*=\s*(?:"[^"]*"|'[^']*'|[^\s"'<>]+(?![^\s<>]))"""
+    r"|data-[\w-]+|allowfullscreen|async|checked|controls|defer|disabled|download|hidden|itemscope|nowrap|open|selected"
+)
+_ANGLE = re.compile(
+    rf"""<(?:/?({_NAME})(?:(?:\s+|(?<=["']))(?:{_ATTRIBUTE}))*\s*/?>|!--(?:(?!<!--).)*?-->|!doctype[^<>]*>)?""",
+    re.IGNORECASE | re.DOTALL,
+)
 
 
 def without_markup(text: str) -> str:
     """Return a text with its entities decoded and, if it is HTML, without its tags."""
     if _TAG.search(text):
-        return shown_text(text, f"The text {quoted(text)}")
+        return shown_text(_with_only_tags(text), f"The text {quoted(text)}")
     return _ENTITY.sub(_character, text)
+
+
+def _with_only_tags(text: str) -> str:
+    """Escape each `<` that starts no well-formed tag of HTML, so that the parser keeps it and what follows as text."""
+    known = _USUAL | (_RARE & set(re.findall(rf"</({_NAME})", text.lower())))
+
+    def escaped(found: re.Match[str]) -> str:
+        is_markup = found[1].lower() in known if found[1] else found[0] != "<"
+        return found[0] if is_markup else found[0].replace("<", "&lt;")
+
+    return _ANGLE.sub(escaped, text)
 
 
 def _character(entity: re.Match[str]) -> str:

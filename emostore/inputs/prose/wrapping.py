@@ -15,6 +15,8 @@ _BROKEN_WORD = regex.compile(
 )
 _WORD = regex.compile(r"[\p{L}\p{M}]+(?:-[\p{L}\p{M}]+)?")
 _LINE_BREAK = regex.compile(r"(?<=\S)[ \t]*+\r?\n[ \t]*+(?=\S)")
+_POST_START = regex.compile(r"""["“.]?[@#]\w|RT\b|https?:|www\.""")
+_POST_END = regex.compile(r"^[@#]\w|https?:|www\.|pic\.twitter\.|[\p{Extended_Pictographic}\p{Regional_Indicator}]")
 
 
 def is_wrapped(text: str) -> bool:
@@ -26,11 +28,18 @@ def is_wrapped(text: str) -> bool:
     if not 30 <= width <= 130:
         return False
     # Most wrapped lines are nearly full and run on in the next, and their sentences end inside lines.
-    runs_on = sum(len(line) > 0.7 * width and not following[0].isupper() for line, following in breaks)
+    runs_on = sum(len(line) > 0.7 * width and _may_run_on(line, following) for line, following in breaks)
     ends_inside = sum(bool(re.search(rf"[{_STOPS}] +\W?[^\W\d_a-z]", line)) for line in lines)
     ends_line = sum(line[-1] in _STOPS for line, _ in breaks)
     is_one_sentence = not ends_line and middle.strip()[0].isupper() and middle.strip()[-1] in _STOPS
     return 2 * runs_on >= len(breaks) and (ends_inside > ends_line or is_one_sentence)
+
+
+def _may_run_on(line: str, following: str) -> bool:
+    """Whether a line may go on in the next. Posts, with a mention, hashtag, link or emoji at an end, do not."""
+    if following[0].isupper() or _POST_START.match(line) or _POST_START.match(following):
+        return False
+    return not _POST_END.search(line.rsplit(maxsplit=1)[-1])
 
 
 def unwrapped(text: str, language: str) -> str:

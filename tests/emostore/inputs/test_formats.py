@@ -357,3 +357,9 @@ def test_records_of_papers(write, records):
     assert read(write(records, "a.txt"), "title", "year").values.tolist() == [
         ["Nurses were not happy.", (), "", "Sleep", "2005"]
     ]
+
+
+@pytest.mark.parametrize("line", ["US veterans report fear.", "PTSD - a disorder - is rare.", "UK"])
+def test_a_line_of_an_abstract_that_begins_with_capitals_is_no_tag(write, line):
+    path = write(f"TY  - JOUR\nAB  - Trauma is common.\n{line}\nER  - \n", "a.ris")
+    assert list(read(path).text) == [f"Trauma is common. {line}"]

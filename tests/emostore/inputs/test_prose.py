@@ -17,6 +17,10 @@ def corpus_of(text, **options):
         ("a &amp;lt; b", "a &lt; b"),
         ('not <a href="https://example.org/sad">at <b>all</b></a> glad <3<br>bye', "not at all glad <3\nbye"),
         ("<p>One</p><p>Two &lt;b&gt;</p>", "One\n\nTwo <b>"),
+        ("price<quality so I am furious<br>never again", "price<quality so I am furious\nnever again"),
+        ("<user> you are <b>sick</b> <sigh>", "<user> you are sick <sigh>"),
+        ("if a<b and c>d<br>the <title> is sad", "if a<b and c>d\nthe <title> is sad"),
+        ("<P class=a>so<!-- b --> <img src='c'/>sad<style>i {}</style><i hidden>d</i></P>", "so sad"),
     ],
 )
 def test_markup_gives_what_a_browser_shows(written, shown):
@@ -70,3 +74,11 @@ def test_a_text_with_spans_stays_as_they_count_it():
 
 def test_strings_that_are_given_to_annotate_keep_their_offsets():
     assert [each.text for each in read_texts(["a &amp; b"])] == ["a &amp; b"]
+
+
+@pytest.mark.parametrize(
+    "post", ["@bob {}", "#fail {}", "https://t.co/x {}", "{} #angry", "{} https://t.co/x", "{} 😡", "{} ❤️", "{} @bob"]
+)
+def test_posts_of_one_length_are_not_wrapped_prose(write, post):
+    lines = [post.format(f"train {n} is late again. Nobody tells us anything at all") for n in range(4)]
+    assert [each.text for each in read_texts(write("\n".join(lines), "posts.txt"))] == lines
