@@ -59,6 +59,8 @@ def server(monkeypatch, semeval_text):
         "SemEval2018-Task1-all-data.zip": zipped("a/E-c/2018-E-c-En-train.txt", semeval_text(("eek", ["fear"]))),
         "NRC-Emotion-Intensity-Lexicon.zip": zipped("a/NRC-Emotion-Intensity-Lexicon-v1.txt", "mad\tanger\t0.5\n"),
         "NRC-Emotion-Lexicon.zip": zipped("a/NRC-Emotion-Lexicon-Wordlevel-v0.92.txt", "glad\tjoy\t1\n"),
+        "reman.zip": zipped("reman/corpus.xml", "<corpus/>"),
+        "train.jsonl": b'{"primary_gid": "a1", "sentence_normalized": "Kim was glad."}\n',
         "glove.6B.zip": zipped("glove.6B.50d.txt", "mad 0.1 0.2\n"),
         "numberbatch-en-19.08.txt.gz": gzip.compress(b"1 2\nmad 0.1 0.2\n"),
     }
@@ -113,6 +115,7 @@ def test_fetched_names_are_read_like_paths():
         ("goemotions", "emotions.txt", b"<html>Sign in</html>", "not what was expected"),
         ("semeval2018", "SemEval2018-Task1-all-data.zip", b"<html>Moved</html>", "not what was expected"),
         ("nrc-emolex", "NRC-Emotion-Lexicon.zip", zipped("README.txt", "Moved"), "not what was expected"),
+        ("newsmtsc", "train.jsonl", b"<html>Moved</html>", "not what was expected"),
         ("glove", "glove.6B.zip", zipped("a.txt", "mad 0.1").replace(b"mad", b"sad"), "not a whole archive"),
         ("numberbatch", "numberbatch-en-19.08.txt.gz", gzip.compress(b"mad 0.1")[:-6], "cut off"),
     ],
