@@ -79,6 +79,7 @@ class Abic(Result):
 def abic(
     store: Source,
     *,
+    where: str | None = None,
     words: Names = None,
     models: Names = None,
     layers: Numbers = None,
@@ -105,7 +106,7 @@ def abic(
         words: Score these words, in place of the test words.
         reader: The reader for --space reader: a file that `teach` wrote. Default: the model's ready reader.
     """
-    uses, method = uses_of(store), Method(view, space, layers, seed, subspace_from, reader)
+    uses, method = uses_of(store).where(where), Method(view, space, layers, seed, subspace_from, reader)
     roles = ("target", "single")
     everyone = load_words(
         uses, roles, seed=seed, min_count=min_count, min_share=min_share, max_count=max_count, progress=progress

@@ -74,6 +74,7 @@ class Bias(Result):
 def bias(
     store: Source,
     *,
+    where: str | None = None,
     words: Names = None,
     models: Names = None,
     layers: Numbers = None,
@@ -99,7 +100,7 @@ def bias(
         words: Measure these words, in place of the test words.
         reader: The reader for --space reader: a file that `teach` wrote. Default: the model's ready reader.
     """
-    uses, method = uses_of(store), Method(view, space, layers, seed, subspace_from, reader)
+    uses, method = uses_of(store).where(where), Method(view, space, layers, seed, subspace_from, reader)
     targets = load_words(
         uses, seed=seed, min_count=min_count, min_share=min_share, max_count=max_count, progress=progress
     )

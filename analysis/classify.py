@@ -38,6 +38,7 @@ def classify(
     rating: Rating = DEFAULT_RATING,
     standardise: bool = True,
     score_on: ScoreOn = "test",
+    where: str | None = None,
     models: Names = None,
     layers: Numbers = None,
     min_count: int | None = None,
@@ -66,7 +67,7 @@ def classify(
         score_on: With dev, the test sentences are not used at all. Compare settings that way.
         layers: The layers to choose from, as 12,16 or 8-20. Default: all for a lexicon, six for the vectors.
     """
-    uses = uses_of(store)
+    uses = uses_of(store).where(where)
     words = load_words(uses, seed=seed, min_count=min_count, min_share=min_share, max_count=max_count)
     whole = load_task(
         uses, words, task, splits=splits, score_on=score_on, among=sentences, seed=seed, progress=progress

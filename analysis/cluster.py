@@ -123,6 +123,7 @@ def cluster(
     store: Source,
     *,
     k: int | None = None,
+    where: str | None = None,
     words: Names = None,
     models: Names = None,
     layers: Numbers = None,
@@ -149,7 +150,7 @@ def cluster(
         k: Make this many clusters of each word without using labels, at --layers or two thirds of the way up.
         reader: The reader for --space reader: a file that `teach` wrote. Default: the model's ready reader.
     """
-    uses, method = uses_of(store), Method(view, space, layers, seed, subspace_from, reader)
+    uses, method = uses_of(store).where(where), Method(view, space, layers, seed, subspace_from, reader)
     roles, names = ("target",) if k is None else ROLES, uses.model_names(models)
     everyone = load_words(
         uses, roles, seed=seed, min_count=min_count, min_share=min_share, max_count=max_count, progress=progress

@@ -1,11 +1,12 @@
 """How a word's emotion differs between groups, or over time. See `docs/compare.md`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from analysis.codes.answers import read_codes
 from analysis.codes.coding import Coding
 from analysis.codes.comparison import CodedComparison, with_codes
-from analysis.codes.prediction import circular_measures, with_categories
+from analysis.codes.prediction import circular_measures, left_to_estimate, with_categories
 from analysis.groups.axis import Axis, Kind, marked_missing, name_of
 from analysis.groups.comparison import Comparison, ranked_words, typical_sentences
 from analysis.groups.design import Design, Observations, arrange
@@ -30,7 +31,7 @@ from emostore.commands import command
 from emostore.errors import TooLittleDataError, unknown
 from emostore.inputs.sheets import Sheets
 from emostore.progress import SILENT, Progress
-from emostore.uses import Names, Source, Uses, several
+from emostore.uses import Names, Source, Uses, columns_in, several
 
 
 @command
@@ -46,6 +47,7 @@ def compare(
     missing: Names = None,
     codes: Sheets | None = None,
     words: Names = None,
+    where: str | None = None,
     view: GivenView = "all",
     measures: Names = None,
     model: str | None = None,
@@ -69,6 +71,8 @@ def compare(
             intervals that hold whatever the reader gets wrong.
       What to analyse:
         words: Compare only these words. Default: all.
+        where: Compare only the uses, and the other text, that meet a condition, as in 'year>=1990 and party!=Whig'.
+            It may name a category of --codes or --reader.
         view: Read the word itself, the sentences that hold it, or both; or the feeling towards what it names.
         measures: Test only these of valence, arousal, the emotions and coded columns. Fewer tests give smaller q.
             Default: all.
@@ -78,7 +82,8 @@ def compare(
     uses = chosen_uses(store, words)
     coded = None if codes is None else read_codes(codes, uses, progress)
     reader = starting_reader(uses, model, reader) if coded else reader_for(uses, model, reader)
-    uses = with_categories(uses, reader, coded, [by, *several(adjust)])
+    uses = with_categories(uses, reader, coded, [by, *several(adjust), *columns_in(where)]).where(where)
+    coded = left_to_estimate(coded, uses)
     by, held = uses.column(by), tuple(dict.fromkeys(map(uses.column, several(adjust))))
     given, missing_values = named_unit(uses, unit), None if missing is None else several(missing)
     columns = [by, *held, *(given.required if given else [])]
@@ -87,16 +92,17 @@ def compare(
         uses = _without_partial_words(uses, progress)
     axis = Axis.of(uses.table, by, kind, has_reference=reference is not None, period=period, missing=missing_values)
     readings = Readings.of(uses.table, read_uses(uses, reader, progress), reader.all_emotions)
+    fixed = [by, *held, *uses.condition_columns]
 
     result = compare_readings(
-        readings.without(CODED, None if coded else circular_measures(reader, [by, *held])).answered(progress),
+        readings.without(CODED, None if coded else circular_measures(reader, fixed)).answered(progress),
         other_text(uses, reader, columns),
         axis,
         unit=given,
         possible_units=possible_columns(uses),
         adjust=held,
         missing=missing_values,
-        coding=Coding.of(uses, coded, reader, readings, progress) if coded else None,
+        coding=Coding.of(uses, coded, reader, readings, progress, None if axis.trend else by) if coded else None,
         reference=reference,
         views=views_named(view, reader),
         measures=several(measures),
@@ -112,7 +118,7 @@ def compare(
             "The store has too little other text to measure the groups' own tone, so a difference may belong to all "
             "their text. If the corpus has such text, add it with `emostore extract STORE --by COLUMN`."
         )
-    return result
+    return replace(result, where=uses.condition)
 
 
 def compare_readings(

@@ -57,6 +57,7 @@ def lexicon(
     out: str | os.PathLike[str] | None = None,
     rating: Rating = DEFAULT_RATING,
     split: Literal["train", "dev", "test"] | None = None,
+    where: str | None = None,
     words: Names = None,
     models: Names = None,
     layers: Numbers = None,
@@ -83,7 +84,7 @@ def lexicon(
         models: The models whose ratings to average. Default: all.
         reader: The reader for --space reader: a file that `teach` wrote. Default: the model's ready reader.
     """
-    uses, method = uses_of(store), Method(view, space, layers, seed, subspace_from, reader)
+    uses, method = uses_of(store).where(where), Method(view, space, layers, seed, subspace_from, reader)
     if rating not in get_args(Rating):
         raise unknown("rating", rating, get_args(Rating))
     if out is not None:

@@ -21,6 +21,7 @@ def neighbours(
     sentence: int | None = None,
     count: int = 5,
     k: int | None = None,
+    where: str | None = None,
     model: str | None = None,
     layer: int | None = None,
     view: View = "word",
@@ -44,7 +45,7 @@ def neighbours(
         layer: Default: the layer that `cluster` chooses; with --k, --sentence or no labels, two thirds of the way up.
         reader: The reader for --space reader: a file that `teach` wrote. Default: the model's ready reader.
     """
-    uses, method = uses_of(store), Method(view, space, layer, seed, reader=reader)
+    uses, method = uses_of(store).where(where), Method(view, space, layer, seed, reader=reader)
     uses.require_text("Showing neighbours")
     if count < 1:
         raise InputError(f"--count must be at least 1, not {count}.")

@@ -134,6 +134,7 @@ def probe(
     target: str | None = None,
     unit: str | None = None,
     labels: Names = None,
+    where: str | None = None,
     models: Names = None,
     layers: Numbers = None,
     seed: int = 0,
@@ -154,7 +155,7 @@ def probe(
             word to test on unseen words. Default: as `compare` finds it, or the column that gives the target away.
         labels: Probe for only these labels. Default: all.
     """
-    uses = uses_of(store)
+    uses = uses_of(store).where(where)
     target = uses.column(target or default_target(uses))
     independent = named_unit(uses, unit or None) or unit_for(uses, target)
     candidates = {model: sorted(set(uses.layers(model, layers))) for model in uses.model_names(models)}

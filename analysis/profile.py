@@ -11,6 +11,7 @@ from analysis.codes import agreement
 from analysis.codes import means as coded_means
 from analysis.codes.answers import read_codes
 from analysis.codes.coding import Coding
+from analysis.codes.prediction import left_to_estimate, with_categories
 from analysis.figures import drawable, styled
 from analysis.groups import figures
 from analysis.groups.readings import (
@@ -40,7 +41,7 @@ from emostore.outputs.checks import check_lexicon_output
 from emostore.progress import SILENT, Progress
 from emostore.results import Finding, Result, table
 from emostore.selection.columns import MIN_TEXTS
-from emostore.uses import Names, Source, Uses
+from emostore.uses import Names, Source, Uses, columns_in
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -184,6 +185,7 @@ def profile(
     store: Source,
     *,
     words: Names = None,
+    where: str | None = None,
     view: GivenView = "word",
     unit: GivenUnit = None,
     codes: Sheets | None = None,
@@ -208,10 +210,12 @@ def profile(
     uses = chosen_uses(store, words)
     if save is not None:
         save = check_lexicon_output(save, [uses, reader, codes], flag="--save")
-    if given := named_unit(uses, unit):
-        uses = complete_uses(uses, given.required, progress)
     coded = None if codes is None else read_codes(codes, uses, progress)
     reader = starting_reader(uses, model, reader) if coded else reader_for(uses, model, reader)
+    uses = with_categories(uses, reader, coded, columns_in(where)).where(where)
+    coded = left_to_estimate(coded, uses)
+    if given := named_unit(uses, unit):
+        uses = complete_uses(uses, given.required, progress)
     answers = read_uses(uses, reader, progress)
     everything = Readings.of(uses.table, answers, (*reader.all_emotions, NONE))
     coding = Coding.of(uses, coded, reader, everything, progress) if coded else None

@@ -30,6 +30,7 @@ def sheet(
     count: int = 200,
     columns: Names = None,
     words: Names = None,
+    where: str | None = None,
     by: str | None = None,
     codes: Sheets | None = None,
     seed: int | None = None,
@@ -51,7 +52,7 @@ def sheet(
         codes: Earlier sheets to continue. Their uses are not drawn again, and their columns and settings carry over.
         seed: Decides which uses are drawn. Default: 0.
     """
-    uses = chosen_uses(store, words)
+    uses = chosen_uses(store, words).where(where)
     uses.require_text("A sheet")
     if count < 1:
         raise InputError(f"--count must be at least 1, not {count}.")
@@ -78,6 +79,8 @@ def sheet(
         )
     if partial := uses.partial_words:  # better known before the coding than after it
         progress.note(f"{partial_message(partial)} Until then, codes of them can teach, but not compare groups.")
+    if uses.condition:
+        progress.note("The codes will stand only for these uses, so give the same --where wherever you give --codes.")
     rows = uses.table.iloc[pool.rows[drawn]]
     table = pd.concat([rows["use_id"], in_context(rows, _CONTEXT)], axis=1).reset_index(drop=True)
     table = table.reindex(columns=[*SHEET_COLUMNS, *names]).astype(dict.fromkeys(names, object))

@@ -95,6 +95,7 @@ def teach(
     codes: Sheets | None = None,
     reader: GivenReader = None,
     emotions: Emotions = (),
+    where: str | None = None,
     model: str | None = None,
     layers: Numbers = None,
     sentences: int = 1_000,
@@ -125,7 +126,7 @@ def teach(
             roberta-large, or xlm-roberta-large for a store that is not in English.
         teacher_path: The folder of the teacher's model, if it is not to come from the hub.
     """
-    uses, named = uses_of(store), _named(emotions)
+    uses, named = uses_of(store).where(where), _named(emotions)
     if codes is not None:
         if named or teacher is not None:
             raise InputError("With --codes, the codes are the teacher. Drop --emotions and --teacher.")
@@ -232,7 +233,8 @@ def _sample(uses: Uses, count: int, seed: int) -> list[str]:
         raise InputError(f"--sentences must be from {_MIN_SENTENCES} to {_MAX_SENTENCES:,}.")
     texts, rng = uses.require_text("Teaching"), np.random.default_rng(seed % 2**64)
     own = uses.occurrences["sentence"].unique()
-    others = np.setdiff1d(np.flatnonzero(uses.sentences["split"].isin(uses.table["split"].unique())), own)
+    passing = uses.passing_sentences
+    others = np.setdiff1d(passing.index[passing["split"].isin(uses.table["split"].unique())], own)
     chosen: dict[str, None] = {}
     for sentence in np.concatenate([rng.permutation(own), rng.permutation(others)]):
         text = texts.iloc[sentence]

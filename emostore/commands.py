@@ -34,6 +34,8 @@ SHARED = {
         "encoding": "The encoding of text files, such as cp1252 or utf-16. Default: utf-8.",
     },
     "What to analyse": {
+        "where": "Use only the uses that meet a condition on their columns, as in 'year>=1990 and party=Whig'. It may "
+        "have =, !=, <, <=, >, >=, in, between, contains, is missing, and, or, not, brackets and quotes.",
         "models": "The store's models to analyse. Default: all.",
         "model": "The store's model to use. It may be left out if there is only one.",
         "layers": "The layers to choose from, as 12,16 or 8-20. 0 is the embedding output. Default: all.",

@@ -19,7 +19,7 @@ from emostore.commands import command
 from emostore.errors import InputError
 from emostore.inputs.texts import read_texts
 from emostore.progress import SILENT, Progress
-from emostore.uses import Names, Numbers, Source, typed
+from emostore.uses import Names, Numbers, Source, typed, uses_of
 
 # One word that is a URL, starts like a path or has a file's ending; or a few that end like a store.
 _LOCATION = re.compile(r"(\w+://|\.{1,2}/|~/|/\w+/)\S+|\S*\w\.[a-z][a-z0-9]{1,4}/?|(\S+ ){1,2}\S+\.(zarr|h5|hdf5|npz)")
@@ -44,6 +44,7 @@ def annotate(
     save: str | os.PathLike[str] | None = None,
     evaluate: bool = False,
     split: Literal["dev", "test"] | None = None,
+    where: str | None = None,
     layers: Numbers = None,
     seed: int = 0,
     model_path: str | None = None,
@@ -73,10 +74,15 @@ def annotate(
         evaluate: Score the annotator and its controls on held-out sentences and words. No model runs.
         split: With --evaluate, the sentences to score. Default: test, or a random fifth if there is no such split.
         layers: The layers to learn the labels from. Default: five, from half to five sixths of the way up.
+        where: Learn only from the store's uses that meet a condition, as in 'year>=1990 and party=Whig'.
         seed: Decides the folds, and the sample of a large store.
     """
     if texts is None and input is None and save is None and not evaluate and _is_text(source):
         source, texts = None, source  # type: ignore[assignment]
+    if where is not None and _is_store(source):
+        source = uses_of(source).where(where)  # type: ignore[arg-type]
+    else:
+        _refuse("without a store", where=where)
     fitting: dict[str, Any] = {"model": model, "reader": reader, "layers": layers, "seed": seed, "progress": progress}
     if evaluate:
         _refuse("with --evaluate", texts=texts, input=input, words=words, save=save, keep_columns=keep_columns or None)

@@ -63,10 +63,18 @@ class Coding:
     columns: list[SampledColumn]
 
     @classmethod
-    def of(cls, uses: Uses, codes: Codes, reader: Reader, readings: Readings, progress: Progress) -> "Coding":
-        """Check the sample. `readings` are those of all the `uses`."""
+    def of(
+        cls,
+        uses: Uses,
+        codes: Codes,
+        reader: Reader,
+        readings: Readings,
+        progress: Progress,
+        compared: str | None = None,
+    ) -> "Coding":
+        """Check the sample. `readings` are those of all the `uses`, and `compared` is a column of groups, if any."""
         pool = Pool.of(uses)
-        return cls(pool, reader, random_sample(pool, codes, readings.without(CODED), progress))
+        return cls(pool, reader, random_sample(pool, codes, readings.without(CODED), progress, compared))
 
     @property
     def measures(self) -> list[str]:

@@ -60,7 +60,7 @@ class CodedComparison(Comparison):
             for scale in self.scales:
                 own = rows[(rows["word"] == word) & rows["measure"].isin(scale.measures)]
                 found += [self._finding(row) for row in own[:1].itertuples()]
-        return found + agreement.findings(self.validation, self.scales)
+        return self._with_condition(found) + agreement.findings(self.validation, self.scales)
 
     def _finding(self, row: Any) -> Finding:
         plain = headlines.claim(row, self.design, self._only_other(row.word, row.group))

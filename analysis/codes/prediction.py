@@ -1,6 +1,7 @@
 """Predict coded columns for all of a selection's uses, and offer a predicted category as a column."""
 
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -87,6 +88,14 @@ def with_categories(uses: Uses, reader: Reader, codes: Codes | None, wanted: Ite
             found[column.scale] = own[pool.of_row]
     columns = {column_name(scale.name): scale.likeliest(values) for scale, values in found.items()}
     return uses.with_use_columns(columns) if columns else uses
+
+
+def left_to_estimate(codes: Codes | None, uses: Uses) -> Codes | None:
+    """Leave out the coded categories that selected the uses, and so hardly vary among them. None may be left."""
+    if codes is None:
+        return None
+    columns = tuple(each for each in codes.columns if not is_among(each.scale, uses.condition_columns))
+    return replace(codes, columns=columns) if columns else None
 
 
 def circular_measures(reader: Reader, columns: Collection[str]) -> list[str]:

@@ -22,6 +22,8 @@ _WHY = (
 _LEAST_FILLED = 1 / 3
 _FEW_SKIPPED = 5
 _FALSE_ALARMS = 0.001
+_FULL_CELL = 5  # codes; where cells have so many on average, hardly any is empty by chance
+_MOST_UNCOVERED = 0.05  # of a word's weight
 
 
 @dataclass(frozen=True)
@@ -36,10 +38,13 @@ class SampledColumn:
     chances: pd.Series
 
 
-def random_sample(pool: Pool, codes: Codes, readings: Readings, progress: Progress) -> list[SampledColumn]:
+def random_sample(
+    pool: Pool, codes: Codes, readings: Readings, progress: Progress, compared: str | None = None
+) -> list[SampledColumn]:
     """Return the columns that are a random sample, without any codes that were added by hand. Refuse if none is.
 
     `readings` are those of all the pool's selection. They show whether the uses that a coder skipped are special.
+    The groups of the column `compared` are estimated apart, so some of those may go without codes.
     """
     listed, of_columns = pool.holds(codes.listed), [pool.holds(each.answers.index) for each in codes.columns]
     any_coded = np.any(of_columns, axis=0)
@@ -60,7 +65,7 @@ def random_sample(pool: Pool, codes: Codes, readings: Readings, progress: Progre
     for column, coded in zip(codes.columns, of_columns, strict=True):
         coded = coded & drawn
         skipped = draw.passed_over(coded)
-        if flaw := _flaw(pool, draw, readings, coded, skipped, listed):
+        if flaw := _flaw(pool, draw, readings, coded, skipped, listed) or _uncovered(pool, draw, coded, compared):
             refusals.append(f"The codes under {column.scale.name!r} are no random sample: {flaw}.")
             continue
         if blank := int((skipped & listed).sum()):
@@ -119,6 +124,25 @@ def _flaw(
         trait = traits.columns[z.argmax()]
         return f"{int(skipped.sum()):,} uses were passed over, and they differ from the coded ones in {trait}"
     return ""
+
+
+def _uncovered(pool: Pool, draw: Draw, coded: np.ndarray, compared: str | None) -> str:
+    """Say if whole cells of a word have no code while its others have many, as when a sheet was drawn with --where."""
+    column = draw.by or pool.uses.settings.by
+    if column == compared:
+        return ""
+    weights, cell_codes = pool.uses.table["weight"].to_numpy(float)[pool.rows], np.bincount(draw.cells, coded)
+    is_uncovered = cell_codes[draw.cells] == 0
+    shares = np.bincount(pool.words, weights * is_uncovered) / np.bincount(pool.words, weights)
+    # Each coded use counts as its share of a cell, so that the sum is the number of cells with a code.
+    coded_cells = np.bincount(pool.words, coded / cell_codes[draw.cells].clip(min=1))
+    is_full = np.bincount(pool.words, coded) >= _FULL_CELL * coded_cells.clip(min=1)
+    if not (is_full & (shares > _MOST_UNCOVERED)).any():
+        return ""
+    return (
+        f"some groups of {column!r} have none, although they hold {shares[is_full].max():.0%} of a word's uses. If the "
+        "sheet was drawn with --where, give the same here"
+    )
 
 
 def _traits(uses: Uses, readings: Readings, rows: np.ndarray) -> pd.DataFrame:

@@ -43,6 +43,7 @@ def finetune(
     learning_rate: float = 5e-5,
     rating: Rating = DEFAULT_RATING,
     score_on: ScoreOn = "test",
+    where: str | None = None,
     models: Names = None,
     layers: Numbers = None,
     min_count: int | None = None,
@@ -80,7 +81,7 @@ def finetune(
         models: The store's model whose clusters make it. Default: --model, or the only one.
         rating: The mean posterior of an emotion's cluster: over all the word's uses, or the cluster's members.
     """
-    uses = uses_of(store)
+    uses = uses_of(store).where(where)
     root, wanted = check_output(out, [uses], folder=True), _feature_sets(uses, features)
     files.require_own(root)
     if jobs is not None and jobs < 1 and jobs != -1:

@@ -1,7 +1,7 @@
 """The result of `compare`: its tables, its findings in words, and its figures."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -58,6 +58,7 @@ class Comparison(Result):
     skipped: pd.DataFrame = table("The groups of a word that got no verdict, and why.")
     boilerplate: str = ""
     plain_words: frozenset[str] = field(default=frozenset(), repr=False)
+    where: str = ""
 
     def findings(self) -> list[Finding]:
         """Say how many words differ, and for the first few how, in each view."""
@@ -67,13 +68,19 @@ class Comparison(Result):
             for row in self._towards_first(_leading_rows(told)).itertuples()
         ]
         if len(self.words) <= _WORDS_TOLD:
-            return rows
+            return self._with_condition(rows)
         clear = (self.words["clear"] > 0).sum()
         count = (
             f"{clear:,} of {len(self.words):,} words differ clearly by {self.design.by} (q < {FALSE_DISCOVERY_RATE}), "
             f"with {self.design.independent.plural} counted as independent."
         )
-        return [Finding(count), *rows] if clear else [Finding(count, False)]
+        return self._with_condition([Finding(count), *rows] if clear else [Finding(count, False)])
+
+    def _with_condition(self, findings: list[Finding]) -> list[Finding]:
+        """End each finding with the condition that chose the uses, so that it still holds when quoted alone."""
+        if not self.where:
+            return findings
+        return [replace(each, text=f"{each.text} Only uses where {self.where} are counted.") for each in findings]
 
     def _towards_first(self, rows: pd.DataFrame) -> pd.DataFrame:
         """For a word that expresses nothing, lead with the feeling towards it. For others, tell that only if clear."""

@@ -21,6 +21,7 @@ def report(
     by: str | None = None,
     unit: str | None = None,
     codes: Sheets | None = None,
+    where: str | None = None,
     words: Names = None,
     text: bool = True,
     models: Names = None,
@@ -57,7 +58,7 @@ def report(
     options = Options(
         words, text, models, layers, reader, min_count, min_share, max_count, seed, jobs, scheduler, by, unit, codes
     )
-    contents = analyse(uses, options, progress)
+    contents = analyse(uses, options, progress, where)
     for part, reason in contents.left_out.items():
         progress.note(f"Left out of the report: {part}. {reason}")
     for note in contents.notes:

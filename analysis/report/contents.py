@@ -3,6 +3,7 @@
 import inspect
 import re
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
@@ -15,7 +16,7 @@ from analysis.clustering.fitted import fit_clustering, fit_models, fit_subspaces
 from analysis.clustering.spaces import SPACES, Method
 from analysis.clustering.subspace import TrainingSet, training_set
 from analysis.clustering.words import ROLES, Word, in_split, largest, load_words, named, note_sampling, require_targets
-from analysis.codes.answers import read_codes
+from analysis.codes.answers import Codes, read_codes
 from analysis.codes.prediction import with_categories
 from analysis.compare import compare
 from analysis.lexicon import modify_lexicon, original_entries
@@ -24,12 +25,13 @@ from analysis.readers import Reader, load_reader, starting_reader, usable_reader
 from analysis.readers.reader import is_same_model
 from analysis.report.comparisons import MAX_COMPARISONS, plan, without_names
 from analysis.report.section import Section
+from analysis.wording import listed
 from analysis.workers import Workers, working
 from emostore.errors import DamagedStoreError, EmostoreError, InputError, NotFoundError, StoreError, TooLittleDataError
 from emostore.inputs.sheets import Sheets
 from emostore.progress import Progress
 from emostore.results import Result
-from emostore.uses import Names, Numbers, Uses
+from emostore.uses import Names, Numbers, Uses, columns_in
 
 T = TypeVar("T")
 
@@ -103,12 +105,13 @@ class Contents(Progress):
             self.sections.append(Section(name, result, keywords, self.options.words, self.options.text))
 
 
-def analyse(uses: Uses, options: Options, progress: Progress) -> Contents:
+def analyse(uses: Uses, options: Options, progress: Progress, where: str | None = None) -> Contents:
     """Score the clusters where words have several labelled emotions, and profile and compare words where they can."""
     contents = Contents(uses, options, progress)
     for model in contents.models:
         uses.layers(model, options.layers)
     readers = _readers(uses, contents.models, options.reader)
+    uses = contents.uses = _selected(contents, readers, where)
     # Clusters and the explorer stand beside the store's labels, so they take no part of a reader that labels taught.
     contents.readers = {model: reader.without_additions() for model, reader in readers.items() if reader.emotions}
     sample = {name: getattr(options, name) for name in ("seed", "min_count", "min_share", "max_count")}
@@ -139,6 +142,29 @@ def analyse(uses: Uses, options: Options, progress: Progress) -> Contents:
     if not targets:  # the page already says that there is nothing to score
         contents.left_out.pop("classify", None)
     return contents
+
+
+def _selected(contents: Contents, readers: dict[str, Reader], where: str | None) -> Uses:
+    """Apply --where, which may name a category of the codes or the reader, and say so on the page."""
+    uses = contents.uses
+    if where is not None:
+        _, reader, codes = _reader_and_codes(contents, readers)
+        uses = (with_categories(uses, reader, codes, columns_in(where)) if reader else uses).where(where)
+    if uses.condition and not contents.options.text:  # its values may be names or quotations
+        uses = copy(uses)
+        uses.condition = f"a condition on {listed(list(dict.fromkeys(uses.condition_columns)))} holds"
+    if uses.condition:
+        contents.note(f"This report covers only the {len(uses):,} uses where {uses.condition}.")
+    return uses
+
+
+def _reader_and_codes(contents: Contents, readers: dict[str, Reader]) -> tuple[str, Reader | None, Codes | None]:
+    """Return the first model that has a reader, that reader, and the codes. With codes there always is a reader."""
+    model = next(iter(readers), contents.models[0])
+    if contents.options.codes is None:
+        return model, readers.get(model), None
+    codes = read_codes(contents.options.codes, contents.uses, contents)
+    return model, starting_reader(contents.uses, model, readers.get(model)), codes
 
 
 def _add_others(contents: Contents) -> None:
@@ -219,11 +245,8 @@ def _add_groups(contents: Contents, words: list[Word], workers: Workers) -> None
 
 def _add_profiles(contents: Contents, readers: dict[str, Reader]) -> None:
     """Compare the words by each kept column that allows it, and profile them, by the first model with a reader."""
-    options, model = contents.options, next(iter(readers), contents.models[0])
-    reader = readers.get(model)
-    codes = None if options.codes is None else read_codes(options.codes, contents.uses, contents)
-    if codes:
-        reader = starting_reader(contents.uses, model, reader)
+    options = contents.options
+    model, reader, codes = _reader_and_codes(contents, readers)
     if reader:
         contents.uses = with_categories(contents.uses, reader, codes, [options.by])
     planned = plan(contents.uses, reader, options.by, options.unit, contents)

@@ -3,7 +3,7 @@
 It is all that an analysis sees of a store.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
@@ -11,10 +11,12 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import pandas as pd
 
-from emostore.errors import InputError, NotFoundError, unknown
+from emostore.errors import InputError, NotFoundError, TooLittleDataError, unknown
 from emostore.inputs.records import ANONYMOUS, Lexicon
 from emostore.selection import rule
 from emostore.selection.columns import typed
+from emostore.selection.comparing import compared
+from emostore.selection.conditions import Comparison, Outcome, columns_in, outcome, parse
 from emostore.selection.matching import Matcher
 from emostore.selection.tables import OCCURRENCE_COLUMNS, SENTENCE_COLUMNS
 from emostore.store import resampling
@@ -45,6 +47,7 @@ class Uses:
         unit: The column that names independent units by default: `document`, where sentences were cut from documents.
         origins: The name, terms of use and citation of the `corpus` and, if one was used, of the `lexicon`.
         repeats: How many copies of equal texts `sample` left out.
+        condition: What `where` was given, or an empty string. `condition_columns` are the columns that it names.
     """
 
     def __init__(self, store: "Store") -> None:
@@ -54,6 +57,8 @@ class Uses:
         self.unit = "document" if "document" in manifest.tables["sentences"] else None
         self.origins = {"corpus": manifest.corpus} | ({"lexicon": manifest.lexicon} if manifest.lexicon else {})
         self.repeats = 0
+        self.condition = ""
+        self.condition_columns: tuple[str, ...] = ()
         self.model_names, self.word_names = store.model_names, store.word_names
         self.require_text, self.require_lexicon = store.require_text, store.require_lexicon
 
@@ -116,8 +121,11 @@ class Uses:
         """The names of the corpus's own columns that describe a marked span, such as its rating."""
         return [name for name in self._selected if name not in ("role", *OCCURRENCE_COLUMNS)]
 
-    def column(self, name: str) -> str:
-        """Return the name of a column of `table`, given in any letter case. The corpus's own columns come first."""
+    def column(self, name: str, suggested: Iterable[str] = ()) -> str:
+        """Return the name of a column of `table`, given in any letter case. The corpus's own columns come first.
+
+        The error for an unknown one also offers the `suggested` names.
+        """
         own = [*self.span_columns, *self.kept_columns, *self._selected, "use_id"]
         columns = list(dict.fromkeys([*own, *self.sentences]))
         folded = name.strip().lower()
@@ -126,7 +134,7 @@ class Uses:
             if len(found) == 1:
                 return found[0]
         remedy = "To add one of the corpus, repeat its `emostore extract` command with `--keep-columns`."
-        raise NotFoundError(f"{unknown('column', name, columns).message} {remedy}")
+        raise NotFoundError(f"{unknown('column', name, dict.fromkeys([*columns, *suggested])).message} {remedy}")
 
     @property
     def _weights(self) -> pd.Series:
@@ -156,8 +164,7 @@ class Uses:
                 keep &= _matches(self.table[name], wanted)
                 has_filter_on_uses = True
                 continue
-            # `weight` and `stratum` mean the corpus's own column of that name, if it has one.
-            column = name if name in self._selected and name not in ("weight", "stratum") else self.column(name)
+            column = self._filtered_column(name)
             if column not in self._selected:
                 is_sentence_selected = is_sentence_selected & _matches(self.sentences[column], wanted)
                 continue
@@ -169,6 +176,68 @@ class Uses:
         part = self._narrowed(self._selected[keep & is_sentence_selected[self._selected["sentence"]]])
         part._is_sentence_selected, part._has_filter_on_uses = is_sentence_selected, has_filter_on_uses
         return part
+
+    def where(self, condition: str | None) -> "Uses":
+        """Keep the uses that meet a condition such as `year>=1990 and party=Whig`, and refuse to keep none.
+
+        The `background` keeps the sentences in which a use could meet it. Weights stay as they are: a random sample's
+        part is a random sample of that part of the corpus.
+        """
+        if condition is None:
+            return self
+        part = self._narrowed(self._selected[self.meets(condition)])
+        columns = tuple(map(self._filtered_column, columns_in(condition)))
+        part._is_sentence_selected = self._is_sentence_selected & outcome(parse(condition), self._of_sentences).may_hold
+        part._has_filter_on_uses = self._has_filter_on_uses or any(map(self._is_of_uses, columns))
+        part.condition = f"({self.condition}) and ({condition})" if self.condition else condition.strip()
+        part.condition_columns = self.condition_columns + columns
+        return part
+
+    def meets(self, condition: str, more: pd.DataFrame | None = None, pending: Collection[str] = ()) -> np.ndarray:
+        """Tell which uses meet a condition, and raise if none does.
+
+        `more` has further columns, in the order of `table`, and their names come first. Until those are known, name
+        them as `pending` instead, and any value of theirs is taken as possible.
+        """
+        others = {name.lower(): name for name in (pending if more is None else more)}
+
+        def of_uses(comparison: Comparison) -> Outcome:
+            if name := others.get(comparison.column.lower()):
+                return Outcome.undecided(len(self)) if more is None else compared(comparison, more[name])
+            column = self._filtered_column(comparison.column, others.values())
+            if not self._is_of_uses(column):
+                holds, fails = self._of_sentences(comparison)
+                rows = self._selected["sentence"].to_numpy()
+            else:  # all stored uses are compared, so that a value is not unknown merely for lying outside the selection
+                values = self._all_values(column)
+                holds, fails = compared(comparison, values, may_hold_codes=column in self.span_columns)
+                rows = values.index.get_indexer(self._selected.index)
+            return Outcome(holds[rows], fails[rows])
+
+        keep = outcome(parse(condition), of_uses).may_hold
+        if not keep.any():
+            raise TooLittleDataError(f"No use meets --where {condition[:200]!r}. Loosen the condition.")
+        return keep
+
+    def _of_sentences(self, comparison: Comparison) -> Outcome:
+        column = self._filtered_column(comparison.column)
+        if self._is_of_uses(column):
+            return Outcome.undecided(len(self.text_ids))
+        return compared(comparison, self.sentences[column], may_hold_codes=column in self.kept_columns)
+
+    def _all_values(self, column: str) -> pd.Series:
+        if column == "use_id":
+            return self.use_ids.rename(column)
+        if column == "weight":
+            return self._weights
+        return (self._stored if column in self._stored else self._selected)[column]
+
+    def _is_of_uses(self, column: str) -> bool:
+        return column == "use_id" or column in self._selected
+
+    def _filtered_column(self, name: str, others: Iterable[str] = ()) -> str:
+        """A filter means the use's own column, but by `weight` and `stratum` the corpus's, if it has one."""
+        return name if name in self._selected and name not in ("weight", "stratum") else self.column(name, others)
 
     def take(self, keep: np.ndarray | pd.Series) -> "Uses":
         """Keep the uses at some positions of `table`, or where a mask is true."""
@@ -250,6 +319,11 @@ class Uses:
         """
         if self._has_filter_on_uses:
             return self.sentences.iloc[np.unique(self._selected["sentence"])]
+        return self.passing_sentences
+
+    @property
+    def passing_sentences(self) -> pd.DataFrame:
+        """The rows of `sentences` that pass the filters on the sentences' own columns, whatever their words."""
         return self.sentences[self._is_sentence_selected]
 
     @cached_property

@@ -3,6 +3,7 @@
 import os
 
 from emostore.selection.columns import typed
+from emostore.selection.conditions import columns_in
 from emostore.store.arguments import Names, Numbers, several
 from emostore.store.manifest import ModelRecord, Provenance
 from emostore.store.reader import Store
@@ -17,6 +18,7 @@ __all__ = [
     "Source",
     "Uses",
     "View",
+    "columns_in",
     "mixed",
     "several",
     "typed",
