@@ -14,17 +14,19 @@ from analysis.readers import Reader
 from emostore.errors import EmostoreError
 from emostore.outputs.running_text import word_count
 from emostore.progress import Progress
-from emostore.selection.units import MANY_VALUES, unit_numbers
+from emostore.selection.units import unit_numbers
 from emostore.uses import Uses
 
 MAX_COMPARISONS = 4
 
 _OF_CUTTING = ("document", "position", "sentence_position")
 _LABEL_WORDS = 3
-_PERSONAL = re.compile(
-    r"name|handle|nick|login|account|mail|sender|poster|owner|person|patient|member|interviewee|file|url|link|"
-    r"title|headline|thread|text|body|comment|message",
-    re.IGNORECASE,
+_NAME_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")  # "user.screenName" has three
+_PEOPLE = re.compile(
+    r"\b(?:author|speaker|user|writer|participant|respondent|subject|sender|recipient|nick|handle|login|account|e?mail|"
+    r"poster|commenter|reviewer|moderator|owner|creator|person|people|member|patient|client|customer|employee|teacher|"
+    r"student|pupil|doctor|therapist|interviewee|interviewer|coder|rater|annotator)(?:name|id)?s?\b"
+    r"|\b(?:screen|display|full|first|last|given|family|real|sur) ?names?\b|^names?$|\b(?:from|to|by)(?: name| id)?$"
 )
 
 
@@ -74,23 +76,39 @@ def _possible_axes(uses: Uses, unit: Unit | None) -> list[Axis]:
 
 
 def without_names(uses: Uses, planned: Plan, by: str | None) -> Uses:
-    """Replace the values of the kept columns by numbers, as in "author 7", but for the short labels of compared groups.
+    """Replace the values of the corpus's own columns by numbers, as in "author 7", but for some compared labels.
 
-    Any column may hold names or running text, so labels stay only where a column is compared, is not called like one
-    that holds people or texts, and either was asked for, has few values, or gives a trend.
+    Any column may hold names or running text, whatever it is called. So short labels stay only where the user named the
+    column in `--by` or it gives a trend, and never where its name speaks of people.
     """
     units = {unit.column for unit in (planned.unit, *planned.comparisons.values()) if unit}
     asked = {uses.settings.by, uses.column(by) if by else ""}
-    columns = {}
-    for name in uses.kept_columns:
-        values = uses.sentences[name]
-        may_stay = name in planned.comparisons and not names_people(name)
-        if may_stay and name not in asked:
-            is_plain = uses.table[name].nunique() < MANY_VALUES or Axis.of(uses.table, name).trend
-            may_stay = is_plain and name not in units and not _PERSONAL.search(name)
-        if not (may_stay and (is_quantity(values) or _are_short(uses.table[name].dropna().unique()))):
-            columns[name] = _numbered(values, name)
-    return uses.with_columns(columns)
+    holders = {"sentences": uses.sentences, "spans": uses.occurrences}
+    of_sentences, of_spans = {}, {}
+    for name in dict.fromkeys([*uses.kept_columns, *uses.span_columns]):
+        # A column may describe both sentences and spans, and a value must get the same number in each.
+        values = pd.concat({kind: table[name] for kind, table in holders.items() if name in table})
+        may_stay = name in planned.comparisons and not speaks_of_people(name)
+        if may_stay and name in asked:
+            if is_quantity(values) or _are_short(uses.table[name].dropna().unique()):
+                continue
+            shown = _numbered(values, name)
+        elif may_stay and name not in units and (axis := Axis.of(uses.table, name)).trend:
+            # Text that has no place in the trend may be anything, and a note would quote it.
+            shown = values.where(values.isin(list(axis.positions))) if axis.positions else values
+        else:
+            shown = _numbered(values, name)
+        if name in uses.kept_columns:
+            of_sentences[name] = shown.loc["sentences"]
+        if name in uses.span_columns:
+            of_spans[name] = shown.loc["spans"]
+    return uses.with_columns(of_sentences).with_use_columns(of_spans)
+
+
+def speaks_of_people(column: str) -> bool:
+    """Tell whether any part of a column's name is a word for people, as in `post_author` or `user.screenName`."""
+    fields = (" ".join(_NAME_PART.findall(field)).lower() for field in column.split("."))
+    return any(map(_PEOPLE.search, fields))
 
 
 def _are_short(labels: Collection[str]) -> bool:

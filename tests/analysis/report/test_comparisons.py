@@ -8,6 +8,7 @@ import pytest
 
 from analysis.readers import LayerMap, Reader, save_reader
 from analysis.report import report
+from analysis.report.comparisons import Plan, speaks_of_people, without_names
 from analysis.report.contents import Options, analyse
 from benchmarks.generated import generated_store
 from emostore.inputs.records import Corpus, Origin
@@ -62,3 +63,31 @@ def test_without_text_no_file_holds_a_name_or_a_title(posts, tmp_path, undrawn):
     written = "".join(path.read_text() for path in page.parent.rglob("*") if path.is_file())
     assert "secret" not in written.lower()
     assert all(label in written for label in ("skating", "caring", "2020 to 2023", "topic 1", "values of “v7”"))
+
+
+@pytest.mark.parametrize("of_spans", [False, True])
+@pytest.mark.parametrize(
+    ("name", "is_asked", "stays"), [("v9", False, False), ("v9", True, True), ("user.screen_name", True, False)]
+)
+def test_labels_stay_only_where_they_were_asked_for(posts, name, is_asked, stays, of_spans):
+    uses = posts[0].select()
+    index = (uses.table if of_spans else uses.sentences).index
+    column = {name: pd.Series(np.resize(["Ann Smith", "Bo", "Cy"], len(index)), index, dtype=str)}
+    uses = uses.with_use_columns(column) if of_spans else uses.with_columns(column)
+    shown = without_names(uses, Plan(None, {name: None}, []), name if is_asked else None).table[name]
+    assert set(shown) == ({"Ann Smith", "Bo", "Cy"} if stays else {f"{name} {number}" for number in (1, 2, 3)})
+    assert list(pd.factorize(shown)[0]) == list(pd.factorize(uses.table[name])[0])
+
+
+def test_a_trend_keeps_its_periods_but_no_other_text(posts):
+    uses = posts[0].select()
+    eras = np.resize(["1970s", "1980s", "1990s"] * 4 + ["Ask Ann"], len(uses.sentences))
+    uses = uses.with_columns({"era": pd.Series(eras, dtype=str)})
+    shown = without_names(uses, Plan(None, {"era": None}, []), None).table["era"]
+    assert set(shown.dropna()) == {"1970s", "1980s", "1990s"}
+
+
+def test_any_part_of_a_name_may_speak_of_people():
+    people = "meta.speaker data.author post_author Authors from teacher authorDisplayName USERNAME data.name posted_by"
+    assert all(map(speaks_of_people, people.split()))
+    assert not any(map(speaks_of_people, ["forum", "party_name", "authority", "year", "time_to_event"]))
