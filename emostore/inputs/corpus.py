@@ -12,7 +12,7 @@ from emostore.inputs.dates import DateOrder
 from emostore.inputs.options import STEPS, options_for
 from emostore.inputs.prose import Cut
 from emostore.inputs.reading import Reading, no_texts
-from emostore.inputs.records import Corpus, CorpusSource, Labels
+from emostore.inputs.records import ANONYMOUS, Corpus, CorpusSource, Labels
 from emostore.inputs.rows import Rows
 from emostore.inputs.table import check_rows, shown_columns
 from emostore.progress import SILENT, Progress
@@ -101,6 +101,11 @@ def read_corpus(
 
 def refuse_reserved(kept: Sequence[str]) -> None:
     """Refuse to keep a column under the name of one of a store's own."""
+    if marked := next((name for name in kept if fold(name).endswith(ANONYMOUS)), None):
+        raise InputError(
+            f"Cannot keep the column {marked!r}: in a store, a name that ends in {ANONYMOUS.strip()!r} marks numbers "
+            "that are safe to share. Rename the column in the file."
+        )
     if reserved := next((name for name in kept if fold(name) in RESERVED_COLUMNS), None):
         raise InputError(
             f"--keep-columns cannot keep {reserved!r}: a store has its own {', '.join(RESERVED_COLUMNS)}. "

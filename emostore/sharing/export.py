@@ -174,6 +174,11 @@ def _drop_text(draft: Draft) -> None:
         for column, values in list(table.items()):
             if (name, column) in _NUMBERED:
                 table[column] = np.where(values == "", "", (pd.factorize(values)[0] + 1).astype(str)).astype(object)
-            elif values.dtype.kind == "O" and column not in _NOT_TEXT[name] and not column.endswith(ANONYMOUS):
+            elif values.dtype.kind == "O" and column not in _NOT_TEXT[name] and not _is_anonymous(values):
                 del table[column]
     draft.manifest = replace(draft.manifest, selection=replace(draft.manifest.selection, by=""))
+
+
+def _is_anonymous(column: pd.Series) -> bool:
+    """Tell whether a column holds anonymous numbers. Its name is no proof: an older store may keep one of any name."""
+    return str(column.name).endswith(ANONYMOUS) and all(cell.isdecimal() for cell in column.unique() if cell)

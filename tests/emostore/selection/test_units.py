@@ -91,3 +91,17 @@ def test_an_export_without_text_still_knows_its_retweets(tmp_path):
         ids, originals = copies_in(table)
         assert list(table["sentence"][ids == 1]) == [1, 120, 121]
         assert set(table["sentence"].iloc[originals]) == set(table["sentence"]) - {120, 121}
+
+
+def test_a_column_of_names_cannot_pass_for_an_anonymous_one(tmp_path):
+    posts = POSTS.rename(columns={"handle": "handle (anonymous)"})
+    posts.to_csv(tmp_path / "posts.csv", index=False)
+    for given in (posts, tmp_path / "posts.csv"):
+        for options in ({"keep_columns": ["handle (anonymous)"]}, {"by": "Handle (Anonymous)"}):
+            with pytest.raises(InputError, match="Rename the column"):
+                study_for(given, words=["sick"], **options)
+    study = study_for(POSTS, words=["sick"])
+    study.corpus.sentences["handle (anonymous)"] = "Ann"  # as 0.2.0 would have kept it
+    store = generated_store(tmp_path / "s.zarr", study, layers=1, dim=2)
+    assert "handle (anonymous)" in store.sentences
+    assert "handle (anonymous)" not in emostore.export(store, tmp_path / "t.zarr", text=False).sentences
