@@ -79,20 +79,43 @@ def label_positions(labels: Iterable[str], *, counted: bool = False) -> dict[str
 def missing_codes(distinct: ArrayLike) -> list[float]:
     """Return those of some distinct numbers that mark a missing value, such as -99 among ages or 0 among years.
 
-    A code looks like one, and lies further from the other values than they lie from each other. A negative one among
-    values that are never negative needs only to lie further off than their largest step.
+    A code looks like one, and lies further from the other values than they lie from each other. Below values that are
+    never negative, it needs only to break their steps: see `_negative_codes`.
     """
     numbers = np.sort(np.asarray(distinct, float))
     looks_so = np.array([each % 1 == 0 and bool(_CODE.fullmatch(f"{each:.0f}")) for each in numbers.tolist()], bool)
     if (numbers[~looks_so & (numbers != 0)] >= 1000).all():
         looks_so |= numbers == 0
     plain = numbers[~looks_so]
+    has_negative = (plain < 0).any()
+    mirrored = numbers[(numbers < 0) & np.isin(-numbers, plain)]
+    if len(mirrored) >= 2 and 2 * len(mirrored) > (plain > 0).sum():  # a scale around 0, which it may leave out
+        plain = np.union1d(plain, [*mirrored, 0])
     if len(plain) < 3:
         return []
-    codes = []
-    for side, edge in ((numbers[numbers < plain[0]][::-1], plain[0]), (numbers[numbers > plain[-1]], plain[-1])):
-        is_negative = len(side) and side[0] < 0 <= edge
-        widest = np.diff(plain).max() if is_negative else plain[-1] - plain[0] - 1e-9
-        gaps = np.abs(np.diff([edge, *side]))
-        codes += side[np.logical_or.accumulate(gaps > widest)].tolist()
-    return sorted(codes)
+    below, above = numbers[numbers < plain[0]][::-1], numbers[numbers > plain[-1]]
+    span = plain[-1] - plain[0]
+    if len(below) and below[0] < 0 and not has_negative:
+        low_codes = _negative_codes(below, plain)
+    else:
+        low_codes = _beyond_gap(below, plain[0], span)
+    return sorted(low_codes + _beyond_gap(above, plain[-1], span))
+
+
+def _beyond_gap(outer: np.ndarray, edge: float, width: float) -> list[float]:
+    """Return those of some numbers, in order outwards from `edge`, that lie beyond a gap of at least this `width`."""
+    gaps = np.abs(np.diff([edge, *outer]))
+    return outer[np.logical_or.accumulate(gaps > width - 1e-9)].tolist()
+
+
+def _negative_codes(below: np.ndarray, plain: np.ndarray) -> list[float]:
+    """Return those of some falling numbers that lie beyond a larger step than any between the `plain` values above.
+
+    Once a negative value is real, the next may be too, and values thin out in a tail: a step may then be doubled.
+    """
+    edge, step = plain[0], np.diff(plain).max()
+    for place, number in enumerate(below):
+        if edge - number > (2 * step if edge < 0 else step):
+            return below[place:].tolist()
+        edge, step = number, max(step, edge - number)
+    return []
