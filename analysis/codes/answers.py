@@ -9,12 +9,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from analysis.codes.contexts import require_same_texts
 from analysis.readers.learnt import Scale
-from analysis.wording import quoted
+from analysis.wording import counted, quoted
 from emostore.errors import InputError
 from emostore.inputs import cells
 from emostore.inputs.sheets import Sheets, read_sheets
 from emostore.inputs.table import Table
+from emostore.outputs.running_text import word_count
 from emostore.outputs.sheet_files import SHEET_COLUMNS
 from emostore.progress import Progress
 from emostore.uses import Uses
@@ -24,11 +26,15 @@ MAX_CATEGORIES = 30
 _CODER_COLUMNS = ("coder", "rater", "annotator")
 _NO_CODES = re.compile(r"|notes?|comments?|remarks?|word|text|index|unnamed: \d+")
 _READINGS = re.compile(r"(sentence_)?(p_.*|emotion|valence|arousal)|towards|negated(_emotion)?|label|row|kept_.*")
-# "threat (Ana)" or "threat_coder2"
-_NAME_AND_CODER = re.compile(r"(.+?)(?: ?[(\[](.+)[)\]]|[ _.-](?:coder|rater|annotator)[ _]?(\w+))")
+# "threat_coder2", "threat (rater B)" or "threat (coder: Ana)", but neither "threat (physical)" nor "threat_rater_doubt"
+_NAME_AND_CODER = re.compile(
+    r"(.+?)[ _.(\[-]+(?:coder|rater|annotator)(?:[ _.#-]*(\d+)|[ _.-]([a-z])| ?[:=] ?([^)\]]+))[)\]]?"
+)
+_BRACKETS_AT_END = re.compile(r" ?[(\[].*[)\]]$")
 _UNANSWERED = cells.MISSING - {"none"} | {"?"}  # "none" may be a category
 _DIGITS_AND_SIGNS = re.compile(r"\W*\d[\W\d]*")  # such as (2), 2-3 or 50%
 _LEAST_CATEGORY = 3  # among yes and no, a rarer answer is a slip
+_MOST_WORDS = 3  # in the name of a category
 _MOST_STEPS = 11
 _FAR_OFF = 5  # times the length of a scale
 
@@ -66,7 +72,10 @@ class _Answer(NamedTuple):
 
 
 def read_codes(given: Sheets, uses: Uses, progress: Progress) -> Codes:
-    """Read sheets of this store. A faulty cell is refused with its row, and an empty one is left out."""
+    """Read sheets of this store. A faulty cell is refused with its row, and an empty one is left out.
+
+    No note quotes a cell, since notes reach the page of `report --no-text`.
+    """
     tables = read_sheets(given)
     by_column: dict[str, list[_Answer]] = {}
     listed = []
@@ -83,15 +92,17 @@ def read_codes(given: Sheets, uses: Uses, progress: Progress) -> Codes:
             f"{tables[0].name} holds no codes that vary. Fill in a column beside use_id: a rating, yes or no, or a "
             "category. An empty cell means not coded, so write the noes too."
         )
+    _note_namesakes([each.scale.name for each in columns], progress)
     return Codes(pd.Index(listed).unique().drop("", errors="ignore"), columns)
 
 
 def known_ids(table: Table, uses: Uses) -> list[str]:
-    """Return a sheet's ids, and record a fault for each that the store lacks."""
+    """Return a sheet's ids, and record a fault for each that the store lacks. Refuse a sheet of other texts."""
     ids = [cells.fold(cell) for cell in table.column("use_id", optional=True)]
     strange = set(ids) - set(uses.use_ids[uses.use_ids.isin(ids)]) - {""}
     remedy = "Restore the id or remove the row, or give the store that the sheet was drawn from."
     table.fault_cells(ids, {each: f"{uses.name} has no use {cells.quoted(each)}. {remedy}" for each in strange})
+    require_same_texts(table, ids, uses)
     return ids
 
 
@@ -104,10 +115,20 @@ def coded_columns(table: Table, uses: Uses) -> dict[int, tuple[str, str]]:
     columns = {}
     for position, name in enumerate(header):
         parts = _NAME_AND_CODER.fullmatch(name)
-        name, coder = (parts[1], parts[2] or parts[3]) if parts else (name, "")
-        if name not in ours and not _NO_CODES.fullmatch(name):
+        name, coder = (parts[1], parts[2] or parts[3] or parts[4]) if parts else (name, "")
+        if name not in ours and not _NO_CODES.fullmatch(_BRACKETS_AT_END.sub("", name)):
             columns[position] = (name, coder)
     return columns
+
+
+def _note_namesakes(names: list[str], progress: Progress) -> None:
+    """Say that columns such as "threat (ana)" and "threat (bo)" stay apart, in case they were meant as coders."""
+    stems = Counter(_BRACKETS_AT_END.sub("", name) for name in names)
+    if alike := [name for name in names if stems[_BRACKETS_AT_END.sub("", name)] > 1]:
+        progress.note(
+            f"The columns {quoted(alike)} are separate measures. If they are coders of one, end their names as in "
+            "(coder 1) or (coder: Ana)."
+        )
 
 
 def _answers(table: Table, ids: list[str], uses: Uses) -> Iterator[tuple[str, _Answer]]:
@@ -159,26 +180,36 @@ def _coded(name: str, answers: list[_Answer], progress: Progress) -> Coded | Non
     elif are_most(flags) and (are_most(numbers) or not has_third_answer):
         scale, values = Scale(name, "yes or no"), [[float(flags.get(text, 0))] for text in texts]
         strays = dict.fromkeys(counts.keys() - flags.keys(), "is neither yes (1) nor no (0), as the other codes are")
-    elif len(counts) > MAX_CATEGORIES or (len(counts) == len(texts) > 1):
+    elif _is_free_text(counts):
         progress.note(
             f"Left out: the column {name!r} looks like free text. "
-            f"A category has at most {MAX_CATEGORIES} values, which repeat."
+            f"A category has at most {MAX_CATEGORIES} values, of up to {_MOST_WORDS} words, and most of them repeat."
         )
         return None
     else:
         scale = Scale(name, "category", tuple(sorted(counts)))
         values = [[float(text == level) for level in scale.levels] for text in texts]
-        if once := [level for level in scale.levels if counts[level] == 1]:
-            progress.note(f"The column {name!r} has {quoted(once)} only once. If that is a slip, mend it in the sheet.")
+        if once := [each for each in answers if counts[each.text] == 1]:
+            places = "; ".join(f"{each.table.name}, {each.table.where(each.row)}" for each in once)
+            progress.note(
+                f"The column {name!r} has {counted(len(once), 'value')} only once ({places}). "
+                "If that is a slip, mend it in the sheet."
+            )
     for each in answers:
         if each.text in strays:
             each.table.fault(
                 each.row, f"{cells.quoted(each.text)} under {name!r} {strays[each.text]}. Mend or empty the cell."
             )
     if not np.ptp(values, axis=0).any():
-        progress.note(f"Left out: every code under {name!r} is {texts[0]!r}. An empty cell means not coded.")
+        progress.note(f"Left out: every code under {name!r} is the same. An empty cell means not coded.")
         return None
     return Coded(scale, pd.DataFrame(values, [each.use_id for each in answers], list(scale.measures)))
+
+
+def _is_free_text(counts: Counter[str]) -> bool:
+    """Tell whether a column's values are quotations or remarks, of which a few may repeat, and no categories."""
+    single = sum(count == 1 for count in counts.values())
+    return len(counts) > MAX_CATEGORIES or 2 * single > len(counts) or max(map(word_count, counts)) > _MOST_WORDS
 
 
 def _far_off(numbers: dict[str, float], counts: Counter[str]) -> list[str]:

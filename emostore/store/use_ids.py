@@ -3,6 +3,8 @@
 A use's id is a hash of its word, its sentence's id, and its rank among that word's uses in that sentence. Its offsets
 are left out, since `export --no-text` may withhold them. The hash hides where in the corpus the use lies, so an id
 tells a coder nothing, and it begins with a letter, so no spreadsheet takes it for a number or a date.
+
+The text is no part of it, so an id is unique only within one corpus in one order.
 """
 
 import numpy as np

@@ -56,7 +56,7 @@ def test_two_coders_in_files_rows_or_columns_are_averaged(world, sheet, tmp_path
     for given in (
         [str(tmp_path / "*.csv"), tmp_path / "ana.csv"],
         pd.concat([first.assign(coder="Ana"), second.assign(coder="Bo"), second.assign(coder="bo")]),
-        first.merge(second, how="left", on="use_id", suffixes=(" (Ana)", "_coder2")),
+        first.merge(second, how="left", on="use_id", suffixes=(" (Coder: Ana)", "_coder2")),
     ):
         [column] = read_codes(given, world.uses, SILENT).columns
         assert len(column.answers) == 40 and column.values["threat"].to_dict() == pytest.approx(expected.to_dict())
@@ -86,7 +86,33 @@ def test_what_is_no_code_is_left_out(world, sheet, notes):
     given = sheet.assign(threat=[*sheet["threat"][:27], "NA", "?", ""], rude="x", why=[f"as {n}" for n in range(30)])
     found = values(given, world, notes)
     assert list(found) == ["threat", "sense=aid", "sense=law"] and found["threat"].count() == 27
-    assert "every code under 'rude' is 'x'" in notes.text and "'why' looks like free text" in notes.text
+    assert "every code under 'rude' is the same" in notes.text and "'why' looks like free text" in notes.text
     assert list(values(world.uses.table[:30].assign(mine=range(30)), world)) == ["mine"]
     with pytest.raises(InputError, match="holds no codes"):
         read_codes(sheet[["use_id", "left"]].assign(threat=None), world.uses, SILENT)
+
+
+@pytest.mark.parametrize(
+    "quotes",
+    [["my secret aunt is ill"] * 2, ["secret aunt", "secret aunt", "secret job", "secret debt"], ["secret"] * 2],
+)
+def test_quotations_are_no_category_and_no_note_quotes_a_cell(world, sheet, notes, quotes):
+    given = sheet.assign(evidence=pd.Series(quotes), sense=["secret", *sheet["sense"][1:]])
+    assert not any(name.startswith("evidence") for name in values(given, world, notes))
+    assert "'evidence'" in notes.text and "'sense' has 1 value only once" in notes.text and "secret" not in notes.text
+
+
+def test_columns_without_a_coder_in_their_name_are_separate_measures(world, sheet, notes):
+    names = ["threat (physical)", "threat (economic)", "threat_rater_doubt"]
+    given = sheet[["use_id"]].assign(**{name: sheet["threat"] + shift for shift, name in enumerate(names)})
+    found = values(given.assign(**{"notes (Ana)": range(30)}), world, notes)
+    pd.testing.assert_frame_equal(found, given.set_index("use_id").sort_index(), check_names=False)
+    assert "separate measures" in notes.text
+
+
+def test_a_sheet_of_other_texts_is_refused_but_not_a_retyped_one(world, sheet):
+    with pytest.raises(InputError, match=r"shows other texts than its ids have .* 30 of 30 rows differ"):
+        read_codes(sheet.assign(left=np.roll(sheet["left"], 1)), world.uses, SILENT)
+    retyped = sheet.assign(left="'" + sheet["left"].str.upper().str[2:], right=sheet["right"].str.replace("é", "?"))
+    retyped.loc[:5, "left"] = "see my note"
+    pd.testing.assert_frame_equal(values(retyped, world), values(sheet, world))
