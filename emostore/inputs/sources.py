@@ -172,14 +172,13 @@ class File:
 
     def lines(self, block: Block) -> list[str]:
         """Return the lines of one of its blocks, with their line breaks."""
-        try:
-            text = block.data.decode("utf-8-sig" if block.first_line == 1 else "utf-8", self.errors)
-        except UnicodeDecodeError as error:
-            raise _not_text(
-                self.name, self.encoding, block.first_line + block.data.count(b"\n", 0, error.start)
-            ) from None
+        data = block.data.removeprefix(codecs.BOM_UTF8) if block.first_line == 1 else block.data
         # CR CR LF ends the lines of a CSV file that was written in text mode on Windows.
-        return io.StringIO(text.replace("\r\r\n", "\r\n"), newline="").readlines()
+        lines = data.replace(b"\r\r\n", b"\r\n").splitlines(keepends=True)
+        try:  # Line by line is quicker: one emoji would make a whole block take four bytes a character.
+            return [line.decode("utf-8", self.errors) for line in lines]
+        except UnicodeDecodeError as error:
+            raise _not_text(self.name, self.encoding, block.first_line + lines.index(error.object)) from None
 
     def _saved(self) -> Any:
         return self.path.open("rb") if self._piped is None else io.BufferedReader(io.BytesIO(self._piped))  # type: ignore[type-var]
