@@ -21,8 +21,8 @@ from emostore.selection.rule import label_matrix
 TARGETS = [*EKMAN, *MEASURES, TOWARDS]
 
 _FOCUS_WEIGHT = 2.0  # of the word that a sentence was written for, where other labelled words have 1
-_UNLISTED_SHARE, _UNLISTED_WEIGHT = 1 / 3, 0.4
-_PEOPLE_WEIGHT = 3.0  # of REMAN's spans, which are few
+_UNLISTED_SHARE = 1 / 3
+_PEOPLE_WEIGHT = 4.0  # of REMAN's spans, which are few
 _SEED_WEIGHT = 1.0
 _PLAIN_AROUSAL = -0.5
 _NEWS_STRENGTH = 0.7  # NewsMTSC has no degrees, so its labels lie between our mild and our strong ones
@@ -60,17 +60,24 @@ def from_labels(texts: pd.DataFrame) -> pd.DataFrame:
     # The first written sentences list only some of their emotional words, so their other words are not surely plain.
     complete = texts[texts.reindex(columns=["kind"])["kind"] != "contrast"]
     unlisted = outside(words_of(complete["text"], complete["language"]), spans)
-    plain = _sample(unlisted, _UNLISTED_SHARE).assign(
-        none=1, valence=0, arousal=_PLAIN_AROUSAL, negated=0, weight=_UNLISTED_WEIGHT
-    )
-    return joined([listed, plain, targets[SPAN].assign(towards=targets[TOWARDS] / 2, weight=1)])
+    return joined([listed, _plain(unlisted), targets[SPAN].assign(towards=targets[TOWARDS] / 2, weight=1)])
 
 
 def from_reman(spans: pd.DataFrame) -> pd.DataFrame:
-    """People's labels of fiction. A span with none of the six emotions, such as trust, teaches only negation."""
+    """People's labels of fiction. A span with none of the six emotions, such as trust, teaches only negation.
+
+    People marked the names of emotions, and not every word that carries one. So an unmarked word counts as plain only
+    if it is no emotional seed word.
+    """
     shares = _shares(spans["labels"])
     none = np.where(np.isnan(shares[EKMAN[0]]), np.nan, 0)
-    return joined([spans[[*SPAN, "negated"]].assign(**shares, none=none, weight=_PEOPLE_WEIGHT)])
+    marked = spans[[*SPAN, "negated"]].assign(**shares, none=none, weight=_PEOPLE_WEIGHT)
+    unmarked, emotional = (
+        outside(words_of(spans["text"].unique()), spans),
+        set(seed_words().query("emotional == 1").index),
+    )
+    is_plain = np.array([text[start:end].lower() not in emotional for text, start, end in unmarked.to_numpy()], bool)
+    return joined([marked, _plain(unmarked[is_plain])[[*SPAN, NONE, "negated", "weight"]]])
 
 
 def from_newsmtsc(targets: pd.DataFrame) -> pd.DataFrame:
@@ -121,7 +128,11 @@ def _shares(labels: Iterable[tuple[str, ...]]) -> dict[str, np.ndarray]:
     return {str(name): column.to_numpy() for name, column in flags.div(flags.sum(axis=1), axis=0).items()}
 
 
-def _sample(spans: pd.DataFrame, share: float) -> pd.DataFrame:
-    """Draw a share of the spans, each by its own hash, so that adding texts changes no other text's draw."""
+def _plain(spans: pd.DataFrame) -> pd.DataFrame:
+    """Return a sample of some words as examples of no emotion. Nobody said that their valence is 0.
+
+    Each is drawn by its own hash, so that adding texts changes no other text's draw.
+    """
     hashes = np.array([zlib.crc32(f"{start} {text}".encode()) for text, start, _ in spans[SPAN].to_numpy()])
-    return spans[hashes < share * 2**32]
+    drawn = spans[hashes < _UNLISTED_SHARE * 2**32]
+    return drawn.assign(none=1, arousal=_PLAIN_AROUSAL, negated=0, weight=1)

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import expit, softmax
 
 from analysis.linear import LinearMap
-from analysis.readers.maps import ContextMap, LayerMean
+from analysis.readers.maps import ContextMap, LayerMap, LayerMean
 from analysis.readers.prompts import EKMAN
 from analysis.readers.reader import MEASURES, NONE, TOWARDS, Reader
 from analysis.recipe import examples
@@ -22,12 +22,13 @@ CREDIT = (
     "GoEmotions, MASC, LitBank and GUM and in model-written ones."
 )
 WORD_TRAINING = Training()
-SENTENCE_TRAINING = Training(hidden=0, epochs=12, rate=1e-3, decay=1.0, dropout=0.4, steadiness=2.0)
+SENTENCE_TRAINING = Training(hidden=0, rate=3e-3, dropout=0.2, steadiness=4.0)
 
 _BLOCK_ROWS = 8_192
 _STANDARDISING_ROWS = 4_096
 _ANSWER_WEIGHT = 0.5  # of a teacher's answer, where a label has 1
 _PLAIN, _PLAIN_SHARE = 0.9, 1 / 4  # of the words with more `none` than the first, the second is the share kept
+_BLIND_SHARE = 0.008  # of all directions
 _NEVER = -10.0
 
 
@@ -58,24 +59,34 @@ class Teacher:
 
 def fit_reader(model: CachedModel, lessons: Lessons, teacher: Teacher | None = None, language: str = "en") -> Reader:
     """Fit the word view, with `towards`, and the sentence view."""
-    model.prepare(lessons.spans())
-    words = lessons.word
-    if teacher:
-        words = examples.joined([words, teacher.examples(lessons.to_ask, words)])
     word_mean, sentence_mean = (
         LayerMean.measure(model.layers, model.words(table[:: len(table) // _STANDARDISING_ROWS + 1]))
         for table in (lessons.word, lessons.sentence)
     )
-
+    words = lessons.word
+    if teacher:
+        words = examples.joined([words, teacher.examples(lessons.to_ask, words)])
     words, pairs = with_other_forms(words, lessons)
     inputs = use_inputs(model, words, word_mean, sentence_mean)
     steps = fit_network(inputs, words[TARGETS].to_numpy(), words["weight"].to_numpy(), pairs, WORD_TRAINING)
-
-    texts, pairs = with_other_forms(lessons.sentence, lessons)
-    inputs = sentence_mean(model.sentences(texts["text"]))
-    (linear,) = fit_network(inputs, texts[TARGETS].to_numpy(), texts["weight"].to_numpy(), pairs, SENTENCE_TRAINING)
-    word, sentence = ContextMap(word_mean, sentence_mean, steps), sentence_mean.followed_by(_of_sentence(linear))
+    word, sentence = ContextMap(word_mean, sentence_mean, steps), fit_sentence_view(model, lessons, sentence_mean)
     return Reader(model.record, EKMAN, word, sentence, credit=CREDIT, language=language)
+
+
+def fit_sentence_view(model: CachedModel, lessons: Lessons, mean: LayerMean) -> LayerMap:
+    """Fit a linear map that is blind to the directions in which changes of form move a sentence's vector most."""
+    texts, pairs = with_other_forms(lessons.sentence, lessons)
+    inputs = mean(model.sentences(texts["text"]))
+    changes = inputs[pairs[:, 1]] - inputs[pairs[:, 0]]
+    directions = np.linalg.eigh(changes.T @ changes).eigenvectors[:, -round(_BLIND_SHARE * model.record.dim) - 1 :]
+    inputs -= inputs @ directions @ directions.T
+    (linear,) = fit_network(inputs, texts[TARGETS].to_numpy(), texts["weight"].to_numpy(), pairs, SENTENCE_TRAINING)
+    weights, bias = linear.weights - directions @ (directions.T @ linear.weights), linear.bias
+
+    # A whole sentence is never negated, and names no one thing to have a feeling towards.
+    negated, towards = TARGETS.index("negated"), TARGETS.index(TOWARDS)
+    weights[:, negated], bias[negated] = 0, _NEVER
+    return mean.followed_by(LinearMap(np.delete(weights, towards, axis=1), np.delete(bias, towards)))
 
 
 def with_other_forms(table: pd.DataFrame, lessons: Lessons) -> tuple[pd.DataFrame, np.ndarray]:
@@ -93,11 +104,3 @@ def use_inputs(model: CachedModel, uses: pd.DataFrame, word: LayerMean, sentence
         halves = [word(model.words(block)), sentence(model.sentences(block["text"]))]
         inputs[first : first + _BLOCK_ROWS] = np.hstack(halves)
     return inputs
-
-
-def _of_sentence(linear: LinearMap) -> LinearMap:
-    """A whole sentence is never negated, and names no one thing to have a feeling towards."""
-    negated, towards = TARGETS.index("negated"), TARGETS.index(TOWARDS)
-    weights, bias = linear.weights.copy(), linear.bias.copy()
-    weights[:, negated], bias[negated] = 0, _NEVER
-    return LinearMap(np.delete(weights, towards, axis=1), np.delete(bias, towards))

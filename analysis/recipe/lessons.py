@@ -56,7 +56,7 @@ PLANS = (
         layers=(3, 4, 5),
         reformed=6_000,
         student=True,
-        unlabelled=5_000,
+        unlabelled=3_000,
     ),
     Plan(
         "FacebookAI/xlm-roberta-large",

@@ -22,10 +22,10 @@ class Training:
     """How to fit. With no `hidden` units the network is linear. `steadiness` weighs the penalty on changes of form."""
 
     hidden: int = 256
-    epochs: int = 10
+    epochs: int = 8
     rate: float = 1.5e-3
     decay: float = 0.1
-    dropout: float = 0.3
+    dropout: float = 0.4
     steadiness: float = 1.0
 
 
