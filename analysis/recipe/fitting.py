@@ -13,6 +13,7 @@ from analysis.readers.reader import MEASURES, NONE, TOWARDS, Reader
 from analysis.recipe import examples
 from analysis.recipe.cache import CachedModel
 from analysis.recipe.examples import TARGETS
+from analysis.recipe.forms import FORMS
 from analysis.recipe.lessons import Lessons
 from analysis.recipe.network import Training, fit_network
 
@@ -22,13 +23,12 @@ CREDIT = (
     "GoEmotions, MASC, LitBank and GUM and in model-written ones."
 )
 WORD_TRAINING = Training()
-SENTENCE_TRAINING = Training(hidden=0, rate=3e-3, dropout=0.2, steadiness=4.0)
+SENTENCE_TRAINING = Training(hidden=0, rate=3e-3, dropout=0.2, pairs=512, steadiness=2.0, balance=0.5)
 
 _BLOCK_ROWS = 8_192
 _STANDARDISING_ROWS = 4_096
 _ANSWER_WEIGHT = 0.5  # of a teacher's answer, where a label has 1
 _PLAIN, _PLAIN_SHARE = 0.9, 1 / 4  # of the words with more `none` than the first, the second is the share kept
-_BLIND_SHARE = 0.008  # of all directions
 _NEVER = -10.0
 
 
@@ -63,10 +63,9 @@ def fit_reader(model: CachedModel, lessons: Lessons, teacher: Teacher | None = N
         LayerMean.measure(model.layers, model.words(table[:: len(table) // _STANDARDISING_ROWS + 1]))
         for table in (lessons.word, lessons.sentence)
     )
-    words = lessons.word
+    words, pairs = with_other_forms(lessons.word, lessons)
     if teacher:
-        words = examples.joined([words, teacher.examples(lessons.to_ask, words)])
-    words, pairs = with_other_forms(words, lessons)
+        words = examples.joined([words, teacher.examples(lessons.to_ask, lessons.word)])
     inputs = use_inputs(model, words, word_mean, sentence_mean)
     steps = fit_network(inputs, words[TARGETS].to_numpy(), words["weight"].to_numpy(), pairs, WORD_TRAINING)
     word, sentence = ContextMap(word_mean, sentence_mean, steps), fit_sentence_view(model, lessons, sentence_mean)
@@ -74,14 +73,11 @@ def fit_reader(model: CachedModel, lessons: Lessons, teacher: Teacher | None = N
 
 
 def fit_sentence_view(model: CachedModel, lessons: Lessons, mean: LayerMean) -> LayerMap:
-    """Fit a linear map that is blind to the directions in which changes of form move a sentence's vector most."""
+    """Fit a linear map of the sentence's vector. A link dilutes that vector, which the map learns to make up for."""
     texts, pairs = with_other_forms(lessons.sentence, lessons)
     inputs = mean(model.sentences(texts["text"]))
-    changes = inputs[pairs[:, 1]] - inputs[pairs[:, 0]]
-    directions = np.linalg.eigh(changes.T @ changes).eigenvectors[:, -round(_BLIND_SHARE * model.record.dim) - 1 :]
-    inputs -= inputs @ directions @ directions.T
     (linear,) = fit_network(inputs, texts[TARGETS].to_numpy(), texts["weight"].to_numpy(), pairs, SENTENCE_TRAINING)
-    weights, bias = linear.weights - directions @ (directions.T @ linear.weights), linear.bias
+    weights, bias = linear.weights, linear.bias
 
     # A whole sentence is never negated, and names no one thing to have a feeling towards.
     negated, towards = TARGETS.index("negated"), TARGETS.index(TOWARDS)
@@ -90,9 +86,10 @@ def fit_sentence_view(model: CachedModel, lessons: Lessons, mean: LayerMean) -> 
 
 
 def with_other_forms(table: pd.DataFrame, lessons: Lessons) -> tuple[pd.DataFrame, np.ndarray]:
-    """Add the examples that are seen again in another form. Also return (count, 2): the positions of each such pair."""
+    """Add the examples that are seen again in another form. Also return the pairs, as `fit_network` takes them."""
     again = lessons.seen_again(table)
-    pairs = np.column_stack([table.index.get_indexer(again.index), len(table) + np.arange(len(again))])
+    forms = pd.Index(FORMS).get_indexer(table["text"][again.index].map(lessons.reformed))
+    pairs = np.column_stack([table.index.get_indexer(again.index), len(table) + np.arange(len(again)), forms])
     return pd.concat([table, again], ignore_index=True), pairs
 
 

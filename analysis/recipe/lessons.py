@@ -48,7 +48,7 @@ PLANS = (
         "722cf37b1afa9454edce342e7895e588b6ff1d59",
         layers=(12, 14, 16, 18, 20),
         newsmtsc=2_593,
-        reformed=1_000,
+        reformed=2_000,
     ),
     Plan(
         "distilbert/distilroberta-base",
@@ -65,7 +65,7 @@ PLANS = (
         labelled={"comments": 2_200, "prose": 800, "written": 2_400, "languages": None},
         reman=0,
         newsmtsc=500,
-        reformed=500,
+        reformed=1_000,
         student=True,
         language=ANY_LANGUAGE,
     ),
@@ -98,6 +98,7 @@ class Lessons:
     to_ask: list[str]
     reformed: dict[str, str]
     """The form in which some of the texts are seen again."""
+    labelled_uses: int
 
     def seen_again(self, table: pd.DataFrame) -> pd.DataFrame:
         """Return those examples whose text is also seen in another form, in that form and with their own index."""
@@ -132,7 +133,9 @@ def lessons_for(plan: Plan, sources: Sources, share: float = 1.0) -> Lessons:
         tables = [texts[texts["language"] == "en"], fiction, asked_news, unlabelled]
         to_ask = list(dict.fromkeys(text for table in tables for text in table["text"]))
     chosen = first_texts(texts, plan.reformed)["text"]
-    return Lessons(word, sentence, to_ask, {text: _form_of(text) for text in chosen})
+    return Lessons(
+        word, sentence, to_ask, {text: _form_of(text) for text in chosen}, int(texts["spans"].str.len().sum())
+    )
 
 
 def _form_of(text: str) -> str:

@@ -10,7 +10,7 @@ from torch.nn import functional
 from analysis.linear import LinearMap
 from analysis.readers.prompts import EKMAN
 
-_BATCH_ROWS, _PAIRS = 256, 48
+_BATCH_ROWS = 256
 _MASKS = 2_048  # dropout masks that are drawn once and reused, since drawing them costs as much as the products
 # How much each target after the emotions counts: none, valence, arousal, negated and towards.
 _IMPORTANCE = (1.0, 3.0, 2.0, 2.0, 3.0)
@@ -19,14 +19,20 @@ _IS_RATING = (False, True, True, False, True)
 
 @dataclass(frozen=True)
 class Training:
-    """How to fit. With no `hidden` units the network is linear. `steadiness` weighs the penalty on changes of form."""
+    """How to fit. With no `hidden` units the network is linear.
+
+    Each step draws `pairs` of forms. `steadiness` weighs the penalty on each pair's change, and `balance` that on the
+    mean change of each form, which is what would make up a difference between two groups.
+    """
 
     hidden: int = 256
     epochs: int = 8
     rate: float = 1.5e-3
     decay: float = 0.1
     dropout: float = 0.4
+    pairs: int = 48
     steadiness: float = 1.0
+    balance: float = 0.0
 
 
 def fit_network(
@@ -40,13 +46,13 @@ def fit_network(
     """Return the steps of a network from (rows, dim) `inputs` to (rows, `examples.TARGETS`).
 
     The loss is the weighted cross-entropy of the emotions, `none` and `negated`, plus the squared error of the ratings,
-    over the targets that are not NaN. `pairs` is (count, 2): rows that are the same use in two forms, such as lower
-    case and capitals. The squared difference of their answers is penalised too.
+    over the targets that are not NaN. `pairs` is (count, 3): the row of a use, that of the same use in another form
+    such as capitals, and the number of that form. Changes of the answers between the two are penalised too.
     """
     with torch.random.fork_rng([]):
         torch.manual_seed(seed)
         sizes = [inputs.shape[1], *[training.hidden] * bool(training.hidden), targets.shape[1]]
-        steps = nn.ModuleList(map(nn.Linear, sizes, sizes[1:]))
+        steps = list(map(nn.Linear, sizes, sizes[1:]))
         masks = [functional.dropout(torch.ones(_MASKS + _BATCH_ROWS, size), training.dropout) for size in sizes[:-1]]
         x, y, w = (torch.as_tensor(each, dtype=torch.float32) for each in (inputs, targets, weights / weights.mean()))
         same_uses = torch.as_tensor(pairs)
@@ -60,14 +66,16 @@ def fit_network(
             return values
 
         batches = [rows for _ in range(training.epochs) for rows in torch.randperm(len(x)).split(_BATCH_ROWS)]
-        optimiser = torch.optim.AdamW(steps.parameters(), weight_decay=training.decay, fused=True)
+        parameters = [each for step in steps for each in step.parameters()]
+        optimiser = torch.optim.AdamW(parameters, weight_decay=training.decay, fused=True)
         schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, training.rate, len(batches), pct_start=0.15)
         for rows in batches:
             loss = (_losses(forward(rows, dropout=True), y[rows]) * w[rows]).sum() / _BATCH_ROWS
             if len(same_uses):
-                drawn = same_uses[torch.randint(len(same_uses), (_PAIRS,))]
-                one, other = _answers(forward(drawn.T.flatten(), dropout=False)).chunk(2)
-                loss = loss + training.steadiness * (one - other).square().sum(dim=1).mean()
+                drawn = same_uses[torch.randint(len(same_uses), (training.pairs,))]
+                one, other = _answers(forward(drawn[:, :2].T.flatten(), dropout=False)).chunk(2)
+                loss = loss + training.steadiness * (other - one).square().sum(dim=1).mean()
+                loss = loss + training.balance * _mean_changes(one, other, drawn[:, 2]).square().sum()
             optimiser.zero_grad()
             loss.backward()
             optimiser.step()
@@ -84,6 +92,13 @@ def _losses(scores: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
     of_odds = functional.binary_cross_entropy_with_logits(scores, targets, reduction="none")
     of_measures = torch.where(torch.tensor(_IS_RATING), (scores - targets).square(), of_odds)
     return of_emotions + (of_measures * known) @ torch.tensor(_IMPORTANCE)
+
+
+def _mean_changes(one: torch.Tensor, other: torch.Tensor, forms: torch.Tensor) -> torch.Tensor:
+    """Return (forms, answers): each form's mean change, in standard deviations of the answer."""
+    members = functional.one_hot(forms).T.float()
+    spread = one.detach().std(dim=0) + 1e-3
+    return members @ (other - one) / members.sum(dim=1, keepdim=True).clamp(min=1) / spread
 
 
 def _answers(scores: torch.Tensor) -> torch.Tensor:

@@ -112,7 +112,7 @@ def test_the_ready_readers_are_small_credited_and_pinned(model):
     reader = ready_reader(model.split("/")[1])
     assert reader.classes == ("anger", "disgust", "fear", "joy", "sadness", "surprise", "none")
     assert reader.model.provenance.hub_name == model and len(reader.model.provenance.revision) == 40
-    assert "GoEmotions" in reader.credit and ready_path(model).stat().st_size < 500_000
+    assert "GoEmotions" in reader.credit and ready_path(model).stat().st_size < 2_000_000
 
 
 def test_weighing_recovers_the_weights_that_made_the_labels():

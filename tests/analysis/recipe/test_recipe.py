@@ -70,7 +70,7 @@ def test_the_network_learns_an_interaction_and_ignores_a_change_of_form():
     targets = np.full((2_000, len(examples.TARGETS)), np.nan)
     valence = examples.TARGETS.index("valence")
     targets[:1_000, valence] = inputs[:, 0] * inputs[:, 1]  # as sarcasm reverses praise
-    shouted, pairs = inputs + np.array([0, 0, 3]), np.arange(2_000).reshape(2, -1).T
+    shouted, pairs = inputs + np.array([0, 0, 3]), np.array([(row, row + 1_000, 0) for row in range(1_000)])
     training = Training(hidden=16, epochs=25, rate=0.03, dropout=0)
     first, last = fit_network(np.vstack([inputs, shouted]), targets, np.ones(2_000), pairs, training)
     for each in (inputs, shouted):
