@@ -185,7 +185,7 @@ def _compared(
     if len(skipped):
         progress.note(f"Some groups get no verdict; the table `skipped` lists them. {why_skipped(skipped, design)}")
     addition = boilerplate(uses.table, design, sample)
-    rows = judged(rows[rows["view"].isin(views) & rows["measure"].isin(measures)], bool(addition))
+    rows = judged(rows[rows["view"].isin(views) & rows["measure"].isin(measures)], addition)
     means = means[means["view"].isin(views)].reset_index(drop=True)
     behind = typical_sentences(rows, uses, design, sample)
     return Comparison(design, model, rows, ranked_words(rows), means, behind, skipped, addition, uses.plain_words())

@@ -15,7 +15,7 @@ from analysis.readers.embedding import embed, load_encoder, source_of
 from analysis.readers.language import foreign_language
 from analysis.readers.learnt import beside
 from analysis.readers.maps import ContextMap
-from analysis.readers.words import content_words, expressive_spans
+from analysis.readers.words import content_words, expressive_spans, unshouted
 from emostore.errors import InputError
 from emostore.inputs.texts import Text, read_texts
 from emostore.progress import SILENT, Progress
@@ -169,7 +169,8 @@ class Marker:
         reader = self._reader
         distinct: dict[str, int] = {}
         spans = [(distinct.setdefault(texts[c.sentence], len(distinct)), c.start, c.end) for c in candidates]
-        words, sentences = embed(self._encoder, list(distinct), spans)
+        shown_to_model = list(map(unshouted, distinct) if isinstance(reader.word, ContextMap) else distinct)
+        words, sentences = embed(self._encoder, shown_to_model, spans)
         owners, word_ids = [span[0] for span in spans], np.array([each.word_id for each in candidates], int)
         shown = np.array([each.listed for each in candidates], bool)
 

@@ -123,7 +123,7 @@ def with_codes(
         raise TooLittleDataError(f"No verdict is possible from the codes. {_why_skipped(skipped, design)}")
     if len(skipped):
         progress.note(f"Some groups get no verdict from the codes. {_why_skipped(skipped, design)}")
-    rows = with_counts(_with_more_codes(judged(rows, has_boilerplate=False)))
+    rows = with_counts(_with_more_codes(judged(rows, boilerplate="")))
     behind = [
         typical_sentences(own, each.readings, design, sample)
         for each in observed

@@ -9,11 +9,14 @@ import pandas as pd
 
 from analysis.groups.design import Design, Observations
 from analysis.groups.regression import Estimates
+from analysis.readers.words import unshouted
 from analysis.statistics import unit_sums
 from emostore.selection.columns import MIN_TEXTS
 from emostore.selection.wording import LINK
 
 Keys = Sequence[tuple[str, str]]
+
+CAPITALS = "capitals throughout"
 
 _COLUMNS = ("tone", "tone_low", "tone_high", "beyond", "beyond_low", "beyond_high", "beyond_p", "any_tone_p")
 _BREAK = re.compile(r"[.!?…:]+[\"”')\]]*\s+|\s*\n\s*|\s[-–—|]+\s")
@@ -69,7 +72,7 @@ def _in_every_view(tone: Estimates, residuals: np.ndarray, sample: Observations,
 def boilerplate(uses: pd.DataFrame, design: Design, sample: Observations) -> str:
     """Describe what most texts of one group have and the others lack, such as "a link"; or return nothing.
 
-    That is a link, a mention, a hashtag, or fixed first or last words, such as a signature. Such additions move every
+    That is a link, a mention, a hashtag, capitals, or fixed first or last words, such as a signature. These move every
     reading. A trend's groups are its earlier and its later half.
     """
     if "text" not in uses:
@@ -96,6 +99,8 @@ def _additions(text: str, start: int, end: int) -> list[str]:
     """Describe a text's marks, such as a link, and its first and last words where they lie apart from the use."""
     before, after = text[:start].lower(), text[end:].lower().rstrip(" .!?")
     found = [name for name, pattern in _MARKS.items() if pattern.search(text)]
+    if unshouted(text) != text:
+        found.append(CAPITALS)
     if len(parts := _BREAK.split(before)) > 1 and parts[0]:
         found.append(f"the opening “{' '.join(parts[0].split()[:_SIGNATURE_WORDS])}”")
     if len(parts := _BREAK.split(after)) > 1 and parts[-1]:

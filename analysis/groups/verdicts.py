@@ -5,6 +5,7 @@ import pandas as pd
 
 from analysis.groups import sizes
 from analysis.groups.design import Design
+from analysis.groups.tone import CAPITALS
 from analysis.statistics import MIN_UNITS, false_discovery_rates
 from analysis.wording import listed, quoted
 from emostore.selection.columns import MIN_TEXTS
@@ -23,20 +24,20 @@ _GROUPS_NAMED = 3
 _FIRST = ["word", "view", "measure", "group", "n", "units", "difference", "low", "high", "effect", "p", "q"]
 
 
-def judged(differences: pd.DataFrame, has_boilerplate: bool) -> pd.DataFrame:
+def judged(differences: pd.DataFrame, boilerplate: str) -> pd.DataFrame:
     """Add `q`, `beyond_q` and `verdict`, and put first the clear rows whose interval lies furthest from zero."""
     table = differences.assign(
         q=false_discovery_rates(differences["p"]), beyond_q=false_discovery_rates(differences["beyond_p"])
     )
     is_significant = table["q"] < FALSE_DISCOVERY_RATE
-    table["verdict"] = np.select([~is_significant, _may_be_tone(table, has_boilerplate)], [NOT_CLEAR, TONE], CLEAR)
+    table["verdict"] = np.select([~is_significant, _may_be_tone(table, boilerplate)], [NOT_CLEAR, TONE], CLEAR)
     least = np.maximum(table["low"], -table["high"]) / table["spread"].clip(lower=_LEAST_SPREAD)
     order = np.lexsort([-table["difference"], -least.round(9), pd.Index(VERDICTS).get_indexer(table["verdict"])])
     first = [*_FIRST, "verdict"]
     return table.iloc[order][[*first, *table.columns.drop([*first, "spread", "any_tone_p"])]].reset_index(drop=True)
 
 
-def _may_be_tone(table: pd.DataFrame, has_boilerplate: bool) -> pd.Series:
+def _may_be_tone(table: pd.DataFrame, boilerplate: str) -> pd.Series:
     """Tell which differences may belong to all of a group's text, and not to the word.
 
     Where the other text differs too, the part beyond it must be significant, point the same way, and be more than a
@@ -48,7 +49,9 @@ def _may_be_tone(table: pd.DataFrame, has_boilerplate: bool) -> pd.Series:
     beyond = table["beyond"].where(is_rising, -table["beyond"])
     least = table["low"].where(is_rising, -table["high"])
     goes_beyond = table["beyond_q"] < FALSE_DISCOVERY_RATE
-    if has_boilerplate:
+    if boilerplate == CAPITALS:  # they change the word's own pieces, by an amount that no other text shows
+        return pd.Series(True, table.index)
+    if boilerplate:
         least_beyond = np.minimum(table["beyond_low"].where(is_rising, -table["beyond_high"]), least)
         return ~(goes_beyond & (least_beyond >= SMALL_EFFECT * spread)).where(has_tone, least >= _LARGE_EFFECT * spread)
     tone_differs = (table["any_tone_p"] < FALSE_DISCOVERY_RATE) | (table["tone"] / table["difference"] >= 0.5)

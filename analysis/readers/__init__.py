@@ -16,7 +16,7 @@ from emostore.uses import ModelRecord, Uses
 __all__ = ["MEASURES", "NONE", "LayerMap", "Reader", "load_reader", "reader_for", "ready_reader", "save_reader"]
 
 MULTILINGUAL_MODEL = "FacebookAI/xlm-roberta-large"
-READY_MODELS = ("FacebookAI/roberta-large", "distilbert/distilroberta-base")
+READY_MODELS = ("FacebookAI/roberta-large", "distilbert/distilroberta-base", MULTILINGUAL_MODEL)
 """The models whose readers the package ships. The first is the default."""
 
 GivenReader = Reader | os.PathLike[str] | str | None

@@ -15,8 +15,8 @@ SAMPLE = 200
 
 # Common English words that are rare in other languages. A text with one needs no identifier, which is slow to load.
 _ENGLISH = re.compile(
-    r"\b(the|and|that|this|with|you|your|it|its|of|my|not|what|she|they|his|have|are|but|just|is|be|been|were|from|"
-    r"would|how|why|our|their|there|like|thanks?|\w+n['’]t|I['’](m|ve|ll|d))\b",
+    r"\b(the|and|that|this|with|you|your|it|its|what|she|they|his|were|from|would|how|why|our|their|there|about|"
+    r"really|people|because|when|who|thanks?|\w+n['’]t|I['’](m|ve|ll|d)|I (am|was|have|love|think)|is (a|not|so))\b",
     re.IGNORECASE,
 )
 _NOT_WORDS = re.compile(r"https?://\S+|[@#]\w+")
@@ -24,7 +24,7 @@ _MIN_WORDS = 3
 _CHARACTERS = 500
 # A text is plainly foreign if its likeliest language has this probability, and this many times that of English.
 _LIKELY, _ODDS = 0.3, 100
-_USUAL_DOUBT = 0.15  # the share of short English comments that have none of the words above
+_USUAL_DOUBT = 0.25  # above the share of short English comments that have none of the words above
 
 
 def language_code(given: str) -> str:

@@ -8,6 +8,8 @@ from emostore.selection.word_lists import stop_words
 
 _EMOTICON = re.compile(r"(?<![\w:/])(?:[:;=]['-]?(?:\)+|\(+|[DPp/|])|</?3|\^_?\^|-_-)(?![\w/])|(?<=\w):-?[()]+(?!\w)")
 _ADDRESS = re.compile(r"\bRT(?= @)|(?<!\w)(?:@|/?[ur]/)\w+|\b(?:www\.|https?://)\S+")
+_FIRST_LETTER = re.compile(r"(?:^|[.!?]\s)\W*\w|\bi\b")
+_SHOUTED_SHARE = 0.7  # of a text's letters that have a case
 
 Span = tuple[int, int]
 
@@ -28,6 +30,19 @@ def expressive_spans(text: str, language: str = "en") -> list[Span]:
     emoticons = [found.span() for found in _EMOTICON.finditer(text) if found.start() not in covered]
     covered.update(position for span in emoticons for position in range(*span))
     return sorted(emoticons + [span for span in content_words(text, language) if span[0] not in covered])
+
+
+def unshouted(text: str) -> str:
+    """Return a text that is written mostly in capitals as it would be written without, and any other as it is.
+
+    A model cuts a word in capitals into rare pieces, and half loses its meaning. The length stays the same.
+    """
+    capitals = sum(map(str.isupper, text))
+    if capitals < 3 or capitals < _SHOUTED_SHARE * (capitals + sum(map(str.islower, text))):
+        return text
+    lower = "".join(each.lower()[0] for each in text)
+    usual = _FIRST_LETTER.sub(lambda found: found[0].upper(), lower)
+    return usual if len(usual) == len(text) else lower
 
 
 @cache

@@ -20,8 +20,9 @@ _SHORT_COMMENT = 90  # characters; a short comment costs the teacher less, and h
 class Plan:
     """The recipe of one ready reader. Each count is of texts, and None takes all that a source has.
 
-    `labelled` names the project's files to learn from. `reformed` texts are seen again in another form. A `student`
-    also learns the first reader's answers for the words of its texts, and of `unlabelled` GoEmotions comments.
+    `labelled` names the project's files to learn from. `reformed` texts are seen again in another form, and with
+    `shouted` all the others in capitals, which a small model reads badly. A `student` also learns the first reader's
+    answers for the words of its texts, and of `unlabelled` GoEmotions comments.
     """
 
     model: str
@@ -31,6 +32,7 @@ class Plan:
     reman: int | None = None
     newsmtsc: int | None = None
     reformed: int = 0
+    shouted: bool = False
     student: bool = False
     unlabelled: int = 0
     language: str = "en"
@@ -55,6 +57,7 @@ PLANS = (
         "fb53ab8802853c8e4fbdbcd0529f21fc6f459b2b",
         layers=(3, 4, 5),
         reformed=6_000,
+        shouted=True,
         student=True,
         unlabelled=3_000,
     ),
@@ -120,7 +123,8 @@ def lessons_for(plan: Plan, sources: Sources, share: float = 1.0) -> Lessons:
     texts = first_texts(texts, round(share * len(texts)))
     fiction, news = first_texts(sources.reman, plan.reman), first_texts(sources.newsmtsc, plan.newsmtsc)
     parts = [examples.from_labels(texts), examples.from_reman(fiction), examples.from_newsmtsc(news)]
-    word = examples.joined([*parts, examples.from_seed_words()])
+    seeds = examples.from_seed_words()
+    word = examples.joined([*parts, seeds])
 
     is_labelled = sources.goemotions["text"].isin(texts["text"])
     is_short = sources.goemotions["text"].str.len() <= _SHORT_COMMENT
@@ -132,10 +136,9 @@ def lessons_for(plan: Plan, sources: Sources, share: float = 1.0) -> Lessons:
         asked_news = first_texts(news, PLANS[0].newsmtsc)
         tables = [texts[texts["language"] == "en"], fiction, asked_news, unlabelled]
         to_ask = list(dict.fromkeys(text for table in tables for text in table["text"]))
-    chosen = first_texts(texts, plan.reformed)["text"]
-    return Lessons(
-        word, sentence, to_ask, {text: _form_of(text) for text in chosen}, int(texts["spans"].str.len().sum())
-    )
+    forms = dict.fromkeys([*texts["text"], *seeds["text"]] if plan.shouted else [], "capitals")
+    forms |= {text: _form_of(text) for text in first_texts(texts, plan.reformed)["text"]}
+    return Lessons(word, sentence, to_ask, forms, int(texts["spans"].str.len().sum()))
 
 
 def _form_of(text: str) -> str:

@@ -41,3 +41,9 @@ def test_the_sentences_behind_no_difference_are_alike():
     shown = compared(readings(200, g=GROUPS, sentence=np.arange(200)), None, "g", views=["word"]).sentences
     assert shown.groupby("group")["percentile"].agg(sorted).tolist() == [[40, 50, 60]] * 2
     assert shown["score"].abs().max() < 0.06  # the scores' standard deviation is 0.1
+
+
+def test_a_group_that_writes_in_capitals_gives_no_finding_however_large_the_difference():
+    texts = [(str.upper if IN_A[n] else str)(f"sick of day {n}") for n in range(200)]
+    finding = compared(readings(200, g=GROUPS, text=texts, end=4, y=0.9 * IN_A), None, "g").findings()[0]
+    assert not finding.clear and "capitals throughout" in finding.text

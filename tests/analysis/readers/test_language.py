@@ -20,6 +20,7 @@ ENGLISH = ["Oh la la", "lol ok", "Gross domestic product rose two percent.", "�
 
 def test_only_plainly_foreign_text_is_named():
     assert [foreign_language(text) for text in [*SPANISH, "Ich habe Angst.", "我很高兴"]] == ["es", "es", "de", "zh"]
+    assert foreign_language("Het is een mooie dag, of ik ben gewoon heel gelukkig.") == "nl"
     assert not any(map(foreign_language, ENGLISH))
     assert main_language([*SPANISH, "", " ", ENGLISH[0]]) == "es" and main_language(SPANISH + ENGLISH) == "en"
 

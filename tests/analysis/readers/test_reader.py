@@ -12,7 +12,7 @@ from analysis.readers import reader as module
 from analysis.readers.files import save
 from analysis.readers.maps import ContextMap, LayerMean
 from analysis.readers.training import calibrated, weigh_evidence
-from analysis.readers.words import expressive_spans
+from analysis.readers.words import expressive_spans, unshouted
 from emostore.errors import InputError, NotFoundError, StoreError
 
 
@@ -84,6 +84,12 @@ def test_emoticons_are_looked_at_and_addresses_are_not():
     found = [text[start:end] for start, end in expressive_spans(text)]
     assert [each for each in found if not each.isalnum()] == [":(", ":)", "<3"]
     assert {"bus", "lovely"} <= set(found) and not {"RT", "happy", "funny"} & set(found)
+
+
+def test_shouting_is_lowered_in_place():
+    assert unshouted("I AM SO ANGRY. WHY DID I GO?! İYİ") == "I am so angry. Why did I go?! Iyi"
+    for text in ("NATO is SO slow today", "OK", "我很高兴", ""):
+        assert unshouted(text) == text
 
 
 def test_a_mean_of_standardised_layers_folds_into_one_map():
