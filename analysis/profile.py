@@ -25,6 +25,7 @@ from analysis.groups.readings import (
     partial_message,
     quoted_uses,
     read_uses,
+    side_by_side,
     views_named,
 )
 from analysis.groups.units import DOMINANT, GivenUnit, Unit, choose_unit, named_unit, possible_columns, stored_axis
@@ -39,7 +40,7 @@ from emostore.inputs.lexicon import write_lexicon
 from emostore.inputs.sheets import Sheets
 from emostore.outputs.checks import check_lexicon_output
 from emostore.progress import SILENT, Progress
-from emostore.results import Finding, Result, table
+from emostore.results import Finding, Result, table, with_condition
 from emostore.selection.columns import MIN_TEXTS
 from emostore.uses import Names, Source, Uses, columns_in
 
@@ -74,12 +75,13 @@ class Profile(Result):
     lexicon: pd.DataFrame = table(f"The emotion shares of at least {_COMMON_SHARE}, as a lexicon of this corpus.")
     model: str = ""
     independent: Unit = field(default_factory=Unit, repr=False)
+    where: str = ""
 
     def findings(self) -> list[Finding]:
         """Describe the most used words, and name the extremes where there are many."""
         own = coded_means.findings(self.measures[self.measures["view"] == CODED], _WORDS_TOLD)
         if self.words.empty:
-            return own
+            return with_condition(own, self.where)
         words = self._in_first_view()
         with_intervals = self.measures[self.measures["low"].notna() & (self.measures["view"] != CODED)]
         words = words[words["word"].isin(with_intervals["word"])]
@@ -90,7 +92,7 @@ class Profile(Result):
                 f"Of {len(words):,} words, “{by_valence[-1]}” has the highest valence, “{by_valence[0]}” the lowest, "
                 f"and “{by_mixing[-1]}” the most mixed uses."
             )
-        return own + [Finding(text) for text in found]
+        return with_condition(own + [Finding(text) for text in found], self.where)
 
     def _described(self, row: Any) -> str:
         is_word = row.view == "word"
@@ -238,7 +240,7 @@ def profile(
         if lexicon.empty:
             raise TooLittleDataError("No word has enough emotional uses for a lexicon. Add text, or leave out --save.")
         write_lexicon(lexicon, save)
-    others = (sentences, each_use, lexicon, reader.model.name, independent)
+    others = (sentences, each_use, lexicon, reader.model.name, independent, uses.condition)
     if coding:
         means, validation = coded_means.corrected_means(coding, readings, independent, axis, progress)
         measures, scales = (
@@ -373,9 +375,9 @@ def _typical(probabilities: np.ndarray, weights: np.ndarray) -> list[tuple[int, 
 
 def _each_use(table: pd.DataFrame, kept: list[str], answers: dict[str, pd.DataFrame]) -> pd.DataFrame:
     """Join the uses and their readings. A kept column named like a reading gets `kept_` before its name."""
-    sentence = answers["sentence"].drop(columns=["negated", "negated_emotion"], errors="ignore").add_prefix("sentence_")
+    readings = side_by_side(answers["word"], answers["sentence"])
     first = table[["word", "form", "sentence", "start", "end", "text_id", "weight", "use_id"]]
     label = table[["emotion"]].rename(columns={"emotion": "label"}).dropna(axis=1, how="all")
-    ours = beside(pd.concat([first, label, answers["word"], sentence], axis=1), answers[CODED])
+    ours = beside(pd.concat([first, label, readings], axis=1), answers[CODED])
     theirs = table[kept].rename(columns={name: f"kept_{name}" for name in kept if name in ours})
     return pd.concat([ours, theirs, table.filter(["text"])], axis=1).reset_index(drop=True)

@@ -15,6 +15,7 @@ COMMANDS = {
         "annotate": "analysis.annotate",
         "profile": "analysis.profile",
         "compare": "analysis.compare",
+        "concordance": "analysis.concordance",
         "neighbours": "analysis.neighbours",
     },
     "Bring your own judgement": {
@@ -60,6 +61,7 @@ if TYPE_CHECKING:  # the same names, for editors and type checkers
     from analysis.classify import classify as classify
     from analysis.cluster import cluster as cluster
     from analysis.compare import compare as compare
+    from analysis.concordance import concordance as concordance
     from analysis.finetune import finetune as finetune
     from analysis.finetune import predict as predict
     from analysis.lexicon import lexicon as lexicon

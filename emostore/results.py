@@ -3,7 +3,7 @@
 import html
 import inspect
 import os
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -37,6 +37,12 @@ class Finding:
 
     text: str
     clear: bool | None = None
+
+
+def with_condition(findings: list[Finding], where: str) -> list[Finding]:
+    """End each finding with any condition that chose the uses, so that it still holds when quoted alone."""
+    ending = f" Only uses where {where} are counted." if where else ""
+    return [replace(each, text=each.text + ending) for each in findings]
 
 
 class Result:

@@ -23,7 +23,7 @@ from analysis.statistics import MIN_UNITS
 from analysis.wording import counted, quoted
 from emostore.errors import InputError, TooLittleDataError
 from emostore.progress import Progress
-from emostore.results import Finding, table
+from emostore.results import Finding, table, with_condition
 from emostore.selection.columns import MIN_TEXTS
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ class CodedComparison(Comparison):
             for scale in self.scales:
                 own = rows[(rows["word"] == word) & rows["measure"].isin(scale.measures)]
                 found += [self._finding(row) for row in own[:1].itertuples()]
-        return self._with_condition(found) + agreement.findings(self.validation, self.scales)
+        return with_condition(found, self.where) + agreement.findings(self.validation, self.scales)
 
     def _finding(self, row: Any) -> Finding:
         plain = headlines.claim(row, self.design, self._only_other(row.word, row.group))

@@ -1,7 +1,7 @@
 """The result of `compare`: its tables, its findings in words, and its figures."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from analysis.groups.readings import CODED, VIEWS, Readings, quoted_uses
 from analysis.groups.verdicts import CLEAR, FALSE_DISCOVERY_RATE, VERDICTS
 from analysis.readers.reader import TOWARDS
 from emostore.errors import TooLittleDataError, unknown
-from emostore.results import Finding, Result, table
+from emostore.results import Finding, Result, table, with_condition
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -68,19 +68,13 @@ class Comparison(Result):
             for row in self._towards_first(_leading_rows(told)).itertuples()
         ]
         if len(self.words) <= _WORDS_TOLD:
-            return self._with_condition(rows)
+            return with_condition(rows, self.where)
         clear = (self.words["clear"] > 0).sum()
         count = (
             f"{clear:,} of {len(self.words):,} words differ clearly by {self.design.by} (q < {FALSE_DISCOVERY_RATE}), "
             f"with {self.design.independent.plural} counted as independent."
         )
-        return self._with_condition([Finding(count), *rows] if clear else [Finding(count, False)])
-
-    def _with_condition(self, findings: list[Finding]) -> list[Finding]:
-        """End each finding with the condition that chose the uses, so that it still holds when quoted alone."""
-        if not self.where:
-            return findings
-        return [replace(each, text=f"{each.text} Only uses where {self.where} are counted.") for each in findings]
+        return with_condition([Finding(count), *rows] if clear else [Finding(count, False)], self.where)
 
     def _towards_first(self, rows: pd.DataFrame) -> pd.DataFrame:
         """For a word that expresses nothing, lead with the feeling towards it. For others, tell that only if clear."""

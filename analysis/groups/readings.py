@@ -150,6 +150,12 @@ def read_uses(uses: Uses, reader: Reader, progress: Progress) -> dict[str, pd.Da
     return {"word": answers.word, "sentence": answers.sentence, TOWARDS: towards, CODED: answers.learnt}
 
 
+def side_by_side(word: pd.DataFrame, sentence: pd.DataFrame) -> pd.DataFrame:
+    """Join a reader's answers for some words and for their sentences, whose columns get `sentence_` first."""
+    sentence = sentence.drop(columns=["negated", "negated_emotion"], errors="ignore")
+    return pd.concat([word, sentence.add_prefix("sentence_")], axis=1)
+
+
 def complete_uses(uses: Uses, columns: Sequence[str], progress: Progress) -> Uses:
     """Keep the uses that have a value in all of `columns`, and say how many do not."""
     missing = uses.table[list(dict.fromkeys(columns))].isna()

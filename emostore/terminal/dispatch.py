@@ -78,7 +78,7 @@ def _check_outputs(shown: dict[str, Any], values: dict[str, Any]) -> None:
 
     if shown.get("plot") and not shown.get("figure"):
         raise InputError("--plot chooses what --figure saves. Add --figure FILE.")
-    inputs = [value for name, value in values.items() if name not in ("text", "texts", "words")]
+    inputs = [value for name, value in values.items() if name not in ("text", "texts", "words", "where")]
     for name, check in (("out", checks.check_table_output), ("figure", checks.check_figure_output)):
         if shown.get(name) is not None:
             shown[name] = check(shown[name], inputs, flag=f"--{name}")
@@ -91,8 +91,12 @@ def _call(command: Command, values: dict[str, Any], shown: dict[str, Any]) -> No
     from emostore.results import Result
     from emostore.store.reader import Store
     from emostore.terminal import sentences
+    from emostore.terminal.concordance import show_concordance
 
     signature, format, out = inspect.signature(command), shown.get("format", "table"), shown.get("out")
+    is_concordance = command.__name__ == "concordance"
+    if is_concordance and format == "table" and not out and sys.stdout.isatty():
+        values.setdefault("count", output.TERMINAL_ROWS)  # so that no more vectors are read than are shown
     with ExitStack() as stack:
         if "on_batch" in signature.parameters:
             values["on_batch"] = stack.enter_context(sentences.annotated(format, out))
@@ -104,6 +108,8 @@ def _call(command: Command, values: dict[str, Any], shown: dict[str, Any]) -> No
 
     if command.__name__ == "neighbours":
         sentences.show_uses(result, format, out)
+    elif is_concordance:
+        show_concordance(result, format, out)
     elif isinstance(result, Result):
         name = shown.get("table")
         if shown.get("figure"):

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _LOG_SECONDS = 30
-_TERMINAL_ROWS = 300
+TERMINAL_ROWS = 300
 
 
 def console(*, stderr: bool = False) -> Console:
@@ -54,7 +54,7 @@ def show(table: "pd.DataFrame", format: Format = "table", out: Out = None, brief
     """Print a table, and save it as `out`. A person gets its `brief` form, and as much of that as fits."""
     save_and_print(table, format, out)
     if format == "table":
-        rows = _TERMINAL_ROWS if sys.stdout.isatty() else len(table)
+        rows = TERMINAL_ROWS if sys.stdout.isatty() else len(table)
         columns = draw(console(), (table if brief is None else brief).head(rows))
         if rows < len(table) or columns < len(table.columns):
             note(f"--format csv shows all {len(table):,} rows and {len(table.columns)} columns.", "dim")

@@ -20,7 +20,7 @@ def draw(console: Console, table: "pd.DataFrame") -> int:
 
     A table that is too wide is divided by model; then its longest text is shortened; then its last columns go.
     """
-    cells = {printable(str(name)): _cells(table[name]) for name in table.columns}
+    cells = {printable(str(name)): cells_of(table[name]) for name in table.columns}
     textual = {label for label, name in zip(cells, table.columns, strict=True) if table[name].dtype.kind not in "iuf"}
     widths = {name: max(map(cell_len, [name, *values])) for name, values in cells.items()}
 
@@ -63,7 +63,9 @@ def draw(console: Console, table: "pd.DataFrame") -> int:
     return len(heading) + len(cells)
 
 
-def _cells(column: "pd.Series") -> list[str]:
+def cells_of(column: "pd.Series") -> list[str]:
+    """Return a column's values as a person reads them."""
+
     def cell(value: object) -> str:
         if isinstance(value, bool):
             return "yes" if value else "no"
