@@ -33,7 +33,7 @@ def concordance(
     reader: GivenReader = None,
     progress: Progress = SILENT,
 ) -> pd.DataFrame:
-    """List a word's uses in context, to filter, sort and export.
+    """List a word's uses in context, to filter, sort or export.
 
     Each has its kept columns and, if the store's model has a reader, the readings of the word and of its sentence.
 
