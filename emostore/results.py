@@ -4,7 +4,7 @@ import html
 import inspect
 import os
 from dataclasses import dataclass, field, fields, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import pandas as pd
 
@@ -51,6 +51,9 @@ class Result:
     Tables are the fields declared with `table`. Figures are the methods `plot_KIND`, whose docstrings are their
     captions; the first is the default, and one with nothing to draw raises `TooLittleDataError`.
     """
+
+    leads_with_findings: ClassVar[bool] = False
+    """Whether the terminal prints the findings above the table, as suits a long one."""
 
     @classmethod
     def title(cls) -> str:

@@ -82,9 +82,9 @@ class CodedComparison(Comparison):
         return Finding(f"{plain}\n{' '.join(evidence)}", bool(row.verdict == CLEAR))
 
     def table(self, name: str | None = None, *, brief: bool = False) -> pd.DataFrame:
-        """Return a table. The `brief` differences are the corrected ones."""
+        """Return a table. The `brief` differences are the corrected ones, with each contrast once."""
         if brief and name in (None, "differences"):
-            return self.differences.loc[self.differences["view"] == CODED, _BRIEF]
+            return self.differences.loc[(self.differences["view"] == CODED) & ~self._is_mirror_image(), _BRIEF]
         return super().table(name, brief=brief)
 
     def _measure(self, measure: str | None) -> str:

@@ -35,6 +35,8 @@ class Comparison(Result):
     0.05, and the tone does not account for it.
     """
 
+    leads_with_findings = True
+
     design: Design = field(repr=False)
     model: str
     differences: pd.DataFrame = table(
@@ -75,6 +77,21 @@ class Comparison(Result):
             f"with {self.design.independent.plural} counted as independent."
         )
         return with_condition([Finding(count), *rows] if clear else [Finding(count, False)], self.where)
+
+    def table(self, name: str | None = None, *, brief: bool = False) -> pd.DataFrame:
+        """Return a table. The `brief` differences have each contrast once."""
+        frame = super().table(name, brief=brief)
+        return frame[~self._is_mirror_image()] if brief and name in (None, "differences") else frame
+
+    def _is_mirror_image(self) -> pd.Series:
+        """Where a word has two groups, each one's rows mirror the other's. Mark those that the findings do not tell."""
+        rows = self.differences
+        if self.design.reference is not None or self.design.trend:
+            return pd.Series(False, rows.index)
+        present = pd.concat([rows, self.skipped]).groupby("word")["group"].nunique()
+        own_measure = rows["measure"].where(rows["view"] == CODED, "")  # each coded measure has a finding of its own
+        told = rows.groupby(["word", "view", own_measure])["group"].transform("first")
+        return (rows["word"].map(present) == 2) & (rows["group"] != told)
 
     def _towards_first(self, rows: pd.DataFrame) -> pd.DataFrame:
         """For a word that expresses nothing, lead with the feeling towards it. For others, tell that only if clear."""

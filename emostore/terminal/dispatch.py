@@ -7,14 +7,17 @@ import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import emostore
 from emostore.errors import EmostoreError, InputError, unknown
 from emostore.errors.masking import remember_secrets
-from emostore.outputs.table_files import Format
+from emostore.outputs.table_files import Format, Out
 from emostore.terminal import help, output
 from emostore.terminal.arguments import Parameter, alternatives, parameters, parse
+
+if TYPE_CHECKING:
+    from emostore.results import Result
 
 _BROKEN_PIPE = 141
 _HELP = ("--help", "-h", "help")
@@ -111,12 +114,11 @@ def _call(command: Command, values: dict[str, Any], shown: dict[str, Any]) -> No
     elif is_concordance:
         show_concordance(result, format, out)
     elif isinstance(result, Result):
-        name = shown.get("table")
-        if shown.get("figure"):
-            result.save_plot(shown["figure"], shown.get("plot"))
-        output.show(result.table(name), format, out, brief=result.table(name, brief=True))
-        if format == "table" and not name:
-            output.say_findings([each.text for each in result.findings()])
+        try:  # the figure comes first, since `| head` ends the command at the table
+            if shown.get("figure"):
+                result.save_plot(shown["figure"], shown.get("plot"))
+        finally:
+            _show_result(result, shown.get("table"), format, out)
     elif isinstance(result, pd.DataFrame):
         if format != "table" or not values.get("out"):  # a command that writes its own file need not fill the screen
             output.show(result, format, out)
@@ -126,6 +128,15 @@ def _call(command: Command, values: dict[str, Any], shown: dict[str, Any]) -> No
         output.note(headline(result))
     elif result is not None:
         output.say(str(result))
+
+
+def _show_result(result: "Result", name: str | None, format: Format, out: Out) -> None:
+    """Print and save one of a result's tables. A person who named none gets the findings too."""
+    findings = [each.text for each in result.findings()] if format == "table" and not name else []
+    above, below = (findings, []) if result.leads_with_findings else ([], findings)
+    output.show(result.table(name), format, out, brief=result.table(name, brief=True), findings=above)
+    for finding in below:
+        output.say("\n" + output.wrapped(finding))
 
 
 @contextmanager

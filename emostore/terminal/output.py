@@ -7,7 +7,7 @@ import textwrap
 import threading
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING
 
@@ -42,21 +42,28 @@ def note(text: str, style: str = "") -> None:
     console(stderr=True).print(printable(masked(text)), style=style, soft_wrap=True)
 
 
-def say_findings(findings: list[str]) -> None:
-    """Print conclusions below a table, a paragraph each."""
+def wrapped(finding: str) -> str:
+    """Break a conclusion's lines at the terminal's width."""
     width = min(shutil.get_terminal_size().columns, 110)
     wrapper = textwrap.TextWrapper(width, break_long_words=False, break_on_hyphens=False)
-    for finding in findings:
-        say("\n" + "\n".join(map(wrapper.fill, finding.split("\n"))))
+    return "\n".join(map(wrapper.fill, finding.split("\n")))
 
 
-def show(table: "pd.DataFrame", format: Format = "table", out: Out = None, brief: "pd.DataFrame | None" = None) -> None:
-    """Print a table, and save it as `out`. A person gets its `brief` form, and as much of that as fits."""
+def show(
+    table: "pd.DataFrame",
+    format: Format = "table",
+    out: Out = None,
+    brief: "pd.DataFrame | None" = None,
+    findings: Sequence[str] = (),
+) -> None:
+    """Print a table, and save it as `out`. A person gets any `findings`, then as much of its `brief` form as fits."""
     save_and_print(table, format, out)
     if format == "table":
-        rows = TERMINAL_ROWS if sys.stdout.isatty() else len(table)
-        columns = draw(console(), (table if brief is None else brief).head(rows))
-        if rows < len(table) or columns < len(table.columns):
+        for finding in findings:
+            say(wrapped(finding) + "\n")
+        shown = (table if brief is None else brief).head(TERMINAL_ROWS if sys.stdout.isatty() else len(table))
+        columns = draw(console(), shown)
+        if len(shown) < len(table) or columns < len(table.columns):
             note(f"--format csv shows all {len(table):,} rows and {len(table.columns)} columns.", "dim")
 
 
