@@ -25,7 +25,7 @@ _FEW_FLAGS = 8
 def overview() -> str:
     """Return the page for `emostore --help`."""
     jobs = [
-        _listing(job, [(name, _summary(name, module)) for name, module in commands.items()], 14)
+        _listing(job, [(name, _summary(name, module)) for name, module in commands.items()], 15)
         for job, commands in emostore.COMMANDS.items()
     ]
     closing = '`emostore COMMAND --help` explains a command.\nTo begin: emostore annotate "Damn, what a goal!"'
