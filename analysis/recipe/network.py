@@ -1,6 +1,7 @@
 """Fit the small network of a view to its examples, by gradient descent."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import torch
@@ -52,7 +53,7 @@ def fit_network(
     with torch.random.fork_rng([]):
         torch.manual_seed(seed)
         sizes = [inputs.shape[1], *[training.hidden] * bool(training.hidden), targets.shape[1]]
-        steps = list(map(nn.Linear, sizes, sizes[1:]))
+        steps = [nn.Linear(before, after) for before, after in pairwise(sizes)]
         masks = [functional.dropout(torch.ones(_MASKS + _BATCH_ROWS, size), training.dropout) for size in sizes[:-1]]
         x, y, w = (torch.as_tensor(each, dtype=torch.float32) for each in (inputs, targets, weights / weights.mean()))
         same_uses = torch.as_tensor(pairs)

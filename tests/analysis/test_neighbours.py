@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from analysis.cluster import cluster, group
+from analysis.cluster import cluster
 from analysis.neighbours import neighbours
 from benchmarks.generated import generated_store, generated_study
 from emostore.errors import EmostoreError, StoreError
@@ -39,7 +39,7 @@ def test_a_typical_use_is_the_nearest_to_its_emotions_mean_at_the_best_layer(pla
 @pytest.mark.parametrize("options", [{"k": 3}, {"seed": 2}, {"space": "supervised", "view": "sentence"}])
 def test_the_clusters_are_those_of_the_cluster_command(planted, options):
     found = neighbours(planted, "mixed1", model="noise", count=100, **options)
-    expected = (group if "k" in options else cluster)(planted, models="noise", words="mixed1", **options).assignments
+    expected = cluster(planted, models="noise", words="mixed1", **options).assignments
     assert found.set_index("sentence")["cluster"].to_dict() == expected.set_index("sentence")["cluster"].to_dict()
 
 
