@@ -178,7 +178,7 @@ def test_refit_never_replaces_an_input_named_by_a_tilde(run, tmp_path, monkeypat
 
 
 def test_the_demo_ends_with_the_page(run, tiny_model, tmp_path, monkeypatch):
-    monkeypatch.setattr("analysis.report.contents.draw", lambda *_: [])  # the manual's examples draw the figures
+    monkeypatch.setattr("analysis.report.section.Section.drawings", [])  # the manual's examples draw the figures
     result = run("demo", tmp_path, "--model", tiny_model())
     assert "match_rate" in result.out
     assert Path(result.out.splitlines()[-1]).read_text(encoding="utf-8").lower().startswith("<!doctype html>")
