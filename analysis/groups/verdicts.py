@@ -5,6 +5,7 @@ import pandas as pd
 
 from analysis.groups import sizes
 from analysis.groups.design import Design
+from analysis.groups.readings import CODED, DIMENSIONS
 from analysis.groups.tone import CAPITALS
 from analysis.statistics import MIN_UNITS, false_discovery_rates
 from analysis.wording import listed, quoted
@@ -20,6 +21,7 @@ VERDICTS = (CLEAR, TONE, NOT_CLEAR)
 
 _LEAST_SPREAD = 0.1  # for ranking: a probability that goes from 0.001 to 0.002 has a large d, and no interest
 _LARGE_EFFECT = 0.8  # a link alone moves some readings by over half a standard deviation
+_LEAST_SHARE = 0.01  # a smaller change in an emotion's share is the reader's noise about a word that has none
 _GROUPS_NAMED = 3
 _FIRST = ["word", "view", "measure", "group", "n", "units", "difference", "low", "high", "effect", "p", "q"]
 
@@ -29,7 +31,9 @@ def judged(differences: pd.DataFrame, boilerplate: str) -> pd.DataFrame:
     table = differences.assign(
         q=false_discovery_rates(differences["p"]), beyond_q=false_discovery_rates(differences["beyond_p"])
     )
-    is_significant = table["q"] < FALSE_DISCOVERY_RATE
+    is_share = ~table["measure"].isin(DIMENSIONS) & (table["view"] != CODED)
+    is_trace = is_share & (table["difference"].abs() < _LEAST_SHARE)
+    is_significant = (table["q"] < FALSE_DISCOVERY_RATE) & ~is_trace
     table["verdict"] = np.select([~is_significant, _may_be_tone(table, boilerplate)], [NOT_CLEAR, TONE], CLEAR)
     least = np.maximum(table["low"], -table["high"]) / table["spread"].clip(lower=_LEAST_SPREAD)
     order = np.lexsort([-table["difference"], -least.round(9), pd.Index(VERDICTS).get_indexer(table["verdict"])])
@@ -41,21 +45,19 @@ def _may_be_tone(table: pd.DataFrame, boilerplate: str) -> pd.Series:
     """Tell which differences may belong to all of a group's text, and not to the word.
 
     Where the other text differs too, the part beyond it must be significant, point the same way, and be more than a
-    small effect, since the tone is known only roughly. Boilerplate moves some sentences more than others, so then the
-    whole interval must lie past a small effect or, with no other text to measure it on, past a large one.
+    small effect, since the tone is known only roughly. Boilerplate moves some words much more than the other text
+    shows, so then the whole interval must also lie past a large effect.
     """
+    if boilerplate == CAPITALS:  # they change the word's own pieces, by any amount
+        return pd.Series(True, table.index)
     is_rising, spread = table["difference"] > 0, table["spread"]
-    has_tone = table["beyond"].notna()
     beyond = table["beyond"].where(is_rising, -table["beyond"])
     least = table["low"].where(is_rising, -table["high"])
     goes_beyond = table["beyond_q"] < FALSE_DISCOVERY_RATE
-    if boilerplate == CAPITALS:  # they change the word's own pieces, by an amount that no other text shows
-        return pd.Series(True, table.index)
-    if boilerplate:
-        least_beyond = np.minimum(table["beyond_low"].where(is_rising, -table["beyond_high"]), least)
-        return ~(goes_beyond & (least_beyond >= SMALL_EFFECT * spread)).where(has_tone, least >= _LARGE_EFFECT * spread)
+    may_be_boilerplate = bool(boilerplate) & (least < _LARGE_EFFECT * spread)
     tone_differs = (table["any_tone_p"] < FALSE_DISCOVERY_RATE) | (table["tone"] / table["difference"] >= 0.5)
-    return tone_differs & ~(goes_beyond & (np.minimum(beyond, table["difference"].abs()) >= SMALL_EFFECT * spread))
+    is_own = goes_beyond & (np.minimum(beyond, table["difference"].abs()) >= SMALL_EFFECT * spread)
+    return may_be_boilerplate | (tone_differs & ~is_own)
 
 
 def why_skipped(skipped: pd.DataFrame, design: Design) -> str:
