@@ -156,7 +156,7 @@ def guards(data: Path, split: str) -> list[Test]:
         * (split == "test"),
         Test("Warriner valence", rated, "valence", measures.spearman("valence")),
         Test(
-            "the same, words never labelled in teaching",
+            "Warriner valence, words never labelled",
             rated[~rated["word"].isin(taught)],
             "valence",
             measures.spearman("valence"),
