@@ -44,7 +44,12 @@ def agreement() -> pd.DataFrame:
     )
     felt = [spans[f"emotion_{side}"].fillna(NONE) != NONE for side in "xy"]
     rows = [
-        ("which words are emotional", "F1", (felt[0] | felt[1]).sum(), 2 * (felt[0] & felt[1]).sum() / sum(felt).sum())
+        (
+            "which words are emotional",
+            "F1",
+            (felt[0] | felt[1]).sum(),
+            2 * (felt[0] & felt[1]).sum() / (felt[0].sum() + felt[1].sum()),
+        )
     ]
     for name, pairs in [(each, spans) for each in ("emotion", "negated", "valence", "arousal")] + [
         ("towards", targets)
@@ -106,4 +111,6 @@ def curve(
 
 
 if __name__ == "__main__":
-    run({"agreement": agreement, "curve": curve}[sys.argv[1]], sys.argv[2:])
+    if sys.argv[1:2] not in (["agreement"], ["curve"]):
+        sys.exit(__doc__)
+    run(curve if sys.argv[1] == "curve" else agreement, sys.argv[2:])
