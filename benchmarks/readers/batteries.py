@@ -145,7 +145,7 @@ def guards(data: Path, split: str) -> list[Test]:
         Test("emotion, of four", single[single["label"].isin(FOUR)], "emotion", measures.accuracy(FOUR)),
         Test("emotion, of six", single, "emotion", measures.accuracy(EKMAN)),
         Test(
-            "Warriner valence, words never labelled",
+            "the same, words never labelled in teaching",
             single[~single["word"].isin(taught)],
             "emotion",
             measures.accuracy(EKMAN),

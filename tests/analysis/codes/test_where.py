@@ -79,6 +79,6 @@ def test_a_report_without_text_names_the_condition_but_not_its_values(world, not
     files.save(world.reader, tmp_path / "r.npz")
     options = Options(reader=str(tmp_path / "r.npz"), by="forum", codes=world.filled("sense"), text=False, jobs=1)
     contents = analyse(world.uses, options, notes, "sense=aid and shelf=top")
-    assert set(contents.uses.table["sense"]) == {"aid"}
+    assert set(contents.uses.table["sense"]) == {"sense 1"}  # one sense is left, and its name is hidden
     told = [*contents.notes, *(each.text for section in contents.sections for each in section.result.findings())]
     assert sum("a condition on sense and shelf" in each for each in told) > 1 and "=top" not in " ".join(told)
