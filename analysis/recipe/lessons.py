@@ -77,12 +77,11 @@ PLANS = (
 
 @dataclass(frozen=True)
 class Sources:
-    """The public corpora, as `public` reads them, and the folder of the project's own labels."""
+    """The public corpora, as `public` reads them."""
 
     goemotions: pd.DataFrame
     reman: pd.DataFrame
     newsmtsc: pd.DataFrame
-    labels: Path = labels.FOLDER
 
     @classmethod
     def read(cls, goemotions: Path, reman: Path, newsmtsc: Path) -> "Sources":
@@ -117,7 +116,7 @@ class Lessons:
 def lessons_for(plan: Plan, sources: Sources, share: float = 1.0) -> Lessons:
     """Gather a plan's examples. A `share` below 1 takes only so much of the project's labels, for a learning curve."""
     files = [
-        first_texts(labels.labelled_texts(sources.labels / f"{name}.jsonl"), n) for name, n in plan.labelled.items()
+        first_texts(labels.labelled_texts(labels.FOLDER / f"{name}.jsonl"), n) for name, n in plan.labelled.items()
     ]
     texts = pd.concat(files, ignore_index=True).drop_duplicates("text")
     texts = first_texts(texts, round(share * len(texts)))
