@@ -24,7 +24,7 @@ _MIN_WORDS = 3
 _CHARACTERS = 500
 # A text is plainly foreign if its likeliest language has this probability, and this many times that of English.
 _LIKELY, _ODDS = 0.3, 100
-_USUAL_DOUBT = 0.25  # above the share of short English comments that have none of the words above
+_USUAL_DOUBT = 0.25  # short English texts often lack those words, so up to this share is not looked into
 
 
 def language_code(given: str) -> str:
